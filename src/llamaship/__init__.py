@@ -1,0 +1,1 @@
+"""Builds, checks and packages llama.cpp runtimes. The command line is the public interface."""

@@ -1,0 +1,5 @@
+import sys
+
+from llamaship.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Static checks of the files that ship."""

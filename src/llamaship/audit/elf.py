@@ -1,0 +1,115 @@
+"""What the audit needs to know of an ELF file."""
+
+import bisect
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.construct import ConstructError
+from elftools.elf.constants import P_FLAGS, SH_FLAGS
+from elftools.elf.dynamic import DynamicSegment
+from elftools.elf.elffile import ELFFile
+from elftools.elf.gnuversions import GNUVerNeedSection
+from elftools.elf.sections import NoteSection, SymbolTableSection
+
+
+class NotElfError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Elf:
+    data: bytes
+    machine: str
+    # (address, bytes) of each executable section.
+    code: list[tuple[int, bytes]]
+    # (start, end, name), sorted.
+    functions: list[tuple[int, int, str]]
+    needed: list[str]
+    search_paths: list[str]
+    # (library, version) for each symbol version that it needs.
+    versions: list[tuple[str, str]]
+    # Dynamic symbols, defined or not, and those with GNU-unique binding.
+    symbols: list[str]
+    unique_symbols: list[str]
+    executable_stack: bool
+
+    def function_at(self, address: int) -> str:
+        index = bisect.bisect_right(self.functions, address, key=lambda entry: entry[0]) - 1
+        if index >= 0 and address < self.functions[index][1]:
+            return self.functions[index][2]
+        return "a function without a symbol"
+
+
+def read_elf(path: Path, symbols: Path) -> Elf:
+    """`symbols` holds the names that stripping removed; it counts if the build ids agree."""
+    data = path.read_bytes()
+    try:
+        return _read(data, symbols)
+    # pyelftools lets its parser's own errors through on a damaged file.
+    except (ELFError, ConstructError, AssertionError, ValueError, OverflowError) as error:
+        raise NotElfError(str(error) or "it is damaged") from None
+
+
+def _read(data: bytes, symbols: Path) -> Elf:
+    elf = ELFFile(io.BytesIO(data))
+    code = [
+        (section["sh_addr"], section.data())
+        for section in elf.iter_sections()
+        if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
+    ]
+    if not code:
+        raise NotElfError("it has no code section")
+    named = elf
+    if symbols.is_file():
+        twin = ELFFile(io.BytesIO(symbols.read_bytes()))
+        named = twin if _build_id(twin) == _build_id(elf) else elf
+    tags = [
+        tag
+        for segment in elf.iter_segments()
+        if isinstance(segment, DynamicSegment)
+        for tag in segment.iter_tags()
+    ]
+
+    def strings(*kinds: str) -> list[str]:
+        return [
+            getattr(tag, kind) for tag in tags for kind in kinds if tag["d_tag"][3:].lower() == kind
+        ]
+
+    table = elf.get_section_by_name(".dynsym")
+    dynamic = list(table.iter_symbols()) if isinstance(table, SymbolTableSection) else []
+    stacks = [segment["p_flags"] for segment in elf.iter_segments("PT_GNU_STACK")]
+    return Elf(
+        data=data,
+        machine=elf["e_machine"],
+        code=code,
+        functions=_functions(named),
+        needed=strings("needed"),
+        search_paths=[part for value in strings("rpath", "runpath") for part in value.split(":")],
+        versions=[
+            (library.name, version.name)
+            for section in elf.iter_sections()
+            if isinstance(section, GNUVerNeedSection)
+            for library, versions in section.iter_versions()
+            for version in versions
+        ],
+        symbols=[symbol.name for symbol in dynamic],
+        unique_symbols=[s.name for s in dynamic if s["st_info"]["bind"] == "STB_LOOS"],
+        executable_stack=not stacks or bool(stacks[0] & P_FLAGS.PF_X),
+    )
+
+
+def _build_id(elf: ELFFile) -> object:
+    section = elf.get_section_by_name(".note.gnu.build-id")
+    notes = section.iter_notes() if isinstance(section, NoteSection) else ()
+    return [note["n_desc"] for note in notes]
+
+
+def _functions(elf: ELFFile) -> list[tuple[int, int, str]]:
+    table = elf.get_section_by_name(".symtab") or elf.get_section_by_name(".dynsym")
+    return sorted(
+        (symbol["st_value"], symbol["st_value"] + symbol["st_size"], symbol.name)
+        for symbol in (table.iter_symbols() if isinstance(table, SymbolTableSection) else ())
+        if symbol["st_info"]["type"] == "STT_FUNC" and symbol["st_size"]
+    )

@@ -1,0 +1,1 @@
+"""Compiles the core and the modules."""

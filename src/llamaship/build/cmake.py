@@ -1,0 +1,117 @@
+"""Runs CMake and Ninja on our wrapper project, cut off from the user's environment."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from llamaship.config.recipes import Setting
+from llamaship.errors import InputError
+from llamaship.process import run_logged
+from llamaship.progress import Advance
+from llamaship.toolchain import Toolchain
+
+NATIVE = Path(__file__).resolve().parents[1] / "native"
+# 1980, the earliest time that a wheel can hold.
+EPOCH = 315532800
+
+_TRUE, _FALSE = {"1", "ON", "YES", "TRUE", "Y"}, {"0", "OFF", "NO", "FALSE", "N", ""}
+
+
+class CMakeBuild:
+    def __init__(self, work: Path, toolchain: Toolchain, ccache: Path, log: Path) -> None:
+        self._work, self._toolchain, self._log = work, toolchain, log
+        self._environment = {
+            "PATH": str(toolchain.bin),
+            "HOME": str(work),
+            "TMPDIR": str(work),
+            "LC_ALL": "C",
+            "SOURCE_DATE_EPOCH": str(EPOCH),
+            "CCACHE_DIR": str(ccache),
+            "CCACHE_BASEDIR": str(work),
+            "CCACHE_COMPILERCHECK": f"string:{toolchain.folder.name}",
+            "NINJA_STATUS": "[%f/%t] ",
+        }
+
+    def run(self, what: str, *command: str | Path, advance: Advance | None = None) -> str:
+        def on_line(line: str) -> None:
+            if advance and (status := re.match(r"\[(\d+)/(\d+)\]", line)):
+                advance(int(status[1]), int(status[2]))
+
+        return run_logged(
+            what, command, self._log, cwd=self._work, env=self._environment, on_line=on_line
+        )
+
+    def configure(
+        self, source: Path, wrapper: Mapping[str, str], options: Mapping[str, Setting]
+    ) -> None:
+        (self._work / "llama.cpp").symlink_to(source)
+        shutil.copytree(NATIVE, self._work / "native", copy_function=shutil.copyfile)
+        gcc = self._toolchain.tool("gcc")
+        # conda-forge's specs file differs from GCC's own by an RPATH into the toolchain.
+        specs = self._work / "link.specs"
+        specs.write_text(self.run("Reading GCC's specs", gcc, "-dumpspecs") + "\n")
+        values = {name: setting.value for name, setting in options.items()} | {
+            **wrapper,
+            "SHIP_SPECS": specs,
+            "CMAKE_C_COMPILER": gcc,
+            "CMAKE_CXX_COMPILER": self._toolchain.tool("g++"),
+            "CMAKE_C_COMPILER_LAUNCHER": "ccache",
+            "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+            "CMAKE_FIND_USE_CMAKE_SYSTEM_PATH": "OFF",
+        }
+        output = self.run(
+            "Configuring",
+            self._toolchain.bin / "cmake",
+            *("-S", "native", "-B", "build", "-G", "Ninja"),
+            *(f"-D{name}={value}" for name, value in values.items()),
+        )
+        stored = (self._work / "build" / "CMakeCache.txt").read_text("utf-8", "replace")
+        if problems := ignored_options(options, output, stored, source):
+            raise InputError("\n".join(problems))
+
+    def compile(self, advance: Advance) -> Path:
+        """Returns the folder that holds what ships."""
+        jobs = os.environ.get("LLAMASHIP_JOBS") or str(len(os.sched_getaffinity(0)))
+        if not jobs.isdecimal() or int(jobs) < 1:
+            raise InputError(f"LLAMASHIP_JOBS must be a positive number, not {jobs!r}")
+        ninja = self._toolchain.bin / "ninja"
+        self.run("Compiling", ninja, "-C", "build", "-j", jobs, "ship-all", advance=advance)
+        return self._work / "build" / "ship"
+
+
+def ignored_options(
+    options: Mapping[str, Setting], output: str, cmake_cache: str, source: Path
+) -> list[str]:
+    unused = re.search(r"variables were not used by the project:\n\n((?: +\S+\n)+)", output + "\n")
+    stored = {
+        name: (kind, value)
+        for name, kind, value in re.findall(r"^(\w+):(\w+)=(.*)$", cmake_cache, re.M)
+    }
+    problems = []
+    for name, setting in options.items():
+        kind, value = stored.get(name, ("UNINITIALIZED", setting.value))
+        if unused and name in unused[1].split():
+            cause = "no CMake file of this commit reads it"
+        elif re.search(rf"\b{name} is deprecated and will be ignored", output):
+            cause = "llama.cpp has retired it"
+        # ggml reads every GGML_ variable for its package file, which silences CMake's own warning.
+        elif kind == "UNINITIALIZED" and name.startswith("GGML_") and not _is_tested(name, source):
+            cause = "this commit has no such option, or sets it itself"
+        elif kind == "BOOL" and setting.value.upper() not in _TRUE | _FALSE:
+            cause = f"it is a switch, and {setting.value!r} is neither ON nor OFF"
+        elif kind == "BOOL" and (value.upper() in _TRUE) != (setting.value.upper() in _TRUE):
+            cause = f"llama.cpp forces it to {value}"
+        else:
+            continue
+        problems.append(str(setting.error(f"CMake ignores this option: {cause}")))
+    return problems
+
+
+def _is_tested(name: str, source: Path) -> bool:
+    """Whether upstream branches on a variable that it neither declares nor sets."""
+    files = [*source.glob("CMakeLists.txt"), *source.glob("ggml/**/CMakeLists.txt")]
+    text = "\n".join(file.read_text("utf-8", "replace") for file in files)
+    tested = re.search(rf"if\s*\([^)]*\b{name}\b", text)
+    return bool(tested) and not re.search(rf"set\s*\(\s*{name}\s", text)

@@ -1,0 +1,137 @@
+"""The user's cache. An entry counts only once its seal is written, which is done last."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import platformdirs
+
+from llamaship.progress import Progress
+
+_SEAL = ".seal.json"
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def folder_hashes(folder: Path, pattern: str = "**/*") -> dict[str, str]:
+    return {
+        path.relative_to(folder).as_posix(): file_hash(path)
+        for path in sorted(folder.glob(pattern))
+        if path.is_file() and path.name != _SEAL
+    }
+
+
+def write_atomically(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
+        with (Path(scratch) / "new").open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(file.name).replace(path)
+
+
+@contextmanager
+def locked(path: Path, progress: Progress, what: str) -> Iterator[None]:
+    """The OS frees the lock when its holder dies, however that happens."""
+    lock = filelock.FileLock(path)
+    try:
+        lock.acquire(timeout=1)
+    except filelock.Timeout:
+        with progress.task(f"wait for another run's {what}"):
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Path
+    progress: Progress
+
+    @classmethod
+    def of_user(cls, progress: Progress) -> "Cache":
+        root = os.environ.get("LLAMASHIP_CACHE") or platformdirs.user_cache_dir("llamaship")
+        return cls(Path(root).expanduser().resolve(), progress)
+
+    def entry(
+        self, kind: str, key: str, make: Callable[[Path], None], *, rehash: bool = True
+    ) -> Path:
+        """The folder that `make` filled, now or earlier.
+
+        With rehash, an entry whose files have changed since is made again. Entries are made in
+        place, because a toolchain holds its own path.
+        """
+        folder = self.root / kind / key
+        with self._hold(folder):
+            if not _is_sealed(folder, rehash):
+                (folder / _SEAL).unlink(missing_ok=True)
+                with _fresh(folder, keep=True):
+                    make(folder)
+                    if not rehash:
+                        os.sync()
+                    hashes = folder_hashes(folder) if rehash else {}
+                    write_atomically(folder / _SEAL, json.dumps(hashes))
+        return folder
+
+    @contextmanager
+    def workspace(self, name: str) -> Iterator[Path]:
+        """An empty folder whose path is the same each time, which ccache needs for its hits."""
+        folder = self.root / "work" / name
+        with self._hold(folder), _fresh(folder, keep=False):
+            yield folder
+
+    def log(self, name: str) -> Path:
+        """An empty log file."""
+        path = self.root / "logs" / f"{name}.log"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"")
+        return path
+
+    @contextmanager
+    def _hold(self, folder: Path) -> Iterator[None]:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        lock = folder.with_name(f"{folder.name}.lock")
+        with locked(lock, self.progress, f"{folder.parent.name}/{folder.name}"):
+            yield
+
+
+def _is_sealed(folder: Path, rehash: bool) -> bool:
+    try:
+        hashes = json.loads((folder / _SEAL).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return False
+    return not rehash or bool(hashes == folder_hashes(folder))
+
+
+@contextmanager
+def _fresh(folder: Path, *, keep: bool) -> Iterator[None]:
+    if folder.exists():
+        # Moved first: a killed run's compilers may still be writing into it.
+        with tempfile.TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as trash:
+            folder.rename(Path(trash) / "old")
+    folder.mkdir()
+    try:
+        yield
+    except BaseException:
+        keep = False
+        raise
+    finally:
+        if not keep:
+            shutil.rmtree(folder, ignore_errors=True)

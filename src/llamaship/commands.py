@@ -1,0 +1,122 @@
+"""What the build commands do and print. The command line and the nox sessions both call these."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from llamaship.cache import Cache, write_atomically
+from llamaship.config.defaults import MATRIX_FILE
+from llamaship.config.project import Project, toolchain_file
+from llamaship.config.variants import Variant
+from llamaship.errors import InputError, ShipError
+from llamaship.evidence import DEFAULT_MACHINES, Verdict
+from llamaship.package.wheels import share_out
+from llamaship.pipeline import Pipeline
+from llamaship.report.files import append_job_summary, write_reports
+from llamaship.report.summary import Summary
+from llamaship.report.terminal import TerminalProgress, say, show_failures, show_summary
+from llamaship.smoke.audio_case import AUDIO_REFERENCE, AudioReference
+from llamaship.smoke.gate import Request
+from llamaship.smoke.real_case import MODEL_REFERENCE
+from llamaship.smoke.references import make_model_reference
+from llamaship.toolchain import solve_toolchain
+
+
+class Commands:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._pipeline = Pipeline(project, Cache.of_user(TerminalProgress()))
+
+    def build(self, variant: Variant) -> None:
+        _, module = self._pipeline.build(variant)
+        for file in module.binaries.values():
+            say(str(file.path))
+
+    def audit(self, variant: Variant, module: Path | None = None, *, reuse: bool = False) -> None:
+        self._stop_on_failure([self._pipeline.audit(variant, module, reuse=reuse)], module)
+        say(f"{module or variant.name} and the core: no violation")
+
+    def smoke(self, variant: Variant, module: Path | None, request: Request) -> None:
+        component = self._pipeline.workshop.module(variant, module)
+        verdict = self._pipeline.gate.judge(variant, component, request)
+        if verdict.records and not any(record.results for record in verdict.records):
+            raise InputError(f"no case is named {request.only!r}; docs/gate.md has their names")
+        summary = self._stop_on_failure([verdict], module)
+        if request.only is None:
+            self._publish(summary)
+        else:
+            say(f"{variant.name}: {'the cases passed' if verdict.records else verdict.reason}")
+        asked = module or request.only or request.machines != DEFAULT_MACHINES
+        if (
+            asked
+            and len(verdict.not_run)
+            and not any(record.machine in request.machines for record in verdict.records)
+        ):
+            raise ShipError(f"nothing was run: {'; '.join(verdict.not_run.values())}")
+
+    def check(self, variant: Variant) -> None:
+        verdict = self._pipeline.check(variant)
+        self._stop_on_failure([verdict])
+        say(f"{variant.name} is {verdict.status}: {verdict.reason}")
+
+    def package(self, variant: Variant) -> None:
+        self._stop_on_failure([self._pipeline.check(variant)])
+        say(f"{variant.name}: {len(self._pipeline.package(variant))} files are ready to pack")
+
+    def release(self, variants: Sequence[Variant], dist: Path | None = None) -> None:
+        dist = dist or self._project.root / "dist"
+        if self._project.root.resolve().is_relative_to(dist.resolve()) or Path.cwd().is_relative_to(
+            dist.resolve()
+        ):
+            raise InputError(
+                f"{dist} is replaced whole, so it cannot hold this folder or the matrix"
+            )
+        share_out(self._project.matrix.wheels, [variant.name for variant in variants])
+        for variant in variants:
+            self._pipeline.build(variant)
+        self._stop_on_failure([self._pipeline.check(variant) for variant in variants])
+        self._publish(self._pipeline.release(variants, dist))
+        say(f"\nWrote {dist}/ with manifest.json and report.html")
+
+    def _stop_on_failure(self, verdicts: Sequence[Verdict], module: Path | None = None) -> Summary:
+        arguments = ["--module", str(module)] if module else []
+        if self._project.file != Path(MATRIX_FILE):
+            arguments += ["--matrix", str(self._project.file)]
+        summary = dataclasses.replace(self._pipeline.summary(verdicts), arguments=arguments)
+        if summary.failed:
+            show_failures(summary)
+            report = self._publish(summary)
+            raise ShipError(f"{', '.join(summary.failed)} failed; {report} has every result")
+        return summary
+
+    def _publish(self, summary: Summary) -> Path:
+        show_summary(summary)
+        write_reports(summary, self._project.root / "reports")
+        append_job_summary(summary)
+        return self._project.root / "reports" / "report.html"
+
+    def lock(self) -> None:
+        for name, pin in self._project.toolchains.items():
+            self._write_pin(toolchain_file(self._project.pins, name), solve_toolchain(pin))
+
+    def reference(self, which: str) -> None:
+        pins = self._project.pins
+        if which == "model":
+            model = make_model_reference(self._project.model)
+            self._write_pin(pins / MODEL_REFERENCE, model.model_dump_json() + "\n")
+            return
+        baseline = self._pipeline.workshop.baseline
+        values = np.frombuffer(self._pipeline.gate.encode_audio(baseline), "<f4")
+        audio = AudioReference(
+            made_with=f"the {baseline.name} variant of llama.cpp {self._project.source.commit}",
+            embeddings=[round(float(value), 5) for value in values],
+        )
+        self._write_pin(pins / AUDIO_REFERENCE, audio.model_dump_json() + "\n")
+
+    def _write_pin(self, path: Path, text: str) -> None:
+        if path.parent != self._project.root / "pins":
+            raise InputError(f"there is no pins/ beside {self._project.file}; see `llamaship init`")
+        write_atomically(path, text)
+        say(f"Wrote {path}")

@@ -1,0 +1,1 @@
+"""The matrix, recipes and pins, from files to typed values."""

@@ -1,0 +1,179 @@
+"""Reads YAML in which every scalar stays the text that was typed, and remembers where it stood."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import pydantic
+import yaml
+
+from llamaship.errors import InputError
+
+MOST_BYTES = 1_000_000
+MOST_DEPTH = 32
+# Characters after aliases are expanded, each value counting as at least one.
+MOST_EXPANDED = 2 * MOST_BYTES
+MOST_PROBLEMS = 20
+
+Place = tuple[str | int, ...]
+Model = TypeVar("Model", bound=pydantic.BaseModel)
+
+
+@dataclass
+class _Node:
+    value: str | list[_Node] | dict[str, _Node] | None
+    line: int
+    column: int
+    size: int = 1
+    depth: int = 1
+    keys: dict[str, _Node] = field(default_factory=dict)
+
+    def plain(self) -> object:
+        if isinstance(self.value, dict):
+            return {key: node.plain() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.plain() for node in self.value]
+        return self.value
+
+
+def read_limited(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > MOST_BYTES:
+        raise InputError(f"{path}: is larger than the limit of 1 MB")
+    return data
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word[:100].lower(), list(known), n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""
+
+
+class Document:
+    """One YAML file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._anchors: dict[str, _Node] = {}
+        data = read_limited(path)
+        try:
+            self._root = self._read(iter(yaml.parse(data, Loader=yaml.CBaseLoader)))
+        except yaml.MarkedYAMLError as error:
+            mark = error.problem_mark
+            assert mark is not None
+            cause = " ".join(filter(None, (error.problem, error.context)))
+            if error.context_mark and error.context_mark.line != mark.line:
+                cause += f" that starts on line {error.context_mark.line + 1}"
+            raise self._at(_Node(None, mark.line + 1, mark.column + 1), cause) from None
+        except yaml.reader.ReaderError as error:
+            line = data.count(b"\n", 0, error.position) + 1
+            raise InputError(f"{path}:{line}: {error.reason}; save it as UTF-8 text") from None
+
+    def validate(self, model: type[Model]) -> Model:
+        try:
+            return model.model_validate(self._root.plain())
+        except pydantic.ValidationError as failure:
+            errors = failure.errors(include_url=False, include_input=False)
+        # A newer format explains every other problem.
+        errors = [e for e in errors if e["loc"] == ("format_version",)] or errors
+        lines = [
+            str(self.error(error["loc"], _cause(error["type"], error["msg"])))
+            for error in errors[:MOST_PROBLEMS]
+        ]
+        raise InputError("\n".join(lines))
+
+    def error(self, place: Place, cause: str) -> InputError:
+        node = marker = self._root
+        name = ""
+        for step in place:
+            if step == "[key]":
+                break
+            name += f"[{step}]" if isinstance(step, int) else f".{step[:100]}"
+            if isinstance(node.value, dict) and isinstance(step, str) and step in node.value:
+                node, marker = node.value[step], node.keys[step]
+            elif isinstance(node.value, list) and isinstance(step, int):
+                node = marker = node.value[step]
+        return self._at(marker, f"{name.lstrip('.')}: {cause}" if name else cause)
+
+    def _at(self, node: _Node, cause: str) -> InputError:
+        return InputError(f"{self.path}:{node.line}:{node.column}: {cause}")
+
+    def _read(self, events: Iterator[yaml.Event]) -> _Node:
+        root = None
+        for event in events:
+            if isinstance(event, yaml.NodeEvent):
+                node = self._node(event, events, 1)
+                if root is not None and node.value is not None:
+                    raise self._at(node, "a second YAML document starts here; keep to one")
+                root = root or node
+        if root is None or root.value is None:
+            raise InputError(f"{self.path}: is empty")
+        return root
+
+    def _node(self, event: yaml.NodeEvent, events: Iterator[yaml.Event], depth: int) -> _Node:
+        assert event.start_mark is not None
+        node = _Node(None, event.start_mark.line + 1, event.start_mark.column + 1)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._at(node, f"*{event.anchor} refers to no anchor that is complete here")
+            target = self._anchors[event.anchor]
+            self._check_depth(node, depth + target.depth - 1)
+            return target
+        self._check_depth(node, depth)
+        if (tag := getattr(event, "tag", None)) not in (None, "tag:yaml.org,2002:str"):
+            raise self._at(node, f"the YAML tag {tag} is not supported; write the plain value")
+        if isinstance(event, yaml.ScalarEvent):
+            node.value = event.value if event.value or event.style else None
+            node.size = max(1, len(event.value))
+        else:
+            children = []
+            while isinstance(child := next(events), yaml.NodeEvent):
+                children.append(self._node(child, events, depth + 1))
+                node.size += children[-1].size
+                node.depth = max(node.depth, children[-1].depth + 1)
+                if node.size > MOST_EXPANDED:
+                    raise self._at(node, "aliases expand this past the limit of 2 MB")
+            if isinstance(event, yaml.MappingStartEvent):
+                self._fill_mapping(node, children)
+            else:
+                node.value = children
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _check_depth(self, node: _Node, depth: int) -> None:
+        if depth > MOST_DEPTH:
+            raise self._at(node, f"nested deeper than the limit of {MOST_DEPTH}")
+
+    def _fill_mapping(self, node: _Node, children: list[_Node]) -> None:
+        node.value = values = {}
+        for key, value in zip(children[::2], children[1::2], strict=True):
+            if not isinstance(key.value, str):
+                raise self._at(key, "a key must be text")
+            if first := node.keys.get(key.value):
+                raise self._at(key, f"duplicate key {key.value!r}, first on line {first.line}")
+            values[key.value], node.keys[key.value] = value, key
+        if merged := values.pop("<<", None):
+            for parent in merged.value if isinstance(merged.value, list) else [merged]:
+                if not isinstance(parent.value, dict):
+                    raise self._at(node.keys["<<"], "<< merges mappings only")
+                for name, value in parent.value.items():
+                    values.setdefault(name, value)
+                    node.keys.setdefault(name, parent.keys[name])
+
+
+def _cause(kind: str, message: str) -> str:
+    return {
+        "missing": "is required",
+        "model_type": "must be a mapping of keys to values",
+        "dict_type": "must be a mapping of keys to values",
+        "tuple_type": "must be a list, such as [a, b]",
+        "string_type": "must be a single value",
+    }.get(kind, message.removeprefix("Value error, ").replace("Input should", "must"))

@@ -1,0 +1,236 @@
+"""The stored formats, as they are written. docs/matrix.md describes each key."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+
+from packaging.version import InvalidVersion, Version
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from llamaship.config.document import MOST_PROBLEMS, suggestion
+
+FORMAT_VERSION = 1
+
+
+def _like(pattern: str, what: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"{value[:100]!r} is not {what}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _hex(digits: int, what: str) -> Callable[[str], str]:
+    def check(value: str) -> str:
+        if not re.fullmatch(f"[0-9a-fA-F]{{{digits}}}", value):
+            raise ValueError(f"{value[:100]!r} is not {what}: give all {digits} hex digits")
+        return value.lower()
+
+    return check
+
+
+def _known_format(value: int) -> int:
+    if value != FORMAT_VERSION:
+        raise ValueError(f"is {value}, and this llamaship reads {FORMAT_VERSION}; upgrade it")
+    return value
+
+
+def _pep440(value: str) -> str:
+    try:
+        return str(Version(value))
+    except InvalidVersion:
+        raise ValueError(f"{value[:100]!r} is not a PEP 440 version, such as 1.2.0") from None
+
+
+def _inside(value: str) -> str:
+    if not value or PurePosixPath(value).is_absolute() or ".." in PurePosixPath(value).parts:
+        raise ValueError(f"{value!r} is not a relative path without '..'")
+    return value
+
+
+FormatVersion = Annotated[int, AfterValidator(_known_format)]
+Name = Annotated[
+    str,
+    Field(max_length=64),
+    _like(r"[a-z0-9]+([-_][a-z0-9]+)*", "a name: lower-case letters and digits, joined by - or _"),
+]
+Word = Annotated[str, _like(r"[\w][\w.+!-]*", "made of letters, digits and . + - _")]
+Text = Annotated[str, _like(r"(?s)(?=.*\S)[^\0]*", "a text")]
+Flag = Annotated[str, _like(r"[a-z0-9_]+", "a CPU flag as /proc/cpuinfo spells it")]
+Option = Annotated[
+    str, _like(r"[A-Za-z_][A-Za-z0-9_]*", "the name of a CMake option, without -D or a type")
+]
+Value = Annotated[str, _like(r"[^\0\r\n]*", "one line")]
+Pep440 = Annotated[str, AfterValidator(_pep440)]
+ObjectId = Annotated[str, AfterValidator(_hex(40, "a pin, as no branch, tag or short hash is"))]
+Sha256 = Annotated[str, AfterValidator(_hex(64, "a SHA-256"))]
+RelativePath = Annotated[str, AfterValidator(_inside)]
+Libc = Annotated[str, _like(r"(glibc|musl) \d{1,3}\.\d{1,3}", "a C library, such as glibc 2.17")]
+Arch = Literal["x86_64", "aarch64"]
+Emulator = Literal["qemu", "sde", "bochs"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        unknown = [key for key in data if key not in cls.model_fields][:MOST_PROBLEMS]
+        if unknown and data.get("format_version", str(FORMAT_VERSION)) == str(FORMAT_VERSION):
+            known = f"; the keys here are {', '.join(cls.model_fields)}"
+            details = [
+                InitErrorDetails(
+                    type=PydanticCustomError(
+                        "unknown_key",
+                        "unknown key{hint}",
+                        {"hint": suggestion(key, cls.model_fields) or known},
+                    ),
+                    loc=(key,),
+                    input=key,
+                )
+                for key in unknown
+            ]
+            raise ValidationError.from_exception_data(cls.__name__, details)
+        # A key whose lines are all commented out counts as absent.
+        return {key: value for key, value in data.items() if value is not None}
+
+
+class Platform(Section):
+    name: Name
+    os: Literal["linux", "windows", "macos"]
+    arch: Arch
+    libc: Libc | None = None
+    toolchain: Name | None = None
+    recipe: Name = "core"
+    without: tuple[Name, ...] = ()
+
+
+class KnownFault(Section):
+    """Applies to a host that meets every condition given."""
+
+    reason: Text
+    with_flags: tuple[Flag, ...] = ()
+    without_flags: tuple[Flag, ...] = ()
+    sve_bits_other_than: tuple[int, ...] = ()
+
+
+class VariantEntry(Section):
+    name: Name
+    extends: Name | None = None
+    arch: Arch | None = None
+    needs: tuple[Flag, ...] = ()
+    named_for: tuple[Flag, ...] | None = None
+    quick: bool = False
+    recipe: Name | None = None
+    cmake: dict[Option, Value] = {}
+    emulate: dict[Emulator, Annotated[str, _like(r"\w[\w.,+=-]*", "a CPU model")]] | None = None
+    known_faults: tuple[KnownFault, ...] = ()
+
+
+class Wheel(Section):
+    name: Name
+    variants: tuple[Name, ...] | None = None
+
+
+class Check(Section):
+    name: Name
+    run: Annotated[tuple[Value, ...], Field(min_length=1)]
+    timeout: Annotated[int, Field(gt=0, le=86_400)] = 600
+
+
+class Gate(Section):
+    checks: tuple[Check, ...] = ()
+    waived_types: dict[Word, Text] = {}
+
+
+class Matrix(Section):
+    format_version: FormatVersion
+    name: Name = "llama-runtime"
+    version: Pep440
+    platforms: tuple[Platform, ...]
+    variants: tuple[VariantEntry, ...]
+    wheels: tuple[Wheel, ...]
+    gate: Gate = Gate()
+
+
+class License(Section):
+    """A file of the source or of a toolchain package, or the part from `start` up to `end`."""
+
+    file: RelativePath
+    package: Annotated[str, _like(r"[\w*.+-]+", "a package name")] | None = None
+    start: str | None = None
+    end: str | None = None
+
+
+class AllowedInstruction(Section):
+    instruction: Word
+    function: Text = "*"
+    reason: Text
+
+
+class Recipe(Section):
+    format_version: FormatVersion = FORMAT_VERSION
+    extends: Name | None = None
+    target: Word | None = None
+    cmake: dict[Option, Value] = {}
+    instruction_options: dict[Option, Annotated[tuple[Flag, ...], Field(min_length=1)]] = {}
+    licenses: dict[Word, License] = {}
+    system_libraries: tuple[Word, ...] = ()
+    allowed_instructions: tuple[AllowedInstruction, ...] = ()
+
+
+class Sdist(Section):
+    name: Word
+    version: Pep440
+    sha256: Sha256
+    path: RelativePath
+
+
+class SourcePin(Section):
+    format_version: FormatVersion
+    commit: ObjectId
+    tree: ObjectId
+    git: Text | None = None
+    sdist: Sdist | None = None
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.git is None) == (self.sdist is None):
+            raise ValueError("give either git or sdist")
+        return self
+
+
+class LockedPackage(Section):
+    name: Word
+    version: Word
+    build: Word
+    subdir: Word
+    format: Literal["conda", "tar.bz2"] = "conda"
+    sha256: Sha256
+
+
+class ToolchainPin(Section):
+    format_version: FormatVersion
+    subdir: Word
+    triple: Word
+    specs: tuple[Text, ...]
+    packages: tuple[LockedPackage, ...] = ()
+
+
+class ModelPin(Section):
+    format_version: FormatVersion
+    repository: Annotated[str, _like(r"\w[\w.-]*/\w[\w.-]*", "a repository, such as owner/name")]
+    revision: ObjectId
+    files: dict[Word, Sha256]
+    pre_tokenizer: Word
+    question: Text
+    answer_mentions: Text
+    round_trips: tuple[Text, ...]

@@ -1,0 +1,137 @@
+"""Records of checks, bound to the hashes of what was checked, and the status that they add up to."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from llamaship.cache import digest, write_atomically
+from llamaship.errors import ShipError
+
+Status = Literal["passed", "emulated", "unverified", "failed"]
+NATIVE = "native"
+MACHINES = (NATIVE, "qemu", "sde", "bochs")
+# Bochs takes minutes, and runs only when asked for.
+DEFAULT_MACHINES = MACHINES[:-1]
+
+
+class Result(BaseModel):
+    """One thing that was looked at. With neither `problem` nor `skipped`, it was found right."""
+
+    model_config = ConfigDict(frozen=True)
+
+    group: str
+    case: str
+    problem: str | None = None
+    skipped: str | None = None
+    weight_type: str | None = None
+    batch: int | None = None
+    reference: str | None = None
+    metric: str | None = None
+    # None beside a threshold means NaN or infinity, which JSON cannot hold.
+    error: float | None = None
+    threshold: float | None = None
+    text: str | None = None
+
+
+class Subject(BaseModel):
+    """What a record is about. `rules` is a hash of the check itself."""
+
+    model_config = ConfigDict(frozen=True)
+
+    check: Literal["audit", "smoke", "own"]
+    variant: str
+    core: str
+    module: str | None
+    rules: str
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format_version: Literal[1] = 1
+    subject: Subject
+    # native, or an emulator's name.
+    machine: str
+    cpu: str
+    cpu_flags: tuple[str, ...] = ()
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    seconds: float
+    results: tuple[Result, ...]
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if result.problem]
+
+    @property
+    def wrong_numbers(self) -> bool:
+        return any(result.threshold is not None for result in self.failures)
+
+    @property
+    def where(self) -> str:
+        return self.cpu if self.machine == NATIVE else f"{self.machine} {self.cpu}"
+
+
+class Ledger:
+    """Records are only ever added."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def folder(self, subject: Subject) -> Path:
+        return self._folder / f"{subject.variant}-{digest(subject.model_dump())[:24]}"
+
+    def add(self, record: Record) -> Record:
+        path = self.folder(record.subject) / f"{uuid.uuid4().hex}.json"
+        write_atomically(path, record.model_dump_json())
+        return record
+
+    def standing(self, subject: Subject) -> list[Record]:
+        """The latest record from each machine, except that wrong numbers stand for good.
+
+        A crash or a time-out can come from the machine. Wrong numbers that come and go are a
+        race, and running again until they go must not release it.
+        """
+        records = []
+        for path in self.folder(subject).glob("*.json"):
+            try:
+                records.append(Record.model_validate_json(path.read_bytes()))
+            except ValidationError:
+                raise ShipError(f"{path} is damaged; delete it to run the check again") from None
+        records.sort(key=lambda record: (record.wrong_numbers, record.time))
+        return list({(record.machine, record.cpu): record for record in records}.values())
+
+
+@dataclass(frozen=True)
+class Verdict:
+    variant: str
+    records: Sequence[Record]
+    # Each machine that the variant did not run on, with the reason.
+    not_run: dict[str, str]
+
+    @property
+    def status(self) -> Status:
+        if any(record.failures for record in self.records):
+            return "failed"
+        machines = {record.machine for record in self._runs}
+        return "passed" if NATIVE in machines else "emulated" if machines else "unverified"
+
+    @property
+    def reason(self) -> str:
+        """Holds no timing and no name of the build machine, as it goes into the wheel."""
+        if self.status == "failed":
+            failures = sum(len(record.failures) for record in self.records)
+            return f"{failures} failure{'s' * (failures != 1)}"
+        if self.status == "passed":
+            return "ran on real hardware"
+        if self.status == "emulated":
+            return f"ran under {', '.join(sorted(record.where for record in self._runs))}"
+        return "; ".join(self.not_run.values()) or "has not been run"
+
+    @property
+    def _runs(self) -> list[Record]:
+        return [record for record in self.records if record.subject.check == "smoke"]

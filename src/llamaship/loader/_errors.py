@@ -1,0 +1,22 @@
+class LlamaRuntimeError(RuntimeError):
+    """The base of this package's errors."""
+
+
+class LoadError(LlamaRuntimeError):
+    """No runtime could be loaded, or not the one that was asked for."""
+
+
+class ModelError(LlamaRuntimeError):
+    """A model did not open. `kind` is missing, truncated, pre-gguf or invalid."""
+
+    def __init__(self, message: str, kind: str = "invalid") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class InferenceError(LlamaRuntimeError):
+    """A model could not do what was asked of it."""
+
+
+class FallbackWarning(RuntimeWarning):
+    """The best variant for this CPU did not work, and a slower one is in use."""

@@ -1,0 +1,119 @@
+"""What this machine can run. A flag means usable: the CPU has it and the OS has enabled it."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+
+from ._errors import LoadError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ._types import Host
+
+    Cpuid = Callable[[int, int], tuple[int, ...]]
+
+_EAX, _EBX, _ECX, _EDX = range(4)
+_EXTENDED = 0x8000_0000
+# The bits of XCR0 that the OS must have set.
+_ANY, _YMM, _ZMM, _TILES = 0, 0b110, 0b1110_0110, 0b11 << 17
+
+# (leaf, subleaf, register, state): each flag's bit
+_X86: dict[tuple[int, int, int, int], dict[str, int]] = {
+    (1, 0, _EDX, _ANY): {"sse": 25, "sse2": 26},
+    (1, 0, _ECX, _ANY): {
+        "pni": 0,
+        "pclmulqdq": 1,
+        "ssse3": 9,
+        "cx16": 13,
+        "sse4_1": 19,
+        "sse4_2": 20,
+        "movbe": 22,
+        "popcnt": 23,
+        "aes": 25,
+    },
+    (1, 0, _ECX, _YMM): {"fma": 12, "avx": 28, "f16c": 29},
+    (7, 0, _EBX, _ANY): {"bmi1": 3, "bmi2": 8, "adx": 19},
+    (7, 0, _EBX, _YMM): {"avx2": 5},
+    (7, 0, _EBX, _ZMM): {
+        "avx512f": 16,
+        "avx512dq": 17,
+        "avx512ifma": 21,
+        "avx512cd": 28,
+        "avx512bw": 30,
+        "avx512vl": 31,
+    },
+    (7, 0, _ECX, _ANY): {"gfni": 8},
+    (7, 0, _ECX, _ZMM): {
+        "avx512vbmi": 1,
+        "avx512_vbmi2": 6,
+        "avx512_vnni": 11,
+        "avx512_bitalg": 12,
+        "avx512_vpopcntdq": 14,
+    },
+    (7, 0, _EDX, _ZMM): {"avx512_fp16": 23},
+    (7, 0, _EDX, _TILES): {"amx_bf16": 22, "amx_tile": 24, "amx_int8": 25},
+    (7, 1, _EAX, _YMM): {"avx_vnni": 4},
+    (7, 1, _EAX, _ZMM): {"avx512_bf16": 5},
+    (_EXTENDED + 1, 0, _ECX, _ANY): {"abm": 5, "sse4a": 6},
+}
+_ARM = "fp asimd atomics fphp asimdhp asimdrdm asimddp asimdfhm i8mm bf16 sve sve2 svei8mm svebf16"
+
+KNOWN_FLAGS = {
+    "x86_64": frozenset(flag for bits in _X86.values() for flag in bits),
+    "aarch64": frozenset([*_ARM.split(), "sme", "sme2"]),
+}
+
+
+def x86_flags(cpuid: Cpuid, xcr0: int, request_amx: Callable[[], bool]) -> list[str]:
+    highest = {base: cpuid(base, 0)[_EAX] for base in (0, _EXTENDED)}
+    seen: dict[tuple[int, int], tuple[int, ...]] = {}
+    flags = []
+    for (leaf, subleaf, register, state), bits in _X86.items():
+        # Past its last leaf, an Intel CPU answers with another leaf's data.
+        if leaf > highest[leaf & _EXTENDED] or (subleaf and subleaf > seen[leaf, 0][_EAX]):
+            continue
+        if (leaf, subleaf) not in seen:
+            seen[leaf, subleaf] = cpuid(leaf, subleaf)
+        present = [flag for flag, bit in bits.items() if seen[leaf, subleaf][register] >> bit & 1]
+        if present and xcr0 & state == state and (state != _TILES or request_amx()):
+            flags += present
+    return flags
+
+
+def _x86_model(cpuid: Cpuid) -> str:
+    leaves = range(_EXTENDED + 2, _EXTENDED + 5) if cpuid(_EXTENDED, 0)[0] > _EXTENDED + 3 else ()
+    brand = b"".join(word.to_bytes(4, "little") for leaf in leaves for word in cpuid(leaf, 0))
+    name = brand.partition(b"\0")[0].decode("ascii", "replace").strip()
+    return f"{name} ({cpuid(1, 0)[_EAX]:#x})"
+
+
+def describe_system() -> Host:
+    """All but the CPU, which takes the probe library."""
+    system = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
+    if system != "linux":
+        return {"os": system, "arch": "unknown", "libc": None, "cpu_flags": []}
+    try:
+        libc = os.confstr("CS_GNU_LIBC_VERSION")
+    except (OSError, ValueError):
+        libc = "musl"
+    arch = os.uname().machine + ("" if sys.maxsize > 2**32 else " (32-bit Python)")
+    return {"os": system, "arch": arch, "libc": libc, "cpu_flags": []}
+
+
+def describe_cpu(probe_path: str) -> Host:
+    try:
+        probe = ctypes.CDLL(probe_path)
+    except OSError as error:
+        raise LoadError(f"cannot open the CPU probe: {error}. Reinstall the runtime.") from None
+
+    def cpuid(leaf: int, subleaf: int) -> tuple[int, ...]:
+        registers = (ctypes.c_uint32 * 4)()
+        probe.lrt_cpuid(ctypes.c_uint32(leaf), ctypes.c_uint32(subleaf), registers)
+        return tuple(registers)
+
+    flags = x86_flags(cpuid, probe.lrt_xcr0(), probe.lrt_request_amx)
+    return {"cpu_model": _x86_model(cpuid), "cpu_flags": flags}

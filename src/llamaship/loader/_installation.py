@@ -1,0 +1,95 @@
+"""The installed tree and this machine: every input of the choice."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from ._choice import Choice, choose, platform_mismatch
+from ._errors import LoadError
+from ._host import describe_cpu, describe_system
+from ._release import NAME, VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._types import Core, Module
+
+PREFIX = NAME.upper().replace("-", "_")
+FORMAT_VERSION = 1
+
+_SHARED_KEYS = {"version": str, "commit": str, "core": str, "os": str, "arch": str, "files": dict}
+_KEYS: dict[object, dict[str, type]] = {
+    "core": {**_SHARED_KEYS, "roles": dict},
+    "cpu": {
+        **_SHARED_KEYS,
+        "name": str, "module": str, "status": str,
+        "rank": int, "needs": list, "known_faults": list,
+    },
+}
+
+
+def setting(name: str) -> str | None:
+    return os.environ.get(f"{PREFIX}_{name}", "").strip() or None
+
+
+def forced(name: str) -> str | None:
+    return (setting(name) or "").lower() or None
+
+
+class Installation:
+    def __init__(self) -> None:
+        # Not __file__'s folder as given: that may be relative, and the program may change folder.
+        self.root = os.path.abspath(os.path.expanduser(setting("DIR") or os.path.dirname(__file__)))
+        self.modules: dict[str, Module] = {}
+        self.broken: dict[str, str] = {}
+        self.core = self._read_descriptors()
+        self.host = describe_system()
+        if mismatch := platform_mismatch(self.host, self.core):
+            raise LoadError(f"the runtime in {self.root} {mismatch}")
+        self.host.update(describe_cpu(self.role("probe")))
+        for name, module in self.modules.items():
+            if module["core"] != self.core["core"]:
+                self.broken[name] = "was tested with another build of the core; reinstall both"
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.root, name)
+
+    def role(self, role: str) -> str:
+        """The path of the core's probe, shim, runner, ..."""
+        return self.path(self.core["roles"][role])
+
+    def choose(self, only: str | None = None) -> Choice:
+        return choose(self.host, self.modules.values(), only, self.broken)
+
+    def _read_descriptors(self) -> Core:
+        folder = self.path("components")
+        core: Core | None = None
+        for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+            if name.endswith(".json") and not name.startswith("."):
+                descriptor = _read(os.path.join(folder, name))
+                if descriptor["kind"] == "core":
+                    core = descriptor
+                elif descriptor["kind"] == "cpu":
+                    self.modules[descriptor["name"]] = descriptor
+        if core:
+            return core
+        if setting("DIR"):
+            raise LoadError(f"{PREFIX}_DIR names {self.root}, which has no components/core.json")
+        raise LoadError(f'no runtime is installed. Install "{NAME}[cpu]=={VERSION}".')
+
+
+def _read(path: str) -> Any:
+    try:
+        with open(path, "rb") as file:
+            descriptor = json.load(file)
+        version, keys = descriptor["format_version"], _KEYS.get(descriptor["kind"], {})
+        if version != FORMAT_VERSION:
+            raise LoadError(f"{path} has format {version}; upgrade {NAME} to read it")
+        for key, kind in keys.items():
+            if not isinstance(descriptor.get(key), kind):
+                raise ValueError(f"no valid {key}")
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise LoadError(f"{path} is damaged ({error}). Reinstall the runtime.") from None
+    return descriptor

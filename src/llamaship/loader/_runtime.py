@@ -1,0 +1,122 @@
+"""Opens the core and the one chosen module, by absolute path."""
+
+from __future__ import annotations
+
+import _thread
+import ctypes
+import os
+
+from ._errors import FallbackWarning, LoadError
+from ._installation import PREFIX, Installation, forced
+from ._release import NAME
+
+_lock = _thread.allocate_lock()
+_loaded: Runtime | None = None
+
+
+class Runtime:
+    """The llama.cpp of this process."""
+
+    __slots__ = ("_shim", "commit", "cpu", "gpu", "lib_dir")
+
+    def __init__(self, installation: Installation, cpu: str, shim: ctypes.CDLL) -> None:
+        self.cpu = cpu
+        self.gpu: str | None = None
+        self.lib_dir = installation.path("lib")
+        self.commit = installation.core["commit"]
+        self._shim = shim
+
+    def __repr__(self) -> str:
+        return f"<{NAME} cpu={self.cpu} gpu={self.gpu} commit={self.commit[:9]}>"
+
+
+def load() -> Runtime:
+    """Detects, chooses and loads. Later calls, from any thread, return the same runtime."""
+    global _loaded  # noqa: PLW0603
+    with _lock:
+        if _loaded:
+            return _loaded
+        installation = Installation()
+        runtime = _loaded = load_from(installation)
+    rank = installation.modules[runtime.cpu]["rank"]
+    failures = [
+        f"{name} {reason}"
+        for name, reason in installation.broken.items()
+        if installation.modules[name]["rank"] > rank
+    ]
+    if failures and not forced("CPU"):
+        import warnings
+
+        message = f"{NAME} uses {runtime.cpu}, because {'; '.join(failures)}"
+        warnings.warn(message, FallbackWarning, stacklevel=2)
+    return runtime
+
+
+def load_from(installation: Installation) -> Runtime:
+    """Notes in `installation.broken` each variant that was tried in vain."""
+    if forced("GPU") not in (None, "none"):
+        raise LoadError(
+            f"{PREFIX}_GPU is {forced('GPU')}, but this runtime has no GPU variant. "
+            "Unset it to use the CPU."
+        )
+    only = forced("CPU")
+    mode = _binding_mode()
+    for name in installation.choose(only).usable:
+        module = installation.modules[name]
+        if module["status"] not in ("passed", "emulated"):
+            from ._verdicts import objection
+
+            if reason := objection(installation, module):
+                installation.broken[name] = reason
+                continue
+        shim = _open_core(installation, mode)
+        try:
+            _register(shim, installation.path(module["module"]), mode)
+        except OSError as error:
+            installation.broken[name] = f"did not load: {error}"
+        else:
+            return Runtime(installation, name, shim)
+    raise LoadError(why_none(installation, only))
+
+
+def _binding_mode() -> int:
+    """Another package's ggml in the global scope would capture the calls between our libraries.
+
+    RTLD_DEEPBIND prevents that. It also bypasses a replaced malloc, so it is used only then.
+    """
+    process = ctypes.CDLL(None)
+    foreign = any(hasattr(process, name) for name in ("ggml_init", "llama_backend_init"))
+    return os.RTLD_LOCAL | (os.RTLD_DEEPBIND if foreign else 0)
+
+
+def _open_core(installation: Installation, mode: int) -> ctypes.CDLL:
+    try:
+        # First and by path, so that no other libllama of that file name is taken for it.
+        ctypes.CDLL(installation.role("llama"), mode)
+        if mode & os.RTLD_DEEPBIND:
+            # A binding that opened it later would not ask for the same protection.
+            ctypes.CDLL(installation.role("mtmd"), mode)
+        return ctypes.CDLL(installation.role("shim"), mode)
+    except OSError as error:
+        raise LoadError(f"cannot open the core: {error}. Reinstall the runtime.") from None
+
+
+def _register(shim: ctypes.CDLL, path: str, mode: int) -> None:
+    ctypes.CDLL(path, mode)
+    shim.lrt_last_error.restype = ctypes.c_char_p
+    if shim.lrt_load_module(os.fsencode(path)) != 0:
+        raise OSError(os.fsdecode(shim.lrt_last_error()))
+
+
+def why_none(installation: Installation, only: str | None) -> str:
+    if not installation.modules:
+        return f'{installation.root} has no CPU module. Install "{NAME}[cpu]".'
+    free = installation.choose()
+    if only is None:
+        reasons = "".join(f"\n  {name} {reason}" for name, reason in free.rejected.items())
+        return f"no installed variant runs on this machine:{reasons}"
+    cure = f" Unset {PREFIX}_CPU to get {free.cpu}." if free.cpu else ""
+    if only in free.rejected:
+        return f"{only} {free.rejected[only]}.{cure}"
+    installed = ", ".join([*free.usable, *free.rejected])
+    return f"{PREFIX}_CPU is {only}, but the installed variants are {installed}.{cure}"

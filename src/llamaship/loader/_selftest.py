@@ -1,0 +1,83 @@
+"""A short gate for the user's own hardware: one tiny model for each weight type.
+
+The core ships, for each type, a GGUF header, a few quantised blocks, and the logits that NumPy
+computed for a model assembled from them. The weights are those blocks in an order drawn from a seed.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import struct
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ._runner import Launch, launch, open_steps, run, step, token_bytes
+
+TIME_LIMIT = 30.0
+
+
+class Verdict(NamedTuple):
+    problem: str | None
+    # False when time, memory or disk ran out: the next try may differ.
+    conclusive: bool = True
+
+
+def draw(seed: str, blocks: int, count: int) -> bytes:
+    """Indices below `blocks`, a power of two up to 256. Unlike `random`, SHAKE never changes."""
+    table = bytes(value % blocks for value in range(256))
+    return hashlib.shake_128(seed.encode()).digest(count).translate(table)
+
+
+def run_selftest(
+    runner: str, module: str, data: str, how: Launch = launch, timeout: float = TIME_LIMIT
+) -> Verdict:
+    try:
+        with zipfile.ZipFile(data) as archive, tempfile.TemporaryDirectory() as scratch:
+            return _run(archive, scratch, runner, module, how, timeout)
+    except (OSError, MemoryError, zipfile.BadZipFile) as error:
+        return Verdict(f"could not be prepared: {error or 'out of memory'}", conclusive=False)
+
+
+def _run(
+    archive: zipfile.ZipFile, scratch: str, runner: str, module: str, how: Launch, timeout: float
+) -> Verdict:
+    plan = json.loads(archive.read("plan.json"))
+    steps, owners, first_logits = [step("module", module)], ["loading"], {}
+    for name, case in plan["types"].items():
+        pool, size = archive.read(f"{name}.blocks"), case["block_bytes"]
+        blocks = [pool[start : start + size] for start in range(0, len(pool), size)]
+        path = os.path.join(scratch, f"{name}.gguf")
+        with open(path, "wb") as file:
+            file.write(archive.read(f"{name}.header"))
+            file.write(b"".join(map(blocks.__getitem__, draw(name, len(blocks), case["blocks"]))))
+        steps += open_steps(path, threads=1, context=256, batch=16)
+        first_logits[name] = len(steps)
+        steps += [step("logits", token_bytes(batch), 1) for batch in plan["batches"]]
+        owners += [name] * (len(steps) - len(owners))
+
+    outcome = run(runner, steps, timeout, how)
+    if outcome.problem:
+        where = owners[min(len(outcome.replies), len(owners) - 1)]
+        return Verdict(f"{outcome.problem}, at {where}", not outcome.circumstantial)
+    for name, index in first_logits.items():
+        packed = archive.read(f"{name}.logits")
+        expected, start = struct.unpack(f"<{len(packed) // 2}e", packed), 0
+        for batch, reply in zip(plan["batches"], outcome.replies[index:], strict=False):
+            found = struct.unpack(f"<{len(reply) // 4}f", reply)
+            error = _error(found, expected[start : start + len(found)])
+            start += len(found)
+            if not error <= plan["threshold"]:
+                return Verdict(
+                    f"gave wrong logits for {name} in a batch of {len(batch)}: "
+                    f"error {error:.1e}, threshold {plan['threshold']:.1e}"
+                )
+    return Verdict(None)
+
+
+def _error(found: Sequence[float], expected: Sequence[float]) -> float:
+    wrong = sum((a - b) * (a - b) for a, b in zip(found, expected, strict=True))
+    return wrong / sum(value * value for value in expected)

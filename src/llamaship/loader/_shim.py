@@ -1,0 +1,52 @@
+"""The shim's functions, typed as in lrt.h, with error codes raised as exceptions."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from ctypes import c_char_p, c_float, c_int32, c_int64, c_uint32, c_void_p
+from typing import Any
+
+from ._errors import InferenceError, ModelError
+from ._runtime import load
+
+BUFFER_TOO_SMALL = 2
+_INVALID_ARGUMENT, _OUT_OF_MEMORY = 1, 3
+_MODEL_ERRORS = {5: "missing", 6: "truncated", 7: "pre-gguf", 8: "invalid"}
+
+_P = c_void_p
+_SIGNATURES: dict[str, list[Any]] = {
+    "options_set": [_P, c_char_p, c_int64],
+    "model_open": [c_char_p, _P, _P],
+    "model_get": [_P, c_char_p, _P],
+    "tokenize": [_P, c_char_p, c_int64, c_int32, _P, c_int64, _P],
+    "detokenize": [_P, _P, c_int64, _P, c_int64, _P],
+    "chat_prompt": [_P, _P, _P, c_int64, _P, c_int64, _P],
+    "reset": [_P],
+    "logits": [_P, _P, c_int64, c_int32, _P, c_int64],
+    "embed": [_P, _P, c_int64, _P, c_int64],
+    "begin": [_P, _P, c_int64, c_int64, c_float, c_uint32],
+    "next": [_P, _P, _P],
+}
+
+
+@functools.cache
+def shim() -> ctypes.CDLL:
+    library = load()._shim
+
+    def check(status: Any, *_: object) -> Any:
+        if status in (0, BUFFER_TOO_SMALL):
+            return status
+        message = library.lrt_last_error().decode(errors="replace")
+        if status in _MODEL_ERRORS:
+            raise ModelError(message, _MODEL_ERRORS[status])
+        kinds = {_INVALID_ARGUMENT: ValueError, _OUT_OF_MEMORY: MemoryError}
+        raise kinds.get(status, InferenceError)(message)
+
+    for name, arguments in _SIGNATURES.items():
+        function = getattr(library, f"lrt_{name}")
+        function.argtypes, function.errcheck = arguments, check
+    library.lrt_options_new.restype = _P
+    for function in (library.lrt_options_free, library.lrt_model_close):
+        function.argtypes, function.restype = [_P], None
+    return library

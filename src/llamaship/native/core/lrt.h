@@ -1,0 +1,110 @@
+/* A flat C interface to llama.cpp: opaque handles, scalars and callbacks. It stays the same when
+ * the pinned commit moves.
+ *
+ * A function that returns int32_t returns LRT_OK or an error code, and lrt_last_error() then has
+ * the message. Text is UTF-8 with a length and no terminator, unless it is a plain `const char *`.
+ * A function that fills a buffer reports the size that it needs, and returns LRT_BUFFER_TOO_SMALL
+ * if that is more than the capacity. Use a model from one thread at a time. */
+#ifndef LRT_H
+#define LRT_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define LRT_API __attribute__((visibility("default")))
+#else
+#define LRT_API
+#endif
+
+enum {
+    LRT_OK = 0,
+    LRT_INVALID_ARGUMENT = 1,
+    LRT_BUFFER_TOO_SMALL = 2,
+    LRT_OUT_OF_MEMORY = 3,
+    LRT_MODULE_FAILED = 4,   /* a module did not load, or no CPU module is loaded */
+    LRT_MODEL_MISSING = 5,   /* no such file, or it cannot be read */
+    LRT_MODEL_TRUNCATED = 6,
+    LRT_MODEL_PRE_GGUF = 7,  /* GGML, GGMF or GGJT */
+    LRT_MODEL_INVALID = 8,
+    LRT_CONTEXT_FULL = 9,
+    LRT_UNSUPPORTED = 10,    /* the model has no tokeniser, chat template, ... */
+    LRT_COMPUTE_FAILED = 11
+};
+
+enum { LRT_LOG_DEBUG = 0, LRT_LOG_INFO = 1, LRT_LOG_WARNING = 2, LRT_LOG_ERROR = 3 };
+
+typedef struct lrt_options lrt_options;
+typedef struct lrt_model lrt_model;
+
+/* Text comes in fragments; a line ends with a newline. */
+typedef void (*lrt_log_callback)(int32_t level, const char *text, void *user);
+/* A piece is whole UTF-8 and never empty. Return 0 to go on, anything else to stop. */
+typedef int32_t (*lrt_piece_callback)(const char *piece, int64_t length, void *user);
+
+/* Rises when a function is added. */
+LRT_API int32_t lrt_abi_version(void);
+LRT_API const char *lrt_commit(void);
+/* Of this thread's last failed call. */
+LRT_API const char *lrt_last_error(void);
+/* NULL, the default, discards llama.cpp's log. */
+LRT_API void lrt_set_log_callback(lrt_log_callback callback, void *user);
+/* Registers a backend module by absolute path. The caller makes sure that the CPU can run it. */
+LRT_API int32_t lrt_load_module(const char *path);
+
+/* NULL when memory is short. Options, with their defaults:
+ *   context          tokens; the model's own, at most 4096
+ *   batch            tokens computed at once; 512
+ *   threads          from the CPUs that this process may use
+ *   repack           1: rearrange weights for the module's fastest kernels
+ *   flash_attention  -1: where supported; or 0, 1
+ *   cache_bits       16; or 8, 4 for a quantised cache, which needs flash attention */
+LRT_API lrt_options *lrt_options_new(void);
+LRT_API int32_t lrt_options_set(lrt_options *options, const char *name, int64_t value);
+LRT_API void lrt_options_free(lrt_options *options);
+
+/* options may be NULL. */
+LRT_API int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model **model);
+LRT_API void lrt_model_close(lrt_model *model);
+/* name: vocabulary_size, embedding_size, context, has_chat_template. */
+LRT_API int32_t lrt_model_get(const lrt_model *model, const char *name, int64_t *value);
+
+/* With special, adds the model's start token and reads its markers, such as <|im_end|>, as tokens. */
+LRT_API int32_t lrt_tokenize(const lrt_model *model, const char *text, int64_t length, int32_t special,
+                             int32_t *tokens, int64_t capacity, int64_t *count);
+LRT_API int32_t lrt_detokenize(const lrt_model *model, const int32_t *tokens, int64_t count,
+                               char *text, int64_t capacity, int64_t *length);
+/* The prompt that asks for the assistant's next message. */
+LRT_API int32_t lrt_chat_prompt(const lrt_model *model, const char *const *roles,
+                                const char *const *contents, int64_t count, char *text,
+                                int64_t capacity, int64_t *length);
+
+/* Empties the context. */
+LRT_API int32_t lrt_reset(lrt_model *model);
+/* Drops `count` tokens after the first `keep`, and moves the later ones up. */
+LRT_API int32_t lrt_shift(lrt_model *model, int64_t keep, int64_t count);
+/* Appends tokens to the context. Writes vocabulary_size logits for the last of them or, with all,
+ * for each. capacity counts floats. */
+LRT_API int32_t lrt_logits(lrt_model *model, const int32_t *tokens, int64_t count, int32_t all,
+                           float *logits, int64_t capacity);
+/* Writes embedding_size floats, pooled as the model says or else by the mean, not normalised.
+ * Empties the context. */
+LRT_API int32_t lrt_embed(lrt_model *model, const int32_t *tokens, int64_t count, float *embedding,
+                          int64_t capacity);
+
+/* Empties the context and streams what follows the tokens, until the model ends its text,
+ * max_tokens are made or the context is full. A temperature of 0 takes the likeliest token. */
+LRT_API int32_t lrt_generate(lrt_model *model, const int32_t *tokens, int64_t count, int64_t max_tokens,
+                             float temperature, uint32_t seed, lrt_piece_callback callback, void *user);
+/* The same without a callback: call lrt_next until length is 0. A piece lasts until the next call. */
+LRT_API int32_t lrt_begin(lrt_model *model, const int32_t *tokens, int64_t count, int64_t max_tokens,
+                          float temperature, uint32_t seed);
+LRT_API int32_t lrt_next(lrt_model *model, const char **piece, int64_t *length);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

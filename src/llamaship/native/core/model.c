@@ -1,0 +1,281 @@
+/* Opening a model and running tokens through it. */
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shim.h"
+
+enum { LONGEST_DEFAULT_CONTEXT = 4096, MOST_DEFAULT_THREADS = 16 };
+
+struct lrt_options {
+    int32_t context, batch, threads, repack, flash_attention, cache_bits;
+};
+
+static const lrt_options defaults = {.batch = 512, .repack = 1, .flash_attention = -1, .cache_bits = 16};
+
+static int32_t smaller(int64_t a, int32_t b) { return a < b ? (int32_t)a : b; }
+
+lrt_options *lrt_options_new(void) {
+    lrt_options *options = malloc(sizeof *options);
+    if (options) *options = defaults;
+    return options;
+}
+
+void lrt_options_free(lrt_options *options) { free(options); }
+
+int32_t lrt_options_set(lrt_options *options, const char *name, int64_t value) {
+    REQUIRE(options != NULL && name != NULL);
+    const struct {
+        const char *name;
+        int32_t *field, least, most;
+    } known[] = {
+        {"context", &options->context, 1, 1 << 24},
+        {"batch", &options->batch, 1, 1 << 16},
+        {"threads", &options->threads, 1, GGML_MAX_N_THREADS},
+        {"repack", &options->repack, 0, 1},
+        {"flash_attention", &options->flash_attention, -1, 1},
+        {"cache_bits", &options->cache_bits, 4, 16},
+    };
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
+        if (strcmp(name, known[i].name) != 0) continue;
+        if (known[i].field == &options->cache_bits && value != 4 && value != 8 && value != 16) {
+            return fail(LRT_INVALID_ARGUMENT, "cache_bits must be 4, 8 or 16, not %" PRId64, value);
+        }
+        if (value < known[i].least || value > known[i].most) {
+            return fail(LRT_INVALID_ARGUMENT, "%s must be from %d to %d, not %" PRId64, name, known[i].least,
+                        known[i].most, value);
+        }
+        *known[i].field = (int32_t)value;
+        return LRT_OK;
+    }
+    return fail(LRT_INVALID_ARGUMENT, "there is no option named %s", name);
+}
+
+/* ggml's threads spin while they wait, so more of them than cores is far slower than fewer. On
+ * larger machines half of the CPUs are taken to be hyperthreads. */
+static int32_t default_threads(void) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return GGML_DEFAULT_N_THREADS;
+    int count = CPU_COUNT(&allowed);
+    return count < 8 ? smaller(count, 4) : smaller(count / 2, MOST_DEFAULT_THREADS);
+}
+
+static int32_t create_context(lrt_model *model, const lrt_options *options) {
+    int32_t trained = llama_model_n_ctx_train(model->weights);
+    model->context_size = options->context ? options->context
+                          : trained > 0    ? smaller(trained, LONGEST_DEFAULT_CONTEXT)
+                                           : LONGEST_DEFAULT_CONTEXT;
+    model->batch_size = smaller(options->batch, model->context_size);
+
+    struct llama_context_params params = llama_context_default_params();
+    params.n_ctx = (uint32_t)model->context_size;
+    params.n_batch = params.n_ubatch = (uint32_t)model->batch_size;
+    params.n_threads = params.n_threads_batch = options->threads ? options->threads : default_threads();
+    params.flash_attn_type = options->flash_attention < 0 ? LLAMA_FLASH_ATTN_TYPE_AUTO
+                             : options->flash_attention   ? LLAMA_FLASH_ATTN_TYPE_ENABLED
+                                                          : LLAMA_FLASH_ATTN_TYPE_DISABLED;
+    params.type_k = params.type_v = options->cache_bits == 4   ? GGML_TYPE_Q4_0
+                                    : options->cache_bits == 8 ? GGML_TYPE_Q8_0
+                                                               : GGML_TYPE_F16;
+    model->context = llama_init_from_model(model->weights, params);
+    if (!model->context) {
+        return fail(strstr(logged_errors(), "alloc") ? LRT_OUT_OF_MEMORY : LRT_UNSUPPORTED,
+                    "cannot create a context of %d tokens: %s", model->context_size, logged_errors());
+    }
+    model->batch = llama_batch_init(model->batch_size, 0, 1);
+    return LRT_OK;
+}
+
+int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model **opened) {
+    REQUIRE(path != NULL && opened != NULL);
+    *opened = NULL;
+    if (!options) options = &defaults;
+    if (!ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)) {
+        return fail(LRT_MODULE_FAILED, "no CPU module is loaded; call lrt_load_module first");
+    }
+    TRY(check_model_file(path));
+    lrt_model *model = calloc(1, sizeof *model);
+    if (!model) return fail(LRT_OUT_OF_MEMORY, "out of memory");
+
+    forget_logged_errors();
+    struct llama_model_params params = llama_model_default_params();
+    params.use_extra_bufts = options->repack;
+    model->weights = llama_model_load_from_file(path, params);
+    int32_t status = model->weights ? create_context(model, options) : explain_unloadable_model(path);
+    if (status != LRT_OK) {
+        lrt_model_close(model);
+        return status;
+    }
+    model->vocab = llama_model_get_vocab(model->weights);
+    *opened = model;
+    return LRT_OK;
+}
+
+void lrt_model_close(lrt_model *model) {
+    if (!model) return;
+    end_generation(model);
+    free(model->generation.piece);
+    llama_batch_free(model->batch);
+    llama_free(model->context);
+    llama_model_free(model->weights);
+    free(model);
+}
+
+int32_t lrt_model_get(const lrt_model *model, const char *name, int64_t *value) {
+    REQUIRE(model != NULL && name != NULL && value != NULL);
+    if (strcmp(name, "vocabulary_size") == 0) *value = llama_vocab_n_tokens(model->vocab);
+    else if (strcmp(name, "embedding_size") == 0) *value = llama_model_n_embd_out(model->weights);
+    else if (strcmp(name, "context") == 0) *value = model->context_size;
+    else if (strcmp(name, "has_chat_template") == 0) *value = !!llama_model_chat_template(model->weights, NULL);
+    else return fail(LRT_INVALID_ARGUMENT, "a model has no property named %s", name);
+    return LRT_OK;
+}
+
+int32_t lrt_reset(lrt_model *model) {
+    REQUIRE(model != NULL);
+    end_generation(model);
+    llama_memory_clear(llama_get_memory(model->context), false);
+    model->position = 0;
+    return LRT_OK;
+}
+
+int32_t lrt_shift(lrt_model *model, int64_t keep, int64_t count) {
+    REQUIRE(model != NULL && keep >= 0 && count >= 0 && count <= model->position - keep);
+    end_generation(model);
+    llama_memory_t memory = llama_get_memory(model->context);
+    llama_pos start = (llama_pos)keep, end = (llama_pos)(keep + count);
+    if (!llama_memory_can_shift(memory) || !llama_memory_seq_rm(memory, 0, start, end)) {
+        return fail(LRT_UNSUPPORTED, "this model's context cannot be shifted");
+    }
+    llama_memory_seq_add(memory, 0, end, -1, start - end);
+    model->position -= end - start;
+    return LRT_OK;
+}
+
+int32_t check_tokens(const lrt_model *model, const int32_t *tokens, int64_t count) {
+    int32_t size = llama_vocab_n_tokens(model->vocab);
+    for (int64_t i = 0; i < count; i++) {
+        if (tokens[i] < 0 || tokens[i] >= size) {
+            return fail(LRT_INVALID_ARGUMENT, "token %d is outside the vocabulary of %d", tokens[i], size);
+        }
+    }
+    return LRT_OK;
+}
+
+static int32_t check_input(const lrt_model *model, const int32_t *tokens, int64_t count) {
+    if (count <= 0 || !tokens) return fail(LRT_INVALID_ARGUMENT, "the input has no tokens");
+    if (count > model->context_size - model->position) {
+        return fail(LRT_CONTEXT_FULL, "%" PRId64 " tokens do not fit a context of %d; open the model with a larger one",
+                    count + model->position, model->context_size);
+    }
+    return check_tokens(model, tokens, count);
+}
+
+/* Decodes one batch; the last `outputs` of its tokens get output. */
+static int32_t decode(lrt_model *model, const int32_t *tokens, int32_t count, int32_t outputs) {
+    struct llama_batch *batch = &model->batch;
+    batch->n_tokens = count;
+    for (int32_t i = 0; i < count; i++) {
+        batch->token[i] = tokens[i];
+        batch->pos[i] = model->position + i;
+        batch->n_seq_id[i] = 1;
+        batch->seq_id[i][0] = 0;
+        batch->logits[i] = i >= count - outputs;
+    }
+    forget_logged_errors();
+    int32_t result;
+    TRY(guarded_decode(model->context, *batch, &result));
+    if (result != 0) {
+        return fail(result == -2 ? LRT_OUT_OF_MEMORY : LRT_COMPUTE_FAILED, "decoding failed: %s", logged_errors());
+    }
+    model->position += count;
+    return LRT_OK;
+}
+
+static int32_t check_predicts(const lrt_model *model) {
+    if (llama_get_memory(model->context) && !llama_model_has_encoder(model->weights)) return LRT_OK;
+    return fail(LRT_UNSUPPORTED, "logits and generation need a decoder-only model");
+}
+
+int32_t feed(lrt_model *model, const int32_t *tokens, int64_t count) {
+    TRY(check_predicts(model));
+    TRY(check_input(model, tokens, count));
+    for (int64_t done = 0; done < count; done += model->batch_size) {
+        int32_t size = smaller(count - done, model->batch_size);
+        TRY(decode(model, tokens + done, size, done + size == count));
+    }
+    return LRT_OK;
+}
+
+static int32_t check_capacity(const float *out, int64_t capacity, int64_t needed) {
+    if (out && capacity >= needed) return LRT_OK;
+    return fail(LRT_BUFFER_TOO_SMALL, "the result needs room for %" PRId64 " floats", needed);
+}
+
+static int32_t copy_row(float *out, const float *row, int64_t width) {
+    if (!row) return fail(LRT_UNSUPPORTED, "this model does not give that output");
+    memcpy(out, row, (size_t)width * sizeof *out);
+    return LRT_OK;
+}
+
+int32_t lrt_logits(lrt_model *model, const int32_t *tokens, int64_t count, int32_t all, float *logits,
+                   int64_t capacity) {
+    REQUIRE(model != NULL);
+    TRY(check_predicts(model));
+    TRY(check_input(model, tokens, count));
+    int64_t width = llama_vocab_n_tokens(model->vocab);
+    TRY(check_capacity(logits, capacity, all ? count * width : width));
+    end_generation(model);
+    if (!all) {
+        TRY(feed(model, tokens, count));
+        return copy_row(logits, llama_get_logits_ith(model->context, -1), width);
+    }
+    for (int64_t done = 0; done < count; done += model->batch_size) {
+        int32_t size = smaller(count - done, model->batch_size);
+        TRY(decode(model, tokens + done, size, size));
+        for (int32_t i = 0; i < size; i++) {
+            TRY(copy_row(logits + (done + i) * width, llama_get_logits_ith(model->context, i), width));
+        }
+    }
+    return LRT_OK;
+}
+
+static int32_t pool(lrt_model *model, const int32_t *tokens, int64_t count, float *embedding, int32_t width) {
+    enum llama_pooling_type pooling = llama_pooling_type(model->context);
+    if (pooling == LLAMA_POOLING_TYPE_RANK) return fail(LRT_UNSUPPORTED, "a reranker gives no embeddings");
+    bool at_once = pooling != LLAMA_POOLING_TYPE_NONE || !llama_get_memory(model->context);
+    if (at_once && count > model->batch_size) {
+        return fail(LRT_CONTEXT_FULL, "this model embeds a text in one batch, and %" PRId64
+                    " tokens do not fit a batch of %d", count, model->batch_size);
+    }
+    memset(embedding, 0, (size_t)width * sizeof *embedding);
+    for (int64_t done = 0; done < count; done += model->batch_size) {
+        int32_t size = smaller(count - done, model->batch_size);
+        TRY(decode(model, tokens + done, size, size));
+        if (pooling != LLAMA_POOLING_TYPE_NONE) {
+            return copy_row(embedding, llama_get_embeddings_seq(model->context, 0), width);
+        }
+        for (int32_t i = 0; i < size; i++) {
+            const float *row = llama_get_embeddings_ith(model->context, i);
+            if (!row) return fail(LRT_UNSUPPORTED, "this model gives no embeddings");
+            for (int32_t j = 0; j < width; j++) embedding[j] += row[j] / (float)count;
+        }
+    }
+    return LRT_OK;
+}
+
+int32_t lrt_embed(lrt_model *model, const int32_t *tokens, int64_t count, float *embedding, int64_t capacity) {
+    TRY(lrt_reset(model));
+    if (llama_model_has_encoder(model->weights) && llama_model_has_decoder(model->weights)) {
+        return fail(LRT_UNSUPPORTED, "encoder-decoder models are not supported");
+    }
+    TRY(check_input(model, tokens, count));
+    int32_t width = llama_model_n_embd_out(model->weights);
+    TRY(check_capacity(embedding, capacity, width));
+    llama_set_embeddings(model->context, true);
+    int32_t status = pool(model, tokens, count, embedding, width);
+    llama_set_embeddings(model->context, false);
+    lrt_reset(model);
+    return status;
+}

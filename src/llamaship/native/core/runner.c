@@ -1,0 +1,184 @@
+/* The child process of the gate and the self-test. Being native, it starts in a frozen application
+ * and under any emulator. It is private: its protocol changes with the release.
+ *
+ * Each step on standard input is a line "verb a b c length" and that many bytes. Each reply on
+ * standard output is a line "status length" and that many bytes: the result, or the error's
+ * message. It stops at the first error. */
+#include "runner.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static FILE *replies;
+static char *output;
+static size_t output_length;
+static const char *refusal;
+static lrt_options *options;
+static lrt_model *model;
+
+static void *or_exit(void *memory) {
+    if (memory) return memory;
+    fprintf(replies, "%d 13\nout of memory", LRT_OUT_OF_MEMORY);
+    exit(1);
+}
+
+void *reply(size_t length) {
+    output = or_exit(realloc(output, output_length + length + 1));
+    output_length += length;
+    return output + output_length - length;
+}
+
+void reply_text(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    va_start(arguments, format);
+    vsnprintf(reply((size_t)length), (size_t)length + 1, format, arguments);
+    va_end(arguments);
+}
+
+int32_t refuse(const char *message) {
+    refusal = message;
+    return LRT_COMPUTE_FAILED;
+}
+
+static const int32_t *tokens_of(const struct request *request) { return (const int32_t *)request->data; }
+static int64_t count_of(const struct request *request) { return (int64_t)(request->length / sizeof(int32_t)); }
+
+static int64_t property(const char *name) {
+    int64_t value = 0;
+    lrt_model_get(model, name, &value);
+    return value;
+}
+
+static int32_t load_module(const struct request *request) { return lrt_load_module(request->data); }
+
+static int32_t set_option(const struct request *request) {
+    if (!options) options = or_exit(lrt_options_new());
+    return lrt_options_set(options, request->data, request->numbers[0]);
+}
+
+static int32_t open_model(const struct request *request) {
+    lrt_model_close(model);
+    int32_t status = lrt_model_open(request->data, options, &model);
+    lrt_options_free(options);
+    options = NULL;
+    return status;
+}
+
+static int32_t reset(const struct request *request) {
+    (void)request;
+    return lrt_reset(model);
+}
+
+static int32_t shift(const struct request *request) {
+    return lrt_shift(model, request->numbers[0], request->numbers[1]);
+}
+
+static int32_t logits(const struct request *request) {
+    int32_t all = request->numbers[0] != 0;
+    int64_t size = property("vocabulary_size") * (all ? count_of(request) : 1);
+    return lrt_logits(model, tokens_of(request), count_of(request), all, reply((size_t)size * sizeof(float)), size);
+}
+
+static int32_t embed(const struct request *request) {
+    int64_t size = property("embedding_size");
+    return lrt_embed(model, tokens_of(request), count_of(request), reply((size_t)size * sizeof(float)), size);
+}
+
+static int32_t tokenize(const struct request *request) {
+    int64_t capacity = (int64_t)request->length + 8, count = 0;
+    int32_t status = lrt_tokenize(model, request->data, (int64_t)request->length, request->numbers[0] != 0,
+                                  reply((size_t)capacity * sizeof(int32_t)), capacity, &count);
+    output_length = (size_t)count * sizeof(int32_t);
+    return status;
+}
+
+static int32_t detokenize(const struct request *request) {
+    int64_t capacity = count_of(request) * 256, length = 0;
+    int32_t status = lrt_detokenize(model, tokens_of(request), count_of(request), reply((size_t)capacity),
+                                    capacity, &length);
+    output_length = (size_t)length;
+    return status;
+}
+
+static int32_t chat_prompt(const struct request *request) {
+    const char *role = "user", *content = request->data;
+    int64_t capacity = (int64_t)request->length + 1024, length = 0;
+    int32_t status = lrt_chat_prompt(model, &role, &content, 1, reply((size_t)capacity), capacity, &length);
+    output_length = (size_t)length;
+    return status;
+}
+
+static int32_t collect_piece(const char *piece, int64_t length, void *user) {
+    (void)user;
+    memcpy(reply((size_t)length + 1), piece, (size_t)length + 1);
+    return 0;
+}
+
+/* Replies with the pieces, each ended by NUL. */
+static int32_t generate(const struct request *request) {
+    return lrt_generate(model, tokens_of(request), count_of(request), request->numbers[0], 0, 0, collect_piece, NULL);
+}
+
+static int32_t perform(const char *verb, const struct request *request) {
+    static const struct {
+        const char *verb;
+        int32_t (*perform)(const struct request *);
+    } verbs[] = {
+        {"module", load_module},     {"option", set_option},   {"open", open_model},
+        {"reset", reset},            {"shift", shift},         {"logits", logits},
+        {"embed", embed},            {"tokenize", tokenize},   {"detokenize", detokenize},
+        {"chat", chat_prompt},       {"generate", generate},   {"backends", list_backends},
+        {"types", list_types},       {"tensors", list_tensors}, {"quantize", quantize},
+        {"audio", encode_audio},
+    };
+    for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
+        if (strcmp(verb, verbs[i].verb) == 0) return verbs[i].perform(request);
+    }
+    return refuse("unknown verb");
+}
+
+static void log_errors(int32_t level, const char *text, void *user) {
+    (void)user;
+    if (level == LRT_LOG_ERROR) fputs(text, stderr);
+}
+
+int main(void) {
+    /* A crash here is an answer and needs no core file, and a hung child must not outlive its parent. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* Whatever a module prints goes to standard error, clear of the replies. */
+    replies = fdopen(dup(STDOUT_FILENO), "wb");
+    if (!replies || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) return 2;
+    lrt_set_log_callback(log_errors, NULL);
+
+    char line[128], verb[16];
+    while (fgets(line, sizeof line, stdin)) {
+        struct request request;
+        long *n = request.numbers;
+        if (sscanf(line, "%15s %ld %ld %ld %zu", verb, n, n + 1, n + 2, &request.length) != 5) return 2;
+        request.data = or_exit(calloc(request.length + 1, 1));
+        if (fread(request.data, 1, request.length, stdin) != request.length) return 2;
+        output_length = 0;
+        int32_t status = perform(verb, &request);
+        free(request.data);
+        if (status != LRT_OK) {
+            output_length = 0;
+            reply_text("%s", refusal ? refusal : lrt_last_error());
+        }
+        fprintf(replies, "%d %zu\n", status, output_length);
+        if (output_length > 0) fwrite(output, 1, output_length, replies);
+        fflush(replies);
+        if (status != LRT_OK) return 1;
+    }
+    lrt_model_close(model);
+    return 0;
+}

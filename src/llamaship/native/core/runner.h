@@ -1,0 +1,25 @@
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "lrt.h"
+
+/* data is NUL-terminated, and aligned for any type. */
+struct request {
+    long numbers[3];
+    char *data;
+    size_t length;
+};
+
+/* Adds room to the reply and returns it. */
+void *reply(size_t length);
+void reply_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Fails the step with a message of the runner's own. */
+int32_t refuse(const char *message);
+
+int32_t list_backends(const struct request *request);
+int32_t list_types(const struct request *request);
+int32_t list_tensors(const struct request *request);
+int32_t quantize(const struct request *request);
+int32_t encode_audio(const struct request *request);

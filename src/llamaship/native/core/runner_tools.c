@@ -1,0 +1,121 @@
+/* The runner's steps that need more of upstream's public interface than the shim offers. */
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gguf.h"
+#include "llama.h"
+#include "mtmd.h"
+#include "runner.h"
+
+enum { MOST_LIBRARIES = 256 };
+
+struct libraries {
+    const char *names[MOST_LIBRARIES];
+    size_t count;
+};
+
+static int note_library(struct dl_phdr_info *info, size_t size, void *data) {
+    (void)size;
+    struct libraries *found = data;
+    if (info->dlpi_name[0] && found->count < MOST_LIBRARIES) found->names[found->count++] = info->dlpi_name;
+    return 0;
+}
+
+/* Lines of "device FILE", "feature NAME" and, for each backend module in the process, "module FILE". */
+int32_t list_backends(const struct request *request) {
+    (void)request;
+    for (size_t i = 0; i < ggml_backend_dev_count(); i++) {
+        ggml_backend_reg_t backend = ggml_backend_dev_backend_reg(ggml_backend_dev_get(i));
+        ggml_backend_get_features_t features =
+            (ggml_backend_get_features_t)ggml_backend_reg_get_proc_address(backend, "ggml_backend_get_features");
+        Dl_info home;
+        reply_text("device %s\n", dladdr(backend, &home) ? home.dli_fname : "an unknown file");
+        if (!features) continue;
+        for (struct ggml_backend_feature *feature = features(backend); feature->name; feature++) {
+            reply_text("feature %s\n", feature->name);
+        }
+    }
+    struct libraries found = {.count = 0};
+    dl_iterate_phdr(note_library, &found);
+    for (size_t i = 0; i < found.count; i++) {
+        void *handle = dlopen(found.names[i], RTLD_NOW | RTLD_NOLOAD);
+        if (!handle) continue;
+        if (dlsym(handle, "ggml_backend_init")) reply_text("module %s\n", found.names[i]);
+        dlclose(handle);
+    }
+    return LRT_OK;
+}
+
+/* Lines of "name number values-a-block bytes-a-block". Retired types have no block. */
+int32_t list_types(const struct request *request) {
+    (void)request;
+    for (enum ggml_type type = 0; type < GGML_TYPE_COUNT; type++) {
+        if (ggml_blck_size(type) == 0) continue;
+        reply_text("%s %d %ld %zu\n", ggml_type_name(type), (int)type, (long)ggml_blck_size(type),
+                   ggml_type_size(type));
+    }
+    return LRT_OK;
+}
+
+/* Lines of "tensor type", as ggml reads the file. */
+int32_t list_tensors(const struct request *request) {
+    struct gguf_context *file = gguf_init_from_file(request->data, (struct gguf_init_params){.no_alloc = true});
+    if (!file) return refuse("ggml cannot read the file");
+    for (int64_t i = 0; i < gguf_get_n_tensors(file); i++) {
+        reply_text("%s %s\n", gguf_get_tensor_name(file, i), ggml_type_name(gguf_get_tensor_type(file, i)));
+    }
+    gguf_free(file);
+    return LRT_OK;
+}
+
+/* Numbers: the type and the length of a row. Data: floats. */
+int32_t quantize(const struct request *request) {
+    enum ggml_type type = (enum ggml_type)request->numbers[0];
+    size_t width = (size_t)request->numbers[1], rows = request->length / sizeof(float) / width;
+    float importance[width];
+    for (size_t i = 0; i < width; i++) importance[i] = 1;
+    ggml_quantize_chunk(type, (const float *)request->data, reply(rows * ggml_row_size(type, (int64_t)width)), 0,
+                        (int64_t)rows, (int64_t)width, ggml_quantize_requires_imatrix(type) ? importance : NULL);
+    return LRT_OK;
+}
+
+static int32_t encode_chunks(mtmd_context *encoder, const mtmd_bitmap *audio, size_t width) {
+    mtmd_input_chunks *chunks = mtmd_input_chunks_init();
+    const char *marker = mtmd_default_marker();
+    mtmd_input_text text = {.text = marker, .text_len = strlen(marker), .parse_special = true};
+    int32_t status = mtmd_tokenize(encoder, chunks, &text, &audio, 1) == 0 ? LRT_OK : refuse("libmtmd refused the audio");
+    for (size_t i = 0; status == LRT_OK && i < mtmd_input_chunks_size(chunks); i++) {
+        const mtmd_input_chunk *chunk = mtmd_input_chunks_get(chunks, i);
+        if (mtmd_input_chunk_get_type(chunk) != MTMD_INPUT_CHUNK_TYPE_AUDIO) continue;
+        if (mtmd_encode_chunk(encoder, chunk) != 0) {
+            status = refuse("libmtmd failed to encode the audio");
+        } else {
+            size_t size = mtmd_input_chunk_get_n_tokens(chunk) * width * sizeof(float);
+            memcpy(reply(size), mtmd_get_output_embd(encoder), size);
+        }
+    }
+    mtmd_input_chunks_free(chunks);
+    return status;
+}
+
+/* Numbers: threads and the count of samples. Data: the samples, then the paths of the text model
+ * and of the encoder, each ended by NUL. Replies with the embeddings. */
+int32_t encode_audio(const struct request *request) {
+    size_t samples = (size_t)request->numbers[1];
+    const char *text_path = request->data + samples * sizeof(float);
+    struct llama_model *text_model = llama_model_load_from_file(text_path, llama_model_default_params());
+    if (!text_model) return refuse("cannot load the encoder's text model");
+    struct mtmd_context_params params = mtmd_context_params_default();
+    params.n_threads = (int)request->numbers[0];
+    params.warmup = params.print_timings = false;
+    mtmd_context *encoder = mtmd_init_from_file(text_path + strlen(text_path) + 1, text_model, params);
+    mtmd_bitmap *audio = mtmd_bitmap_init_from_audio(samples, (const float *)request->data);
+    int32_t status = encoder ? encode_chunks(encoder, audio, (size_t)llama_model_n_embd_inp(text_model))
+                             : refuse("libmtmd cannot load the encoder");
+    mtmd_bitmap_free(audio);
+    mtmd_free(encoder);
+    llama_model_free(text_model);
+    return status;
+}

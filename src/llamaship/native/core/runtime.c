@@ -1,0 +1,96 @@
+/* Process-wide state: errors, the log and modules. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "shim.h"
+
+static _Thread_local char last_error[2048];
+static _Thread_local char logged[1024];
+static _Thread_local int32_t last_level = LRT_LOG_INFO;
+
+static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t module_lock = PTHREAD_MUTEX_INITIALIZER;
+static lrt_log_callback log_callback;
+static void *log_user;
+
+int32_t fail(int32_t code, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(last_error, sizeof last_error, format, arguments);
+    va_end(arguments);
+    return code;
+}
+
+void forget_logged_errors(void) { logged[0] = '\0'; }
+
+const char *logged_errors(void) {
+    size_t length = strlen(logged);
+    while (length > 0 && logged[length - 1] == '\n') logged[--length] = '\0';
+    return length > 0 ? logged : "llama.cpp logged no cause";
+}
+
+static void on_log(enum ggml_log_level level, const char *text, void *unused) {
+    (void)unused;
+    if (level != GGML_LOG_LEVEL_CONT) {
+        last_level = level == GGML_LOG_LEVEL_ERROR   ? LRT_LOG_ERROR
+                     : level == GGML_LOG_LEVEL_WARN  ? LRT_LOG_WARNING
+                     : level == GGML_LOG_LEVEL_DEBUG ? LRT_LOG_DEBUG
+                                                     : LRT_LOG_INFO;
+    }
+    if (last_level == LRT_LOG_ERROR) {
+        size_t used = strlen(logged);
+        snprintf(logged + used, sizeof logged - used, "%s", text);
+    }
+    pthread_mutex_lock(&log_lock);
+    lrt_log_callback callback = log_callback;
+    void *user = log_user;
+    pthread_mutex_unlock(&log_lock);
+    if (callback) callback(last_level, text, user);
+}
+
+int32_t lrt_abi_version(void) { return 1; }
+const char *lrt_commit(void) { return LRT_COMMIT; }
+const char *lrt_last_error(void) { return last_error; }
+
+void lrt_set_log_callback(lrt_log_callback callback, void *user) {
+    pthread_mutex_lock(&log_lock);
+    log_callback = callback;
+    log_user = user;
+    pthread_mutex_unlock(&log_lock);
+    llama_log_set(on_log, NULL);
+}
+
+static int32_t register_module(const char *path) {
+    if (ggml_backend_reg_count() == 0) llama_log_set(on_log, NULL);
+    forget_logged_errors();
+    if (!ggml_backend_load(path)) {
+        return fail(LRT_MODULE_FAILED, "ggml refused the module %s%s%s", path,
+                    logged[0] ? ": " : ", which needs instructions that this CPU lacks",
+                    logged[0] ? logged_errors() : "");
+    }
+    /* Only now: with no backend registered, this would search the current directory for one. */
+    llama_backend_init();
+    return LRT_OK;
+}
+
+int32_t lrt_load_module(const char *path) {
+    REQUIRE(path != NULL);
+    if (path[0] != '/') return fail(LRT_INVALID_ARGUMENT, "the module path %s is not absolute", path);
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!handle) return fail(LRT_MODULE_FAILED, "cannot open the module: %s", dlerror());
+    const char *commit = dlsym(handle, "lrt_module_commit");
+    int32_t status;
+    if (commit && strcmp(commit, LRT_COMMIT) != 0) {
+        status = fail(LRT_MODULE_FAILED, "%s was built from llama.cpp %.40s, but the core from %s", path,
+                      commit, LRT_COMMIT);
+    } else {
+        pthread_mutex_lock(&module_lock);
+        status = register_module(path);
+        pthread_mutex_unlock(&module_lock);
+    }
+    dlclose(handle);
+    return status;
+}

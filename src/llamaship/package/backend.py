@@ -1,0 +1,112 @@
+"""The PEP 517 backend through which every runtime wheel is made.
+
+Its source folder holds the files as they are installed, and a pyproject.toml whose
+[tool.llamaship] gives the platform tag and the SHA-256 that each file was tested with.
+"""
+
+import base64
+import csv
+import gzip
+import hashlib
+import io
+import tarfile
+import time
+import tomllib
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from pyproject_metadata import StandardMetadata
+
+from llamaship.build.cmake import EPOCH
+from llamaship.errors import ShipError
+from llamaship.stage import file_mode
+
+__all__ = ["build_sdist", "build_wheel"]
+
+
+def build_wheel(
+    wheel_directory: str, config_settings: object = None, metadata_directory: object = None
+) -> str:
+    return pack(Path.cwd(), Path(wheel_directory)).name
+
+
+def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
+    """The source folder itself: a wheel can be made from it, but nothing is compiled."""
+    metadata, _, files = _read_source(Path.cwd())
+    files |= {name: Path(name).read_bytes() for name in ("pyproject.toml", *_licenses(metadata))}
+    files["PKG-INFO"] = bytes(metadata.as_rfc822())
+    path = Path(sdist_directory) / f"{_stem(metadata)}.tar.gz"
+    write_tar(path, {f"{_stem(metadata)}/{name}": data for name, data in files.items()})
+    return path.name
+
+
+def pack(source: Path, destination: Path) -> Path:
+    metadata, platform_tag, files = _read_source(source)
+    info = {"METADATA": bytes(metadata.as_rfc822())}
+    info |= {f"licenses/{name}": (source / name).read_bytes() for name in _licenses(metadata)}
+    if metadata.scripts:
+        lines = [f"{name} = {function}\n" for name, function in metadata.scripts.items()]
+        info["entry_points.txt"] = "".join(["[console_scripts]\n", *lines]).encode()
+    path = destination / f"{_stem(metadata)}-py3-none-{platform_tag}.whl"
+    write_wheel(path, files, info)
+    return path
+
+
+def write_wheel(
+    path: Path, files: Mapping[str, bytes], info: Mapping[str, bytes], *, compress: bool = True
+) -> None:
+    name, version, _, _, platforms = path.stem.split("-")
+    folder = f"{name}-{version}.dist-info"
+    # Pure and binary wheels share one package folder, so all go to the same place.
+    wheel = ["Wheel-Version: 1.0", "Generator: llamaship", "Root-Is-Purelib: false"]
+    wheel += [f"Tag: py3-none-{platform}" for platform in platforms.split(".")]
+    members = dict(sorted(files.items()))
+    members |= {f"{folder}/{name}": data for name, data in sorted(info.items())}
+    members[f"{folder}/WHEEL"] = "\n".join([*wheel, ""]).encode()
+    record = io.StringIO()
+    rows = [(name, _record_hash(data), len(data)) for name, data in members.items()]
+    csv.writer(record, lineterminator="\n").writerows([*rows, (f"{folder}/RECORD", "", "")])
+    write_zip(path, members | {f"{folder}/RECORD": record.getvalue().encode()}, compress=compress)
+
+
+def write_zip(path: Path, members: Mapping[str, bytes], *, compress: bool = True) -> None:
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in members.items():
+            member = zipfile.ZipInfo(name, time.gmtime(EPOCH)[:6])
+            member.external_attr = (0o100000 | file_mode(name)) << 16
+            member.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+            archive.writestr(member, data)
+
+
+def write_tar(path: Path, members: Mapping[str, bytes]) -> None:
+    with (
+        gzip.GzipFile(path, "wb", compresslevel=6, mtime=EPOCH) as packed,
+        tarfile.open(fileobj=packed, mode="w") as archive,
+    ):
+        for name, data in sorted(members.items()):
+            member = tarfile.TarInfo(name)
+            member.size, member.mode, member.mtime = len(data), file_mode(name), EPOCH
+            archive.addfile(member, io.BytesIO(data))
+
+
+def _read_source(source: Path) -> tuple[StandardMetadata, str, dict[str, bytes]]:
+    project = tomllib.loads((source / "pyproject.toml").read_text(encoding="utf-8"))
+    tool = project["tool"]["llamaship"]
+    files = {name: (source / name).read_bytes() for name in tool["files"]}
+    for name, data in files.items():
+        if hashlib.sha256(data).hexdigest() != tool["files"][name]:
+            raise ShipError(f"{source / name} is not the file that was tested")
+    return StandardMetadata.from_pyproject(project, source), tool["platform-tag"], files
+
+
+def _licenses(metadata: StandardMetadata) -> list[str]:
+    return [path.as_posix() for path in metadata.license_files or ()]
+
+
+def _stem(metadata: StandardMetadata) -> str:
+    return f"{metadata.canonical_name.replace('-', '_')}-{metadata.version}"
+
+
+def _record_hash(data: bytes) -> str:
+    return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")

@@ -1,0 +1,73 @@
+"""Runs a tool with its whole output in a log, and shows the lines that matter when it fails."""
+
+import contextlib
+import os
+import re
+import shlex
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from llamaship.errors import ShipError
+
+_TROUBLE = re.compile(r"\berror\b|\bfatal\b|^FAILED|undefined reference|No space left", re.I)
+_CONTEXT, _MOST_LINES, _LONGEST_LINE = 4, 30, 300
+
+
+@contextlib.contextmanager
+def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """A process that ends with the block, together with all that it started."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0, **options) as child:
+        try:
+            yield child
+        finally:
+            # Ninja gives each compiler a process group, and only it can stop them.
+            for how in (signal.SIGTERM, signal.SIGKILL):
+                with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                    os.killpg(child.pid, how)
+                    child.wait(5)
+
+
+def run_logged(
+    what: str,
+    command: Sequence[str | Path],
+    log: Path,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    on_line: Callable[[str], None] | None = None,
+) -> str:
+    arguments = [str(part) for part in command]
+    lines = []
+    with (
+        log.open("ab", buffering=0) as file,
+        started(
+            arguments, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        ) as child,
+    ):
+        assert child.stdout is not None
+        file.write(os.fsencode(f"$ {shlex.join(arguments)}\n"))
+        for line in child.stdout:
+            file.write(line)
+            lines.append(line.decode(errors="replace").rstrip("\n"))
+            if on_line:
+                on_line(lines[-1])
+        status = child.wait()
+    if status != 0:
+        raise ShipError(f"{what} failed:\n{relevant_lines(lines)}\nThe full log is {log}")
+    return "\n".join(lines)
+
+
+def relevant_lines(lines: Sequence[str]) -> str:
+    # Compiler commands are long, and hold words such as -Werror.
+    lines = [line for line in lines if len(line) <= 2 * _LONGEST_LINE or " error: " in line]
+    wanted = {
+        index + offset
+        for index, line in enumerate(lines)
+        if _TROUBLE.search(line)
+        for offset in range(_CONTEXT + 1)
+    }
+    shown = [line for index, line in enumerate(lines) if index in wanted][:_MOST_LINES]
+    return "\n".join(f"  {line[:_LONGEST_LINE]}" for line in shown or lines[-_MOST_LINES:])

@@ -1,0 +1,52 @@
+"""What every report is made from."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from llamaship.evidence import NATIVE, Record, Result, Verdict
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    version: str
+    platform: str
+    commit: str
+    verdicts: Sequence[Verdict]
+    # Bytes of each wheel and archive; empty when nothing was packed.
+    sizes: Mapping[str, int]
+    # What a command needs to find the same files again, such as --module FILE.
+    arguments: Sequence[str] = ()
+
+    @property
+    def records(self) -> list[Record]:
+        """Each once: all variants share the core's audit."""
+        found = {(r.subject, r.time): r for verdict in self.verdicts for r in verdict.records}
+        return list(found.values())
+
+    @property
+    def failed(self) -> list[str]:
+        return [verdict.variant for verdict in self.verdicts if verdict.status == "failed"]
+
+    def repeat(self, record: Record, result: Result) -> str:
+        """The command that repeats one check."""
+        subject = record.subject
+        variant = subject.variant if subject.module else self.verdicts[0].variant
+        words = ["audit" if subject.check == "audit" else "smoke", "--variant", variant]
+        if subject.check == "smoke":
+            words += ["--case", result.case, "--on", record.machine]
+        return shlex.join(["llamaship", *words, *self.arguments])
+
+
+def describe(record: Record, result: Result) -> str:
+    """A failure in one sentence: variant, machine, case, type, batch, error and threshold."""
+    details = [
+        f"on {record.where}" if record.machine != NATIVE else None,
+        result.case,
+        result.weight_type and f"type {result.weight_type}",
+        result.batch and f"batch {result.batch}",
+    ]
+    return (
+        f"{record.subject.variant}: {', '.join(map(str, filter(None, details)))}: {result.problem}"
+    )

@@ -1,0 +1,129 @@
+"""Progress, tables and failures on the terminal. Text is never read as markup."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import rich.progress
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from llamaship.evidence import NATIVE, Record, Verdict
+from llamaship.progress import Advance, Progress
+from llamaship.report.summary import Summary, describe
+
+_MOST_SMOKE_FAILURES = 12
+_HEARTBEAT_SECONDS = 30
+
+
+def _console(*, stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def say(text: str, *, stderr: bool = False) -> None:
+    # A model's output or a tool's message could hold escape sequences.
+    shown = "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+    _console(stderr=stderr).print(shown, soft_wrap=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for title in header:
+        grid.add_column(title, overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    console = _console()
+    with console.capture() as captured:
+        console.print(grid)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
+
+
+class TerminalProgress(Progress):
+    @contextmanager
+    def task(self, title: str) -> Iterator[Advance]:
+        console, start = _console(stderr=True), time.monotonic()
+        columns = rich.progress.BarColumn(), rich.progress.TaskProgressColumn()
+        bar = rich.progress.Progress(
+            rich.progress.TextColumn("{task.description}", markup=False),
+            *columns,
+            rich.progress.TimeElapsedColumn(),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+            refresh_per_second=2,
+        )
+        task, last = bar.add_task(title, total=None), start
+
+        def advance(done: int, total: int) -> None:
+            nonlocal last
+            bar.update(task, completed=done, total=total)
+            if not console.is_terminal and time.monotonic() - last > _HEARTBEAT_SECONDS:
+                last = time.monotonic()
+                say(f"{title}: {done}/{total}", stderr=True)
+
+        if console.is_terminal:
+            bar.start()
+        try:
+            yield advance
+        finally:
+            if console.is_terminal:
+                bar.stop()
+        say(f"{title}: {time.monotonic() - start:.1f} s", stderr=True)
+
+
+def show_failures(summary: Summary) -> None:
+    for record in summary.records:
+        failures = record.failures
+        if record.subject.check == "audit":
+            for result in failures:
+                say(f"FAILED {describe(record, result)}", stderr=True)
+            continue
+        # One fault fails every metric of many cases.
+        first = list({result.case: result for result in reversed(failures)}.values())[::-1]
+        for result in first[:_MOST_SMOKE_FAILURES]:
+            say(f"FAILED {describe(record, result)}", stderr=True)
+            say(f"  repeat: {summary.repeat(record, result)}", stderr=True)
+        if len(first) > _MOST_SMOKE_FAILURES:
+            say(f"and {len(first) - _MOST_SMOKE_FAILURES} more cases", stderr=True)
+
+
+def show_summary(summary: Summary) -> None:
+    table(("variant", "audit", "native", "emulated", "status"), map(_row, summary.verdicts))
+    if summary.sizes:
+        print()
+        sizes = summary.sizes.items()
+        table(("wheel", "size"), ((n, f"{s / 1e6:.2f} MB") for n, s in sizes if n.endswith(".whl")))
+
+
+def _row(verdict: Verdict) -> list[str]:
+    audits = [record for record in verdict.records if record.subject.check == "audit"]
+    runs = [record for record in verdict.records if record.subject.check != "audit"]
+    violations = sum(len(record.failures) for record in audits)
+    native = ", ".join(_outcome(record) for record in runs if record.machine == NATIVE)
+    emulated = ", ".join(f"{r.where}: {_outcome(r)}" for r in runs if r.machine != NATIVE)
+    absent = "; ".join(why for kind, why in verdict.not_run.items() if kind != NATIVE)
+    return [
+        verdict.variant,
+        f"{violations} violations" if violations else "clean" if audits else "not run",
+        native or "not run",
+        emulated or ("not run" if verdict.status == "unverified" else absent or "not run"),
+        verdict.status + (f": {verdict.reason}" if verdict.status == "unverified" else ""),
+    ]
+
+
+def _outcome(record: Record) -> str:
+    what = "own checks" if record.subject.check == "own" else "cases"
+    ran = {result.case for result in record.results if not result.skipped}
+    failed = {result.case for result in record.failures}
+    if not ran:
+        return f"{what} not run"
+    if failed:
+        return f"{len(failed)} of {len(ran)} {what} failed"
+    worst = max(
+        (r.error / r.threshold for r in record.results if r.error and r.threshold), default=0
+    )
+    return f"{len(ran)} {what} ok" + (f", at most {worst:.0%} of a threshold" if worst else "")

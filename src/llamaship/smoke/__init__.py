@@ -1,0 +1,1 @@
+"""The gibberish gate: runs each staged variant and judges its output."""

@@ -1,0 +1,45 @@
+"""The conformer through libmtmd, against pinned values and against the baseline variant."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from llamaship.evidence import Result
+from llamaship.loader._runner import step
+from llamaship.smoke.canaries.catalogue import Canary
+from llamaship.smoke.canaries.conformer import OUTPUT_WIDTH, sound
+from llamaship.smoke.canaries.flock import Flock
+from llamaship.smoke.case import Case, floats
+from llamaship.smoke.thresholds import LIMITS
+
+AUDIO_REFERENCE = "audio-reference.json"
+
+
+class AudioReference(BaseModel):
+    format_version: Literal[1] = 1
+    made_with: str
+    embeddings: list[float]
+
+
+def audio_step(flock: Flock) -> bytes:
+    paths: list[Path] = [flock.model(Canary("llama", "f32")), flock.conformer]
+    samples = sound()
+    data = samples.tobytes() + b"".join(os.fsencode(path) + b"\0" for path in paths)
+    return step("audio", data, 2, len(samples))
+
+
+def audio_case(flock: Flock, pinned: AudioReference, baseline: dict[str, bytes]) -> Case:
+    """`baseline` holds the baseline variant's reply under its name, if another one is on test."""
+    references = {"pinned values": np.array(pinned.embeddings, "<f4").tobytes()}
+    references |= {f"the {name} variant": reply for name, reply in baseline.items()}
+
+    def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
+        for name, expected in references.items():
+            pair = None, floats(replies[0], OUTPUT_WIDTH), floats(expected, OUTPUT_WIDTH)
+            yield from case.compare([pair], LIMITS["audio"], name)
+
+    return Case("audio", "conformer", [audio_step(flock)], judge, "f32")

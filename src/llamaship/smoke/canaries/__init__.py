@@ -1,0 +1,1 @@
+"""Tiny seeded models, and what they should compute."""

@@ -1,0 +1,66 @@
+"""Which canaries there are."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# By ggml's names.
+WEIGHT_TYPES = (
+    *("f32", "f16", "bf16", "f8_e4m3"),
+    *("q1_0", "q2_0", "q4_0", "q4_1", "q5_0", "q5_1", "q8_0"),
+    *("q2_K", "q3_K", "q4_K", "q5_K", "q6_K"),
+    *("iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s", "iq4_nl", "iq4_xs"),
+    *("tq1_0", "tq2_0", "mxfp4", "nvfp4"),
+)
+# Indices, and the forms that activations take inside a product.
+OTHER_TYPES = ("i8", "i16", "i32", "i64", "f64", "q8_1", "q8_K")
+
+HEAD_SIZE = 64
+LONGEST = 320
+EPSILON = 1e-5
+ROPE_BASE = 10_000.0
+
+
+@dataclass(frozen=True)
+class WeightType:
+    name: str
+    number: int
+    block_values: int
+    block_bytes: int
+
+
+@dataclass(frozen=True)
+class Canary:
+    family: Literal["llama", "experts", "deep", "bloom", "loud", "selftest"]
+    weight_type: str
+    layers: int = 1
+    width: int = 256
+    kv_heads: int = 2
+    hidden: int = 768
+    vocabulary: int = 512
+    experts: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.family}-{self.weight_type}"
+
+    @property
+    def architecture(self) -> str:
+        return "bloom" if self.family == "bloom" else "llama"
+
+    @property
+    def heads(self) -> int:
+        return self.width // HEAD_SIZE
+
+
+def canaries(types: dict[str, WeightType]) -> list[Canary]:
+    found = []
+    for name in WEIGHT_TYPES:
+        if name in types:
+            # An odd number of blocks a row reaches the tail of an unrolled loop.
+            found.append(Canary("llama", name, hidden=768 + types[name].block_values % 256))
+            found.append(Canary("experts", name, hidden=256, experts=4))
+    found.append(Canary("deep", "f32", layers=3, hidden=256))
+    # ALiBi's slopes follow another rule past the last power of two, hence 12 heads.
+    found.append(Canary("bloom", "f16", layers=2, width=768, kv_heads=12, hidden=256))
+    found.append(Canary("bloom", "q4_K", kv_heads=4))
+    return found + [Canary("loud", name) for name in ("f16", "bf16", "q8_0", "q4_0", "q4_K")]

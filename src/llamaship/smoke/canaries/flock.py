@@ -1,0 +1,93 @@
+"""All canaries with their expected output, made once for each core and kept in the cache."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llamaship.build.components import Component
+from llamaship.cache import Cache, digest, file_hash, folder_hashes
+from llamaship.errors import ShipError
+from llamaship.smoke import thresholds
+from llamaship.smoke.canaries.catalogue import LONGEST, Canary, WeightType, canaries
+from llamaship.smoke.canaries.conformer import write_conformer
+from llamaship.smoke.canaries.forward import Expected, forward
+from llamaship.smoke.canaries.quantisation import list_types, make_pools
+from llamaship.smoke.canaries.selftest_data import write_selftest
+from llamaship.smoke.canaries.weights import Pool, generator, write_canary
+
+HALF_MAX = 65504
+# A shift drops this part of the first 72 tokens.
+SHIFT_KEEP, SHIFT_DROP = 4, 28
+
+
+def sequence(name: str) -> NDArray[np.integer]:
+    if name == "shifted":
+        return np.delete(sequence("main")[:96], slice(SHIFT_KEEP, SHIFT_KEEP + SHIFT_DROP))
+    return generator(name).randint(0, 512, LONGEST if name == "main" else 48)
+
+
+@dataclass(frozen=True)
+class Flock:
+    folder: Path
+    # Every type that the core has, whether or not it has a canary.
+    types: dict[str, WeightType]
+
+    @property
+    def conformer(self) -> Path:
+        return self.folder / "conformer.gguf"
+
+    @property
+    def selftest(self) -> Path:
+        return self.folder / "selftest.zip"
+
+    def model(self, canary: Canary) -> Path:
+        return self.folder / f"{canary.name}.gguf"
+
+    def expected(self, canary: Canary, tokens: str) -> Expected:
+        with np.load(self.folder / f"{canary.name}.{tokens}.npz") as stored:
+            return Expected(**stored)
+
+
+def hatch(
+    core: Component, runner_name: str, tree: str, source: Callable[[], Path], cache: Cache
+) -> Flock:
+    def make(folder: Path) -> None:
+        with cache.progress.task("make the canaries") as advance:
+            runner = core.files[runner_name].path
+            flock = Flock(folder, list_types(runner))
+            pools = make_pools(runner, flock.types, source())
+            wanted = canaries(flock.types)
+            for done, canary in enumerate(wanted):
+                _make(flock, canary, pools[canary.weight_type])
+                advance(done, len(wanted))
+            write_conformer(flock.conformer)
+            write_selftest(flock.selftest, pools)
+            (folder / "types.json").write_text(json.dumps(list(map(asdict, flock.types.values()))))
+
+    quantiser = [file.sha256 for name, file in core.binaries.items() if "ggml-base" in name]
+    code = folder_hashes(Path(__file__).parent, "*.py"), file_hash(Path(thresholds.__file__))
+    folder = cache.entry("canaries", digest(tree, quantiser, code)[:16], make)
+    stored = json.loads((folder / "types.json").read_bytes())
+    return Flock(folder, {kind["name"]: WeightType(**kind) for kind in stored})
+
+
+def _make(flock: Flock, canary: Canary, pool: Pool) -> None:
+    random = generator(f"{canary.name} blocks")
+    tensors = write_canary(
+        flock.model(canary), canary, pool, lambda count: random.randint(0, len(pool.blocks), count)
+    )
+    for name in ("main", "second", "shifted"):
+        logits, states, clear, peak = forward(canary, tensors, sequence(name))
+        if canary.family == "loud" and peak <= HALF_MAX:
+            raise ShipError(f"{canary.name} peaks at {peak:.0f}, within half precision's range")
+        np.savez(
+            flock.folder / f"{canary.name}.{name}.npz",
+            logits=logits.astype(np.float32),
+            states=states[:72].astype(np.float32),
+            clear=clear,
+            peak_activation=peak,
+        )

@@ -1,0 +1,68 @@
+"""A case is some steps for the runner, and a judge of its replies."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from llamaship.evidence import Result
+from llamaship.smoke.canaries.weights import Floats
+from llamaship.smoke.thresholds import Limits
+
+
+@dataclass(frozen=True)
+class Case:
+    group: str
+    name: str
+    steps: Sequence[bytes]
+    judge: Callable[["Case", Sequence[bytes]], Iterable[Result]]
+    weight_type: str | None = None
+    # The batch size of each step that has one, by its index.
+    batches: dict[int, int] | None = None
+    # Natively, many times what it takes.
+    time_limit: float = 20
+
+    def result(self, **fields: object) -> Result:
+        known = {"group": self.group, "case": self.name, "weight_type": self.weight_type}
+        return Result.model_validate(known | fields)
+
+    def measured(
+        self, metric: str, error: float, threshold: float, reference: str, batch: int | None
+    ) -> Result:
+        finite = math.isfinite(error)
+        amount = f"{metric} {error:.2e}" if finite else "NaN or infinity"
+        problem = f"{amount} against {reference}, threshold {threshold:.1e}"
+        return self.result(
+            problem=None if error <= threshold else problem,
+            metric=metric,
+            error=error if finite else None,
+            threshold=threshold,
+            reference=reference,
+            batch=batch,
+        )
+
+    def compare(
+        self, pairs: Sequence[tuple[int | None, Floats, Floats]], limits: Limits, reference: str
+    ) -> Iterator[Result]:
+        """Judges (batch, found, expected) row by row. Yields the worst batch for each metric."""
+        measures = [(batch, distances(found, expected)) for batch, found, expected in pairs]
+        for index, metric in enumerate(Limits._fields):
+            batch, worst = max(measures, key=lambda measure: measure[1][index])
+            yield self.measured(metric, worst[index], limits[index], reference, batch)
+
+
+def floats(reply: bytes, width: int) -> Floats:
+    return np.frombuffer(reply, "<f4").reshape(-1, width)
+
+
+def distances(found: Floats, expected: Floats) -> Limits:
+    if found.shape != expected.shape or not np.isfinite(found).all():
+        return Limits(math.inf, math.inf, math.inf)
+    difference = found.astype(np.float64) - expected
+    power = np.square(expected, dtype=np.float64).mean(-1)
+    return Limits(
+        error=float((np.square(difference).mean(-1) / power).max()),
+        scale=float(np.abs((difference * expected).mean(-1) / power).max()),
+        spike=float((np.abs(difference).max(-1) / np.sqrt(power)).max()),
+    )

@@ -1,0 +1,176 @@
+"""The canaries' cases: each path that a kernel can take, judged against NumPy."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from llamaship.evidence import Result
+from llamaship.loader._runner import open_steps, step, token_bytes
+from llamaship.smoke.canaries.catalogue import OTHER_TYPES, WEIGHT_TYPES, Canary, canaries
+from llamaship.smoke.canaries.flock import SHIFT_DROP, SHIFT_KEEP, Flock, sequence
+from llamaship.smoke.canaries.weights import wrong_types
+from llamaship.smoke.case import Case, floats
+from llamaship.smoke.thresholds import LIMITS
+
+# Kernels switch at 8, 32 and 64 tokens, and have tails for what is left of 2 and of 4.
+_STRADDLE = (1, 1, 1, 2, 7, 8, 9, 31, 32, 63, 64, 1)
+_BRIEF = (1, 1, 9, 32)
+# Past 256 cells the cache grows, and flash attention splits it between threads.
+_LONG = (256, 31, 1, 1, 9, 1)
+_GROUPS = {
+    "llama": "types",
+    "experts": "experts",
+    "deep": "attention",
+    "bloom": "ALiBi",
+    "loud": "large activations",
+}
+
+
+@dataclass(frozen=True)
+class Path:
+    batches: tuple[int, ...]
+    repack: bool = True
+    threads: int = 2
+    flash: bool = True
+    cache_bits: int = 16
+    then: Literal["shift", "second request", "embedding"] | None = None
+
+    @property
+    def name(self) -> str:
+        return "-".join(
+            [
+                f"{sum(self.batches)}tokens",
+                "repack" if self.repack else "plain",
+                f"t{self.threads}",
+                *["flash"] * self.flash,
+                *[f"cache{self.cache_bits}"] * (self.cache_bits != 16),
+                *(self.then or "").split(),
+            ]
+        )
+
+
+def _paths(canary: Canary) -> list[Path]:
+    if canary.family == "llama":
+        paths = [
+            Path(_STRADDLE),
+            Path(_STRADDLE, repack=False, threads=1, flash=False),
+            Path(_BRIEF, threads=1, then="embedding"),
+            Path(_BRIEF, repack=False, flash=False),
+        ]
+        if canary.weight_type in ("f32", "q4_K"):
+            # Only in one layer is a shifted cache the same as that of the shortened text.
+            paths += [Path((64, 8), flash=flash, then="shift") for flash in (True, False)]
+            paths += [Path((64, 8), cache_bits=8, then="shift"), Path((1, 9), threads=3)]
+            paths += [Path(_LONG, cache_bits=bits) for bits in (8, 4)]
+        return paths
+    if canary.family == "experts":
+        # Each expert gets about half of a batch.
+        return [Path((1, 1, 1, 1, 9, 64)), Path((1, 1, 1, 1, 9, 32), repack=False, threads=1)]
+    if canary.family == "loud":
+        return [Path(_BRIEF), Path(_BRIEF, repack=False, threads=1, flash=False)]
+    batches = _LONG if canary.width == 256 else (1, 1, 9, 64, 1)
+    return [
+        Path(batches, then="second request"),
+        Path(batches, threads=1, flash=False, then="embedding"),
+    ]
+
+
+def _short_paths(canary: Canary) -> list[Path]:
+    if canary.family == "llama":
+        paths = [Path((1, 9), threads=1), Path((1, 8), repack=False, threads=1, flash=False)]
+        return paths + [Path((64, 8), then="shift")] * (canary.weight_type == "q4_0")
+    chosen = ("experts-q4_0", "experts-q4_K", "bloom-q4_K", "loud-q8_0")
+    return [Path((1, 1, 9), threads=1)] * (canary.name in chosen)
+
+
+def kernel_cases(flock: Flock, *, short: bool) -> Iterator[Case]:
+    """`short` is for emulators: every type, on few tokens."""
+    for canary in canaries(flock.types):
+        for path in _short_paths(canary) if short else _paths(canary):
+            yield _case(flock, canary, path)
+
+
+def coverage(flock: Flock, waivers: dict[str, str]) -> Iterator[Result]:
+    for name in flock.types:
+        if name in OTHER_TYPES or name in WEIGHT_TYPES:
+            continue
+        problem = "this commit has a type that the gate lacks; waive it under gate.waived_types"
+        yield Result(
+            group="types",
+            case="coverage",
+            weight_type=name,
+            problem=None if name in waivers else problem,
+            skipped=f"waived: {waivers[name]}" if name in waivers else None,
+        )
+
+
+def _precision(canary: Canary, path: Path) -> str:
+    if path.cache_bits != 16:
+        return f"{path.cache_bits}-bit cache"
+    if canary.weight_type in ("f32", "f16", "f8_e4m3"):
+        return "float"
+    return "bf16" if canary.weight_type == "bf16" else "quantised"
+
+
+def _case(flock: Flock, canary: Canary, path: Path) -> Case:
+    model = str(flock.model(canary))
+    steps = [step("tensors", model)]
+    steps += open_steps(
+        model,
+        context=512 if sum(path.batches) > 256 else 256,
+        batch=max(64, *path.batches),
+        threads=path.threads,
+        repack=int(path.repack),
+        flash_attention=int(path.flash),
+        cache_bits=path.cache_bits,
+    )
+    # For each step that computes: its sequence, and its part of it.
+    parts: dict[int, tuple[str, int, int]] = {}
+
+    def feed(name: str, start: int, batches: Sequence[int]) -> None:
+        for size in batches:
+            parts[len(steps)] = name, start, start + size
+            steps.append(step("logits", token_bytes(sequence(name)[start:][:size].tolist()), 1))
+            start += size
+
+    feed("main", 0, path.batches)
+    if path.then == "shift":
+        steps.append(step("shift", b"", SHIFT_KEEP, SHIFT_DROP))
+        feed("shifted", sum(path.batches) - SHIFT_DROP, (1, 9))
+    elif path.then == "second request":
+        steps.append(step("reset"))
+        feed("second", 0, (32, 1))
+    elif path.then == "embedding":
+        steps.append(step("embed", token_bytes(sequence("main")[:9].tolist())))
+
+    def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
+        for tensor, kind in wrong_types(replies[0].decode(), canary).items():
+            yield case.result(problem=f"the canary's {tensor} is {kind}")
+        limits, pairs = LIMITS[_precision(canary, path)], []
+        expected = {name: flock.expected(canary, name) for name in {p[0] for p in parts.values()}}
+        for index, (name, start, end) in parts.items():
+            found, clear = (
+                floats(replies[index], canary.vocabulary),
+                expected[name].clear[start:end],
+            )
+            # Another choice of experts excuses other numbers, but not NaN.
+            clear = clear | ~np.isfinite(found).all(-1)
+            if clear.any():
+                pairs.append((end - start, found[clear], expected[name].logits[start:end][clear]))
+        yield from case.compare(pairs, limits, "NumPy logits")
+        if path.then == "embedding":
+            mean = expected["main"].states[:9].mean(0, keepdims=True)
+            pair = 9, floats(replies[-1], canary.width), mean
+            yield from case.compare([pair], limits, "NumPy embedding")
+
+    special = {"shift": "context shift", "second request": "second request"}.get(path.then or "")
+    return Case(
+        group="quantised cache" if path.cache_bits != 16 else special or _GROUPS[canary.family],
+        name=f"{canary.name}/{path.name}",
+        steps=steps,
+        judge=judge,
+        weight_type=canary.weight_type,
+        batches={index: end - start for index, (_, start, end) in parts.items()},
+    )

@@ -1,0 +1,157 @@
+"""The pinned llama.cpp tree, from a git repository or a binding's source distribution."""
+
+import json
+import os
+import shutil
+import stat
+import sys
+import tarfile
+import zlib
+from pathlib import Path
+
+from dulwich import errors as git_errors
+from dulwich.index import commit_tree
+from dulwich.object_store import DiskObjectStore, MemoryObjectStore, iter_tree_contents
+from dulwich.objects import S_IFGITLINK, Blob, Commit, ObjectID
+
+from llamaship.cache import Cache
+from llamaship.config.schema import Sdist, SourcePin
+from llamaship.errors import ShipError
+from llamaship.process import run_logged
+
+# Each path's git mode and object id.
+Listing = dict[str, tuple[int, str]]
+
+
+def fetch_source(pin: SourcePin, root: Path, cache: Cache) -> Path:
+    """The tree, verified byte for byte on every call. `root` anchors a relative git path."""
+
+    def make(entry: Path) -> None:
+        log, scratch = cache.log("source"), entry / "scratch"
+        scratch.mkdir()
+        with cache.progress.task(f"fetch llama.cpp {pin.commit[:9]}"):
+            if pin.sdist:
+                vendored, objects = _download_sdist(pin.sdist, scratch, log)
+                listing = _read_commit(objects, pin, export=None)
+                _verify(vendored, listing, pin, f"{pin.sdist.name} {pin.sdist.version}", "")
+                vendored.rename(entry / "tree")
+            else:
+                objects = _fetch_commit(pin, root, scratch, log)
+                listing = _read_commit(objects, pin, export=entry / "tree")
+        (entry / "listing.json").write_text(json.dumps(listing))
+        shutil.rmtree(scratch)
+
+    # The origin's hash is in the key, so that a wrong one fails on a warm cache as on a cold one.
+    origin = pin.sdist.sha256[:16] if pin.sdist else "git"
+    entry = cache.entry("sources", f"{pin.commit}-{pin.tree}-{origin}", make, rehash=False)
+    stored = json.loads((entry / "listing.json").read_bytes())
+    listing = {path: (mode, blob) for path, (mode, blob) in stored.items()}
+    cure = f"\nDelete {entry} to fetch it again. To change llama.cpp, pin a commit of your fork."
+    _verify(entry / "tree", listing, pin, "the cached source", cure)
+    return entry / "tree"
+
+
+def _download_sdist(sdist: Sdist, scratch: Path, log: Path) -> tuple[Path, Path]:
+    # With the hash given, pip checks the file before it runs the build backend in it.
+    wanted = scratch / "wanted.txt"
+    wanted.write_text(f"{sdist.name}=={sdist.version} --hash=sha256:{sdist.sha256}\n")
+    pip = [sys.executable, "-m", "pip", "download", "--no-input", "--no-deps", "--require-hashes"]
+    run_logged(
+        f"Downloading {sdist.name} {sdist.version}",
+        [*pip, "--no-binary", sdist.name, "--dest", str(scratch / "download"), "-r", str(wanted)],
+        log,
+    )
+    (archive,) = (scratch / "download").iterdir()
+    with tarfile.open(archive) as tar:
+        tar.extractall(scratch / "unpacked", filter="data")
+    links = list((scratch / "unpacked").glob(f"*/{sdist.path}/.git"))
+    if not links:
+        raise ShipError(
+            f"{archive.name} has no {sdist.path}/.git, so its commit cannot be verified. "
+            "Check the path in pins/source.yaml, or pin a git URL."
+        )
+    link = links[0]
+    if link.is_dir():
+        return link.parent, link.rename(scratch / "git") / "objects"
+    git_dir = link.parent / link.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+    link.unlink()
+    return link.parent, git_dir.resolve() / "objects"
+
+
+def _fetch_commit(pin: SourcePin, root: Path, scratch: Path, log: Path) -> Path:
+    assert pin.git is not None
+    if not shutil.which("git"):
+        raise ShipError("pins/source.yaml names a git repository, but git is not installed")
+    git = ["git", f"--git-dir={scratch}"]
+    # Our children cannot read the terminal, so a prompt would hang.
+    env = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
+    run_logged("Making a repository", [*git, "init", "--bare"], log)
+    fetch = [*git, "fetch", "--depth=1", "--no-tags", "--", pin.git, pin.commit]
+    run_logged(f"Fetching commit {pin.commit}", fetch, log, cwd=root, env=env)
+    return scratch / "objects"
+
+
+def _read_commit(objects: Path, pin: SourcePin, export: Path | None) -> Listing:
+    """Reads objects directly: a checkout would apply the user's line endings and filters."""
+    store = DiskObjectStore(objects)
+    try:
+        commit = store[ObjectID(pin.commit.encode())]
+        if not isinstance(commit, Commit):
+            raise ShipError(f"{pin.commit} is not a commit; pin the commit that it points to")
+        if commit.tree.decode() != pin.tree:
+            raise ShipError(
+                f"commit {pin.commit} has the tree {commit.tree.decode()}, "
+                f"but pins/source.yaml says {pin.tree}"
+            )
+        listing = {}
+        for name, mode, blob in iter_tree_contents(store, commit.tree):
+            assert name and mode and blob
+            path = os.fsdecode(name)
+            listing[path] = mode, blob.decode()
+            if export and mode != S_IFGITLINK:
+                _write(export, path, mode, store[blob].as_raw_string())
+        return listing
+    except KeyError:
+        raise ShipError(f"the source does not hold the pinned commit {pin.commit}") from None
+    except (git_errors.ChecksumMismatch, git_errors.FileFormatException, zlib.error) as error:
+        raise ShipError(f"the source's git objects are damaged: {error}") from None
+    finally:
+        store.close()
+
+
+def _write(tree: Path, name: str, mode: int, data: bytes) -> None:
+    path = tree / name
+    if not path.resolve().is_relative_to(tree):
+        raise ShipError(f"the pinned tree holds {name}, which leads outside it")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if stat.S_ISLNK(mode):
+        path.symlink_to(os.fsdecode(data))
+    else:
+        path.write_bytes(data)
+        path.chmod(stat.S_IMODE(mode))
+
+
+def _verify(tree: Path, listing: Listing, pin: SourcePin, what: str, cure: str) -> None:
+    found = {path: entry for path, entry in listing.items() if entry[0] == S_IFGITLINK}
+    for folder, folders, files in os.walk(tree):
+        for name in folders + files:
+            path = os.path.join(folder, name)
+            if os.path.islink(path):
+                data = os.fsencode(os.readlink(path))
+            elif os.path.isfile(path):
+                data = Path(path).read_bytes()
+            else:
+                continue
+            relative = path[len(str(tree)) + 1 :]
+            # Archives do not always keep the executable bit, and the build does not use it.
+            mode = listing[relative][0] if relative in listing else stat.S_IFREG | 0o644
+            found[relative] = mode, Blob.from_string(data).id.decode()
+    blobs = [(os.fsencode(p), ObjectID(blob.encode()), mode) for p, (mode, blob) in found.items()]
+    if commit_tree(MemoryObjectStore(), blobs).decode() == pin.tree:
+        return
+    changes = [
+        f"  {'added' if path not in listing else 'changed' if path in found else 'missing'}: {path}"
+        for path in sorted(listing.keys() | found.keys())
+        if listing.get(path) != found.get(path)
+    ]
+    raise ShipError("\n".join([f"{what} is not the pinned tree {pin.tree}:", *changes[:20]]) + cure)
