@@ -23,7 +23,7 @@
 #     "tomli-w>=1.1",
 # ]
 # ///
-"""Sessions come from build_matrix.yaml. Nox installs the list above, so it is all that is needed."""
+"""Sessions come from build_matrix.yaml. Nox itself installs what is listed above."""
 
 import functools
 import sys

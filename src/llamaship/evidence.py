@@ -1,4 +1,4 @@
-"""Records of checks, bound to the hashes of what was checked, and the status that they add up to."""
+"""Records of checks, bound to the hashes of what was checked, and the status they add up to."""
 
 import uuid
 from collections.abc import Sequence

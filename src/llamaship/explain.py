@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
@@ -19,8 +19,13 @@ Model = TypeVar("Model", bound=BaseModel)
 # What Python's platform module, uname and sysctl call the same things.
 _SPELLINGS = {
     **dict.fromkeys(("amd64", "x86-64"), "x86_64"),
-    "arm64": "aarch64", "darwin": "macos", "win32": "windows",
-    "sse3": "pni", "sse4.1": "sse4_1", "sse4.2": "sse4_2", "avx1.0": "avx",
+    "arm64": "aarch64",
+    "darwin": "macos",
+    "win32": "windows",
+    "sse3": "pni",
+    "sse4.1": "sse4_1",
+    "sse4.2": "sse4_2",
+    "avx1.0": "avx",
 }
 
 
@@ -45,7 +50,7 @@ class _HostFile(BaseModel):
     sve_bits: int | None = None
 
     def host(self) -> Host:
-        return Host(**self.model_dump())  # type: ignore[typeddict-item]
+        return cast(Host, self.model_dump())
 
 
 class _Component(BaseModel):
@@ -86,7 +91,7 @@ def explain_host(project: Project, path: Path) -> Explanation:
 def explain_report(path: Path) -> Explanation:
     """Chooses again among what the reporter had installed."""
     report = _read(path, _Report)
-    candidates = [Candidate(**part.model_dump(mode="json")) for part in report.components]  # type: ignore[typeddict-item]
+    candidates = [cast(Candidate, part.model_dump(mode="json")) for part in report.components]
     choice = choose(report.host.host(), candidates, report.forced.get("cpu"), report.broken)
     return Explanation(cpu=choice.cpu, rejected=choice.rejected, error=report.error)
 

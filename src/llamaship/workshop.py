@@ -36,4 +36,6 @@ class Workshop:
         return module.with_file(module_file(variant), replacement) if replacement else module
 
     def _build(self, variant: Variant | None) -> Component:
-        return build(plan(self.project, self.platform, variant), self.source(), self.cache)
+        # Verified even when the build is cached, so that a changed source never goes unnoticed.
+        self.source()
+        return build(plan(self.project, self.platform, variant), self.source, self.cache)

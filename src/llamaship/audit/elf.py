@@ -88,7 +88,7 @@ def _read(data: bytes, symbols: Path) -> Elf:
         needed=strings("needed"),
         search_paths=[part for value in strings("rpath", "runpath") for part in value.split(":")],
         versions=[
-            (library.name, version.name)
+            (str(library.name), version.name)
             for section in elf.iter_sections()
             if isinstance(section, GNUVerNeedSection)
             for library, versions in section.iter_versions()

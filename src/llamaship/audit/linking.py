@@ -68,7 +68,7 @@ def isolation(elf: Elf) -> Iterator[str]:
 
 
 def auditwheel(libraries: Mapping[str, bytes], libc: str) -> Iterator[str]:
-    """Asks about one wheel of all the files: apart, a module's wheel would seem to lack the core."""
+    """Asks about the files in one wheel: on its own, a module would seem to lack the core."""
     with tempfile.TemporaryDirectory() as scratch:
         wheel = Path(scratch) / "audit-0-py3-none-linux_x86_64.whl"
         metadata = b"Metadata-Version: 2.1\nName: audit\nVersion: 0\n"

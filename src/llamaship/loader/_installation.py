@@ -24,8 +24,12 @@ _KEYS: dict[object, dict[str, type]] = {
     "core": {**_SHARED_KEYS, "roles": dict},
     "cpu": {
         **_SHARED_KEYS,
-        "name": str, "module": str, "status": str,
-        "rank": int, "needs": list, "known_faults": list,
+        "name": str,
+        "module": str,
+        "status": str,
+        "rank": int,
+        "needs": list,
+        "known_faults": list,
     },
 }
 

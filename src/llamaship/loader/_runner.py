@@ -1,4 +1,4 @@
-"""Speaks to the core's runner, a child process that does steps in order. runner.c has the protocol."""
+"""Drives the core's runner, a child that does steps in order. runner.c has the protocol."""
 
 from __future__ import annotations
 

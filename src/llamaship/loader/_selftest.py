@@ -1,7 +1,7 @@
 """A short gate for the user's own hardware: one tiny model for each weight type.
 
 The core ships, for each type, a GGUF header, a few quantised blocks, and the logits that NumPy
-computed for a model assembled from them. The weights are those blocks in an order drawn from a seed.
+computed for a model assembled from them. The weights are those blocks, in a seeded order.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import zipfile
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ._runner import Launch, launch, open_steps, run, step, token_bytes
+from ._runner import open_steps, run, step, token_bytes
 
 TIME_LIMIT = 30.0
 
@@ -32,18 +32,16 @@ def draw(seed: str, blocks: int, count: int) -> bytes:
     return hashlib.shake_128(seed.encode()).digest(count).translate(table)
 
 
-def run_selftest(
-    runner: str, module: str, data: str, how: Launch = launch, timeout: float = TIME_LIMIT
-) -> Verdict:
+def run_selftest(runner: str, module: str, data: str, timeout: float = TIME_LIMIT) -> Verdict:
     try:
         with zipfile.ZipFile(data) as archive, tempfile.TemporaryDirectory() as scratch:
-            return _run(archive, scratch, runner, module, how, timeout)
+            return _run(archive, scratch, runner, module, timeout)
     except (OSError, MemoryError, zipfile.BadZipFile) as error:
         return Verdict(f"could not be prepared: {error or 'out of memory'}", conclusive=False)
 
 
 def _run(
-    archive: zipfile.ZipFile, scratch: str, runner: str, module: str, how: Launch, timeout: float
+    archive: zipfile.ZipFile, scratch: str, runner: str, module: str, timeout: float
 ) -> Verdict:
     plan = json.loads(archive.read("plan.json"))
     steps, owners, first_logits = [step("module", module)], ["loading"], {}
@@ -59,7 +57,7 @@ def _run(
         steps += [step("logits", token_bytes(batch), 1) for batch in plan["batches"]]
         owners += [name] * (len(steps) - len(owners))
 
-    outcome = run(runner, steps, timeout, how)
+    outcome = run(runner, steps, timeout)
     if outcome.problem:
         where = owners[min(len(outcome.replies), len(owners) - 1)]
         return Verdict(f"{outcome.problem}, at {where}", not outcome.circumstantial)

@@ -39,6 +39,11 @@ class Summary:
         return shlex.join(["llamaship", *words, *self.arguments])
 
 
+def printable(text: str) -> str:
+    """A model's output or a tool's message may hold escape sequences and bytes that are no text."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+
+
 def describe(record: Record, result: Result) -> str:
     """A failure in one sentence: variant, machine, case, type, batch, error and threshold."""
     details = [

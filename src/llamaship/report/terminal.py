@@ -11,7 +11,7 @@ from rich.table import Table
 
 from llamaship.evidence import NATIVE, Record, Verdict
 from llamaship.progress import Advance, Progress
-from llamaship.report.summary import Summary, describe
+from llamaship.report.summary import Summary, describe, printable
 
 _MOST_SMOKE_FAILURES = 12
 _HEARTBEAT_SECONDS = 30
@@ -25,9 +25,7 @@ def _console(*, stderr: bool = False) -> Console:
 
 
 def say(text: str, *, stderr: bool = False) -> None:
-    # A model's output or a tool's message could hold escape sequences.
-    shown = "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
-    _console(stderr=stderr).print(shown, soft_wrap=True)
+    _console(stderr=stderr).print(printable(text), soft_wrap=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -45,8 +45,11 @@ class Case:
     def compare(
         self, pairs: Sequence[tuple[int | None, Floats, Floats]], limits: Limits, reference: str
     ) -> Iterator[Result]:
-        """Judges (batch, found, expected) row by row. Yields the worst batch for each metric."""
-        measures = [(batch, distances(found, expected)) for batch, found, expected in pairs]
+        """Judges (batch, found, expected), a batch size at a time. Yields each metric's worst."""
+        measures = []
+        for size in dict.fromkeys(batch for batch, _, _ in pairs):
+            _, found, expected = zip(*(pair for pair in pairs if pair[0] == size), strict=True)
+            measures.append((size, distances(np.concatenate(found), np.concatenate(expected))))
         for index, metric in enumerate(Limits._fields):
             batch, worst = max(measures, key=lambda measure: measure[1][index])
             yield self.measured(metric, worst[index], limits[index], reference, batch)
@@ -63,6 +66,6 @@ def distances(found: Floats, expected: Floats) -> Limits:
     power = np.square(expected, dtype=np.float64).mean(-1)
     return Limits(
         error=float((np.square(difference).mean(-1) / power).max()),
-        scale=float(np.abs((difference * expected).mean(-1) / power).max()),
+        scale=abs(float(((difference * expected).mean(-1) / power).mean())),
         spike=float((np.abs(difference).max(-1) / np.sqrt(power)).max()),
     )

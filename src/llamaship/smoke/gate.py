@@ -187,8 +187,9 @@ class Gate:
 
     def _selftest(self, bench: Bench, tree: Path) -> Iterator[Result]:
         """The data that ships must pass a good module, or the loader would refuse good ones."""
-        paths = map(str, (bench.runner, bench.module, tree / SELFTEST))
-        problem = run_selftest(*paths, timeout=TIME_LIMIT * bench.patience).problem
+        problem, _ = run_selftest(
+            str(bench.runner), str(bench.module), str(tree / SELFTEST), TIME_LIMIT * bench.patience
+        )
         yield Result(group="self-test", case="selftest", problem=problem, reference="NumPy logits")
 
     def _own_checks(self, subject: Subject, module: Component, verdict: Verdict) -> Record:

@@ -8,7 +8,13 @@ import numpy as np
 
 from llamaship.evidence import Result
 from llamaship.loader._runner import open_steps, step, token_bytes
-from llamaship.smoke.canaries.catalogue import OTHER_TYPES, WEIGHT_TYPES, Canary, canaries
+from llamaship.smoke.canaries.catalogue import (
+    EXACT_TYPES,
+    OTHER_TYPES,
+    WEIGHT_TYPES,
+    Canary,
+    canaries,
+)
 from llamaship.smoke.canaries.flock import SHIFT_DROP, SHIFT_KEEP, Flock, sequence
 from llamaship.smoke.canaries.weights import wrong_types
 from llamaship.smoke.case import Case, floats
@@ -59,7 +65,7 @@ def _paths(canary: Canary) -> list[Path]:
             Path(_BRIEF, threads=1, then="embedding"),
             Path(_BRIEF, repack=False, flash=False),
         ]
-        if canary.weight_type in ("f32", "q4_K"):
+        if canary.weight_type == "f16":
             # Only in one layer is a shifted cache the same as that of the shortened text.
             paths += [Path((64, 8), flash=flash, then="shift") for flash in (True, False)]
             paths += [Path((64, 8), cache_bits=8, then="shift"), Path((1, 9), threads=3)]
@@ -67,7 +73,7 @@ def _paths(canary: Canary) -> list[Path]:
         return paths
     if canary.family == "experts":
         # Each expert gets about half of a batch.
-        return [Path((1, 1, 1, 1, 9, 64)), Path((1, 1, 1, 1, 9, 32), repack=False, threads=1)]
+        return [Path((1, 1, 1, 1, 9, 64)), Path((1, 1, 1, 1, 24), repack=False, threads=1)]
     if canary.family == "loud":
         return [Path(_BRIEF), Path(_BRIEF, repack=False, threads=1, flash=False)]
     batches = _LONG if canary.width == 256 else (1, 1, 9, 64, 1)
@@ -80,7 +86,7 @@ def _paths(canary: Canary) -> list[Path]:
 def _short_paths(canary: Canary) -> list[Path]:
     if canary.family == "llama":
         paths = [Path((1, 9), threads=1), Path((1, 8), repack=False, threads=1, flash=False)]
-        return paths + [Path((64, 8), then="shift")] * (canary.weight_type == "q4_0")
+        return paths + [Path((64, 8), then="shift")] * (canary.weight_type == "f16")
     chosen = ("experts-q4_0", "experts-q4_K", "bloom-q4_K", "loud-q8_0")
     return [Path((1, 1, 9), threads=1)] * (canary.name in chosen)
 
@@ -106,12 +112,16 @@ def coverage(flock: Flock, waivers: dict[str, str]) -> Iterator[Result]:
         )
 
 
-def _precision(canary: Canary, path: Path) -> str:
+def _precision(flock: Flock, canary: Canary, path: Path) -> str:
     if path.cache_bits != 16:
         return f"{path.cache_bits}-bit cache"
-    if canary.weight_type in ("f32", "f16", "f8_e4m3"):
-        return "float"
-    return "bf16" if canary.weight_type == "bf16" else "quantised"
+    if canary.weight_type in EXACT_TYPES:
+        return "exact"
+    if canary.weight_type == "bf16":
+        return "bf16"
+    if canary.family in ("bloom", "loud"):
+        return "8-bit, full branches"
+    return "8-bit by 256" if flock.types[canary.weight_type].block_values == 256 else "8-bit by 32"
 
 
 def _case(flock: Flock, canary: Canary, path: Path) -> Case:
@@ -148,7 +158,7 @@ def _case(flock: Flock, canary: Canary, path: Path) -> Case:
     def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
         for tensor, kind in wrong_types(replies[0].decode(), canary).items():
             yield case.result(problem=f"the canary's {tensor} is {kind}")
-        limits, pairs = LIMITS[_precision(canary, path)], []
+        limits, pairs = LIMITS[_precision(flock, canary, path)], []
         expected = {name: flock.expected(canary, name) for name in {p[0] for p in parts.values()}}
         for index, (name, start, end) in parts.items():
             found, clear = (

@@ -18,9 +18,11 @@ _FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_confi
 
 
 def download(pin: ModelPin) -> dict[str, Path]:
+    # Imported late: it is slow, and a warm run never gets here.
     import huggingface_hub
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    huggingface_hub.utils.disable_progress_bars()  # type: ignore[attr-defined,unused-ignore]
+    disable_progress_bars()
     files = {}
     for name in _FILES:
         if name not in pin.files:
@@ -42,13 +44,14 @@ def download(pin: ModelPin) -> dict[str, Path]:
 def real_model(pin: ModelPin, cache: Cache) -> Path:
     def make(folder: Path) -> None:
         with cache.progress.task(f"download and convert {pin.repository}"):
-            _convert(download(pin), pin.pre_tokenizer, folder / "model.gguf")
+            convert(pin, folder / "model.gguf", gguf.GGMLQuantizationType.F16)
 
     key = digest(pin.files, pin.pre_tokenizer, file_hash(Path(__file__)))[:16]
     return cache.entry("models", key, make) / "model.gguf"
 
 
-def _convert(files: dict[str, Path], pre_tokenizer: str, path: Path) -> None:
+def convert(pin: ModelPin, path: Path, matrix_type: gguf.GGMLQuantizationType) -> None:
+    files = download(pin)
     config, tokenizer, settings = (
         json.loads(files[f"{name}.json"].read_bytes())
         for name in ("config", "tokenizer", "tokenizer_config")
@@ -57,7 +60,6 @@ def _convert(files: dict[str, Path], pre_tokenizer: str, path: Path) -> None:
     if kind != ("llama", "BPE", None):
         raise InputError("the gate converts only Llama models with plain RoPE and a BPE tokeniser")
     writer = gguf.GGUFWriter(path, "llama")
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])
@@ -67,19 +69,21 @@ def _convert(files: dict[str, Path], pre_tokenizer: str, path: Path) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
     _add_vocabulary(writer, tokenizer, config)
-    writer.add_tokenizer_pre(pre_tokenizer)
+    writer.add_tokenizer_pre(pin.pre_tokenizer)
     writer.add_chat_template(settings["chat_template"])
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head_size = config["hidden_size"] // config["num_attention_heads"]
-    for name, tensor in sorted(safetensors.deserialize(files["model.safetensors"].read_bytes())):
+    tensors = safetensors.deserialize(files["model.safetensors"].read_bytes())  # type: ignore[no-untyped-call]
+    for name, tensor in sorted(tensors):
         values = _values(tensor)
         if re.search(r"\.[qk]_proj\.", name):
             # transformers pairs a head's first half with its second; ggml pairs neighbours.
             halves = values.reshape(-1, 2, head_size // 2, values.shape[1])
             values = halves.swapaxes(1, 2).reshape(values.shape)
-        stored = values.astype(np.float16 if values.ndim > 1 else np.float32)
-        writer.add_tensor(str(names.get_name(name, try_suffixes=(".weight",))), stored)
+        stored = matrix_type if values.ndim > 1 else gguf.GGMLQuantizationType.F32
+        renamed = str(names.get_name(name, try_suffixes=(".weight",)))
+        writer.add_tensor(renamed, gguf.quantize(values, stored), raw_dtype=stored)
     finish(writer)
 
 

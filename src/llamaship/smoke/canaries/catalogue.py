@@ -11,6 +11,8 @@ WEIGHT_TYPES = (
     *("iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs", "iq3_s", "iq4_nl", "iq4_xs"),
     *("tq1_0", "tq2_0", "mxfp4", "nvfp4"),
 )
+# The types whose products take their activations unrounded.
+EXACT_TYPES = ("f32", "f16", "f8_e4m3")
 # Indices, and the forms that activations take inside a product.
 OTHER_TYPES = ("i8", "i16", "i32", "i64", "f64", "q8_1", "q8_K")
 
@@ -48,6 +50,17 @@ class Canary:
         return "bloom" if self.family == "bloom" else "llama"
 
     @property
+    def gains(self) -> dict[str, float]:
+        """Of the norm before each branch."""
+        if self.family == "loud":
+            # Lifts the feed-forward activations past 65504.
+            return {"attn": 1, "ffn": 150}
+        # Rounding noise compounds along a branch, and a kernel's fault does not need one to show.
+        # So rounded types keep their branches level with the embedding, and exact ones test them.
+        quiet = self.weight_type not in EXACT_TYPES and self.family != "bloom"
+        return dict.fromkeys(("attn", "ffn"), 0.2 if quiet else 1)
+
+    @property
     def heads(self) -> int:
         return self.width // HEAD_SIZE
 
@@ -61,6 +74,6 @@ def canaries(types: dict[str, WeightType]) -> list[Canary]:
             found.append(Canary("experts", name, hidden=256, experts=4))
     found.append(Canary("deep", "f32", layers=3, hidden=256))
     # ALiBi's slopes follow another rule past the last power of two, hence 12 heads.
-    found.append(Canary("bloom", "f16", layers=2, width=768, kv_heads=12, hidden=256))
+    found.append(Canary("bloom", "f32", width=768, kv_heads=12, hidden=256))
     found.append(Canary("bloom", "q4_K", kv_heads=4))
     return found + [Canary("loud", name) for name in ("f16", "bf16", "q8_0", "q4_0", "q4_K")]

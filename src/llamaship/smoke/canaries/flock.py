@@ -80,6 +80,7 @@ def _make(flock: Flock, canary: Canary, pool: Pool) -> None:
     tensors = write_canary(
         flock.model(canary), canary, pool, lambda count: random.randint(0, len(pool.blocks), count)
     )
+    tensors = {name: values.astype(np.float64) for name, values in tensors.items()}
     for name in ("main", "second", "shifted"):
         logits, states, clear, peak = forward(canary, tensors, sequence(name))
         if canary.family == "loud" and peak <= HALF_MAX:

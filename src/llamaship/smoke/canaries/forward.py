@@ -95,7 +95,8 @@ def _softmax(x: Floats) -> Floats:
 
 
 def _silu(x: Floats) -> Floats:
-    return x * (1 + np.tanh(x / 2)) / 2
+    result: Floats = x * (1 + np.tanh(x / 2)) / 2
+    return result
 
 
 def _gelu(x: Floats) -> Floats:

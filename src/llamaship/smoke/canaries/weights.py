@@ -18,8 +18,6 @@ from llamaship.smoke.canaries.catalogue import (
 )
 
 Floats = NDArray[np.floating]
-# Lifts the feed-forward activations past 65504.
-_LOUDNESS = 150.0
 
 
 def generator(name: str) -> np.random.RandomState:
@@ -30,9 +28,9 @@ def generator(name: str) -> np.random.RandomState:
 def raw_values(count: int) -> NDArray[np.float32]:
     """Groups of differing size and mean, so that a block's sub-scales and minimums all matter."""
     random = generator("weights")
-    groups = random.standard_normal((count // 16, 16)) + random.normal(0, 0.3, (count // 16, 1))
-    values = groups * random.lognormal(0, 0.4, (count // 16, 1))
-    return (values / values.std() / 16).astype(np.float32).ravel()
+    groups = random.standard_normal((count // 16, 16)) + random.normal(0, 0.2, (count // 16, 1))
+    values = groups * random.lognormal(0, 0.25, (count // 16, 1))
+    return np.asarray(values / values.std() / 16, np.float32).ravel()
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ def plain_tensors(canary: Canary) -> dict[str, Floats]:
     for norm in norms:
         # Keeps each product's output near 1, whatever the width.
         gain = (256 / canary.width) ** 0.5
-        gain *= _LOUDNESS if canary.family == "loud" and "ffn" in norm else 1
+        gain *= canary.gains.get(norm.split(".")[-1].removesuffix("_norm"), 1)
         tensors[f"{norm}.weight"] = gain * random.randint(6, 11, canary.width) / 8
         if bloom:
             tensors[f"{norm}.bias"] = random.normal(0, 0.1, canary.width)
@@ -79,7 +77,7 @@ def plain_tensors(canary: Canary) -> dict[str, Floats]:
         if bloom and name.startswith("blk."):
             tensors[name.replace("weight", "bias")] = random.normal(0, 0.1, shape[0])
         if "gate_exps" in name:
-            router = random.normal(0, 1 / 16, (canary.experts, canary.width))
+            router = random.normal(0, 1 / 16 / canary.gains["ffn"], (canary.experts, canary.width))
             tensors[name.replace("exps", "inp")] = router
     return {name: values.astype(np.float32) for name, values in tensors.items()}
 

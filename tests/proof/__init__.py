@@ -1,0 +1,1 @@
+"""Shows that the gate catches planted faults and passes good modules: `nox -s mutants`."""

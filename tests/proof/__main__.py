@@ -1,0 +1,116 @@
+import argparse
+import itertools
+import math
+import sys
+from pathlib import Path
+
+import gguf
+
+from llamaship.build.components import module_file
+from llamaship.cache import Cache, digest
+from llamaship.config.project import load_project
+from llamaship.descriptors import candidate, roles
+from llamaship.evidence import NATIVE
+from llamaship.loader._choice import rejection
+from llamaship.loader._runner import open_steps, run, step, token_bytes
+from llamaship.report.terminal import TerminalProgress
+from llamaship.smoke.gate import Gate, Request
+from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference
+from llamaship.smoke.real_model import convert
+from llamaship.smoke.references import read_reference
+from llamaship.stage import staged
+from llamaship.workshop import Workshop
+from proof.faults import BY_NAME
+from proof.planting import from_other_commit, plant
+
+OTHER = "other-commit"
+# Naming all cases runs the whole gate, and keeps these runs out of the evidence.
+WHOLE_GATE = Request(machines=(NATIVE,), only="*")
+
+workshop = Workshop(load_project(Path("build_matrix.yaml")), Cache.of_user(TerminalProgress()))
+project, avx2 = workshop.project, workshop.project.variants["avx2"]
+
+
+def greedy(core, module):
+    """The usual smoke test: 32 greedy tokens from a Q4_0 model."""
+    folder = workshop.cache.entry(
+        "models",
+        digest(project.model.files, "q4_0")[:16],
+        lambda to: convert(project.model, to / "model.gguf", gguf.GGMLQuantizationType.Q4_0),
+    )
+    prompt = read_reference(project.pins / MODEL_REFERENCE, ModelReference).prompt_tokens
+    with staged(workshop.cache.root / "stages", core, module) as tree:
+        steps = [
+            step("module", str(tree / module_file(avx2))),
+            *open_steps(str(folder / "model.gguf"), context=256),
+            step("generate", token_bytes(prompt), 32),
+        ]
+        outcome = run(str(tree / roles(project)["runner"]), steps, 60)
+    return outcome.problem or outcome.replies[-1]
+
+
+def share(result):
+    return math.inf if result.error is None else result.error / result.threshold
+
+
+def catch_faults(names):
+    good = workshop.core, workshop.module(avx2)
+    expected = greedy(*good)
+    assert isinstance(expected, bytes), expected
+    assert greedy(*good) == expected, "the greedy sample does not repeat"
+    rows, caught, caught_by_greedy = [], 0, 0
+    for name in names:
+        if name == OTHER:
+            what, parts = (
+                "a module from another commit",
+                (good[0], from_other_commit(workshop, avx2)),
+            )
+        else:
+            fault = BY_NAME[name]
+            faulty = plant(workshop, avx2, fault)
+            what, parts = fault.what, (faulty, good[1]) if fault.in_core else (good[0], faulty)
+        (record,) = Gate(workshop, parts[0]).judge(avx2, parts[1], WHOLE_GATE).records
+        measured = [result for result in record.results if result.threshold]
+        worst = max(measured, key=share, default=None)
+        if worst and worst.problem and worst.error:
+            how = (
+                f"{worst.case.partition('/')[0]}: {worst.metric} {share(worst):.3g}x its threshold"
+            )
+        elif record.failures:
+            how = f"{record.failures[0].case.partition('/')[0]}: {record.failures[0].problem[:40]}"
+        else:
+            how = f"MISSED (at most {share(worst):.0%} of a threshold)"
+        differs = greedy(*parts) != expected
+        caught, caught_by_greedy = caught + bool(record.failures), caught_by_greedy + differs
+        rows.append(f"| {what} | {how} | {'caught' if differs else 'missed'} |")
+        print(f"{name} {rows[-1]}", file=sys.stderr)
+    print("| Fault | The gate | 32 greedy tokens |\n|---|---|---|", *rows, sep="\n")
+    print(f"\nOf {len(names)} faults the gate caught {caught}, a greedy sample {caught_by_greedy}.")
+    return caught == len(names)
+
+
+def pass_good_modules(runs):
+    gate = Gate(workshop)
+    variants = [v for v in project.select(every=True) if not rejection(gate.host, candidate(v))]
+    alarms, noise = 0, {}
+    for variant in itertools.islice(itertools.cycle(variants), runs):
+        (record,) = gate.judge(variant, workshop.module(variant), WHOLE_GATE).records
+        alarms += bool(record.failures)
+        for result in record.failures:
+            print(f"ALARM {variant.name} {result.case}: {result.problem}")
+        for result in (result for result in record.results if result.threshold):
+            key = result.metric, result.threshold
+            noise[key] = max(noise.get(key, 0), share(result))
+    print("\n| Metric | Threshold | Worst noise | Margin |\n|---|---|---|---|")
+    for (metric, threshold), worst in sorted(noise.items()):
+        print(f"| {metric} | {threshold:.1e} | {worst * threshold:.1e} | {1 / worst:.1f}x |")
+    print(f"\n{runs} runs of {', '.join(v.name for v in variants)} raised {alarms} alarms.")
+    return alarms == 0
+
+
+parser = argparse.ArgumentParser("nox -s mutants --")
+parser.add_argument("--fault", action="append", choices=[*BY_NAME, OTHER], help="default: all")
+parser.add_argument("--runs", type=int, default=20, help="of the good modules")
+options = parser.parse_args()
+results = [catch_faults(options.fault or [*BY_NAME, OTHER]), pass_good_modules(options.runs)]
+sys.exit(0 if all(results) else 1)
