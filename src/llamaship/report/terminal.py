@@ -91,6 +91,9 @@ def show_failures(summary: Summary) -> None:
 
 def show_summary(summary: Summary) -> None:
     table(("variant", "audit", "native", "emulated", "status"), map(_row, summary.verdicts))
+    for verdict in summary.verdicts:
+        if verdict.not_run:
+            say(f"{verdict.variant}: {'; '.join(verdict.not_run.values())}")
     if summary.sizes:
         print()
         sizes = summary.sizes.items()
@@ -103,13 +106,12 @@ def _row(verdict: Verdict) -> list[str]:
     violations = sum(len(record.failures) for record in audits)
     native = ", ".join(_outcome(record) for record in runs if record.machine == NATIVE)
     emulated = ", ".join(f"{r.where}: {_outcome(r)}" for r in runs if r.machine != NATIVE)
-    absent = "; ".join(why for kind, why in verdict.not_run.items() if kind != NATIVE)
     return [
         verdict.variant,
         f"{violations} violations" if violations else "clean" if audits else "not run",
         native or "not run",
-        emulated or ("not run" if verdict.status == "unverified" else absent or "not run"),
-        verdict.status + (f": {verdict.reason}" if verdict.status == "unverified" else ""),
+        emulated or "not run",
+        verdict.status,
     ]
 
 

@@ -32,7 +32,7 @@ def find_machine(
     """The machine, or why the variant cannot run on it. `folders` hold what the runner reads."""
     if kind == NATIVE:
         if reason := rejection(host, candidate(variant)):
-            return f"the build machine cannot run it: it {reason}"
+            return f"on the build machine it {reason}"
         return Machine(kind, host["cpu_model"], tuple(host["cpu_flags"]), launch)
     cpu = {str(name): model for name, model in variant.emulate.items()}.get(kind)
     if cpu is None:

@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from llamaship.cli import main
+from llamaship.config.defaults import write_project
+from llamaship.config.project import load_project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def repository():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def project(repository):
+    return load_project(repository / "build_matrix.yaml")
+
+
+@pytest.fixture(autouse=True)
+def _no_job_summary(monkeypatch):
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The current folder, after `llamaship init`."""
+    root = tmp_path / "project"
+    root.mkdir()
+    monkeypatch.chdir(root)
+    write_project(root)
+    return root
+
+
+@pytest.fixture
+def edit(folder):
+    def replace(old, new, file="build_matrix.yaml"):
+        text = (folder / file).read_text(encoding="utf-8")
+        assert old in text
+        (folder / file).write_text(text.replace(old, new, 1), encoding="utf-8")
+
+    return replace
+
+
+@pytest.fixture
+def ship(capsys):
+    """Runs the command line; returns (exit status, output, errors)."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,148 @@
+"""The real quick set, built into the user's cache if it is not there yet."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from llamaship.cache import Cache
+from llamaship.pipeline import Pipeline
+from llamaship.progress import Progress
+from llamaship.smoke.real_model import real_model
+from llamaship.toolchain import install_toolchain
+from proof.faults import BY_NAME
+from proof.planting import plant
+
+
+@pytest.fixture(scope="session")
+def cache():
+    return Cache.of_user(Progress())
+
+
+@pytest.fixture(scope="session")
+def pipeline(project, cache):
+    return Pipeline(project, cache)
+
+
+@pytest.fixture(scope="session")
+def model(project, cache):
+    return real_model(project.model, cache)
+
+
+@pytest.fixture(scope="session")
+def dist(pipeline, project, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release") / "dist"
+    pipeline.release(project.select(), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pip_install():
+    def install(environment, *arguments):
+        """Into a new virtual environment, or the one that is there. Returns its Python."""
+        python = environment / "bin" / "python"
+        if not python.exists():
+            subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet"]
+        subprocess.run([*pip, *arguments], check=True)
+        return python
+
+    return install
+
+
+@pytest.fixture(scope="session")
+def python(dist, pip_install, tmp_path_factory):
+    """Has the wheels and nothing else."""
+    environment = tmp_path_factory.mktemp("venv")
+    return pip_install(environment, "--no-index", "--find-links", dist, "llama-runtime[cpu]")
+
+
+@pytest.fixture(scope="session")
+def installed(python):
+    return next(python.parents[1].glob("lib/*/site-packages/llama_runtime"))
+
+
+@pytest.fixture
+def tree(installed, tmp_path):
+    """A copy of the installed package, free to change; name it in LLAMA_RUNTIME_DIR."""
+    return shutil.copytree(installed, tmp_path / "copy" / "llama_runtime")
+
+
+@pytest.fixture
+def describe(tree):
+    def change(variant, **values):
+        path = tree / "components" / f"cpu-{variant}.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | values))
+
+    return change
+
+
+@pytest.fixture
+def user(python, model, tmp_path):
+    """Runs code, or a list of arguments, in the installed Python, from an empty folder."""
+    (tmp_path / "cwd").mkdir()
+
+    def run(code, *, prefix=(), program=python, check=True, **settings):
+        arguments = code if isinstance(code, list) else ["-c", textwrap.dedent(code)]
+        env = {k: v for k, v in os.environ.items() if not k.startswith(("LLAMA_", "PYTHON"))}
+        env |= {"XDG_CACHE_HOME": str(tmp_path / "xdg"), "MODEL": str(model)}
+        done = subprocess.run(
+            [*prefix, program, *arguments],
+            env=env | {name: str(value) for name, value in settings.items()},
+            cwd=tmp_path / "cwd",
+            capture_output=True,
+            text=True,
+            timeout=600,
+            check=False,
+        )
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def answers():
+    """Code that fails unless the runtime that it imports gives the right answer."""
+    return textwrap.dedent("""
+        import os, llama_runtime
+        with llama_runtime.Model(os.environ["MODEL"]) as model:
+            text = "".join(model.generate("What is an apple?", max_tokens=10))
+        assert text.startswith("An apple is a") and "fruit" in text, text
+        print(llama_runtime.load().cpu)
+    """)
+
+
+@pytest.fixture(scope="session")
+def compile_c(project, cache):
+    gcc = install_toolchain(project.toolchains["linux-x86_64"], cache).tool("gcc")
+
+    def run(output, source, *options):
+        output.parent.mkdir(parents=True, exist_ok=True)
+        command = [gcc, "-O1", "-fPIC", "-o", output, "-x", "c", "-", "-x", "none", *options]
+        subprocess.run(command, input=source, text=True, check=True)
+        return output
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def built(pipeline, project):
+    def path(variant):
+        (file,) = pipeline.workshop.module(project.variants[variant]).binaries.values()
+        return file.path
+
+    return path
+
+
+@pytest.fixture(scope="session")
+def mutant(pipeline, project):
+    def path(name):
+        module = plant(pipeline.workshop, project.variants["avx2"], BY_NAME[name])
+        return module.files["lib/libggml-cpu-avx2.so"].path
+
+    return path

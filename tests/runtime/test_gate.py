@@ -1,0 +1,142 @@
+"""A quick part of `nox -s mutants`, through the command line."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+from llamaship.smoke.canaries.catalogue import WEIGHT_TYPES
+
+
+@pytest.fixture
+def smoke(folder, ship):
+    def run(module, *options):
+        return ship("smoke", "--variant", "avx2", "--module", module, "--on", "native", *options)
+
+    return run
+
+
+def test_every_type_runs_dense_and_in_experts(pipeline, project):
+    records = pipeline.check(project.variants["avx2"]).records
+    (native,) = [r for r in records if (r.subject.check, r.machine) == ("smoke", "native")]
+    for group in ("types", "experts"):
+        measured = {r.weight_type for r in native.results if r.group == group and r.error}
+        assert measured == set(WEIGHT_TYPES)
+    references = {r.reference for r in native.results if r.group == "audio"}
+    assert references == {"pinned values", "the x64 variant"}
+
+
+def test_a_failure_names_its_facts_and_repeats(smoke, ship, mutant, folder):
+    status, _, errors = smoke(mutant("q6_K-scale"))
+    assert status == 1
+    failures = re.findall(r"^FAILED avx2: \S+, type (\w+), batch \d+: .*threshold", errors, re.M)
+    assert set(failures) == {"q6_K"}
+    assert "<failure" in (folder / "reports" / "junit.xml").read_text()
+    first, command = re.search(r"(FAILED .*)\n  repeat: (.*)", errors).groups()
+    status, _, errors = ship(*shlex.split(command)[1:])
+    assert (status, re.findall("FAILED .*", errors)) == (1, [first])
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "message"),
+    [
+        ("q3_K-lane", "q3_K", "against NumPy logits"),
+        ("mxfp4-tail", "mxfp4", "against NumPy logits"),
+        ("tq2_0-nan", "tq2_0", "NaN or infinity"),
+        ("iq4_xs-crash", "iq4_xs", "batch 1: crashed: Illegal instruction"),
+        ("iq2_s-hang", "iq2_s", "batch 1: hung"),
+    ],
+)
+def test_a_planted_fault_is_caught(smoke, mutant, built, fault, kind, message):
+    options = ["--case", f"llama-{kind}/220tokens-plain-*", "--patience", "0.25"]
+    assert smoke(built("avx2"), *options)[0] == 0
+    status, _, errors = smoke(mutant(fault), *options)
+    assert status == 1
+    assert message in errors
+
+
+def test_another_variants_module_is_no_pass(smoke, built):
+    status, _, errors = smoke(built("avx"), "--case", "llama-q4_0/*")
+    assert status == 1
+    assert "this is another variant's module" in errors
+
+
+def test_work_passed_on_to_another_module_is_no_pass(smoke, built, compile_c, tmp_path):
+    source = f"""
+        #include <dlfcn.h>
+        void *ggml_backend_init(void) {{
+            void *real = dlopen("{shutil.copy(built("avx2"), tmp_path)}", RTLD_NOW);
+            return ((void *(*)(void))dlsym(real, "ggml_backend_init"))();
+        }}
+    """
+    status, _, errors = smoke(
+        compile_c(tmp_path / "a.so", source, "-shared"), "--case", "conformer"
+    )
+    assert status == 1
+    assert "another module is at work" in errors
+
+
+def test_a_module_stamped_with_another_commit(smoke, built, project, tmp_path):
+    data = built("avx2").read_bytes().replace(project.source.commit.encode(), b"1" * 40)
+    (tmp_path / "old.so").write_bytes(data)
+    status, _, errors = smoke(tmp_path / "old.so")
+    assert status == 1
+    assert f"was built from llama.cpp {'1' * 40}" in errors
+
+
+def test_a_file_that_is_no_module(smoke, tmp_path):
+    assert smoke(tmp_path / "absent.so")[0] == 2
+    (tmp_path / "text.so").write_text("not a library")
+    status, _, errors = smoke(tmp_path / "text.so")
+    assert status == 1
+    assert "cannot open the module" in errors
+
+
+def test_an_instruction_that_the_oldest_cpu_lacks_fails_under_qemu(folder, edit, ship):
+    edit("qemu: Haswell", "qemu: 'Haswell,-xsave'")
+    status, _, errors = ship("smoke", "--variant", "avx2", "--on", "qemu", "--case", "conformer")
+    assert status == 1
+    assert "on qemu Haswell,-xsave" in errors
+    assert "Illegal instruction" in errors
+
+
+def test_nothing_run_is_no_pass(folder, ship, monkeypatch):
+    monkeypatch.setenv("LLAMASHIP_SDE", "absent")
+    assert ship("smoke", "--variant", "avx2", "--case", "no-such-case")[0] == 2
+    status, _, errors = ship("smoke", "--variant", "avx512", "--on", "sde")
+    assert status == 1
+    assert "nothing was run: Intel SDE is not installed" in errors
+
+
+def test_sde_gets_the_cpu_and_the_runner(folder, edit, ship, monkeypatch):
+    """A script stands in for Intel SDE, which cannot be redistributed."""
+    (folder / "sde").write_text('#!/bin/sh\n[ "$1 $2" = "-hsw --" ] && exec "$3"\n')
+    (folder / "sde").chmod(0o755)
+    monkeypatch.setenv("LLAMASHIP_SDE", str(folder / "sde"))
+    edit("qemu: Haswell", "sde: hsw")
+    status, output, _ = ship("smoke", "--variant", "avx2", "--on", "sde", "--case", "conformer")
+    assert (status, output) == (0, "avx2: the cases passed\n")
+
+
+CHECK = """
+import os, sys, llama_runtime
+print("checked", llama_runtime.load().cpu, sys.argv[1:])
+model = llama_runtime.Model(os.environ["LLAMASHIP_MODEL"])
+assert "fruit" in "".join(model.generate("What is an apple?", max_tokens=10))
+sys.exit(os.path.exists("broken"))
+"""
+
+
+def test_the_matrixs_own_check_blocks_the_release(folder, edit, ship, dist):
+    (folder / "check.py").write_text(CHECK)
+    gate = "gate:\n  checks:\n    - {name: binding, run: ['{python}', check.py, '$HOME; x']}\n"
+    edit("wheels:", gate + "wheels:")
+    assert ship("release", "--variant", "avx2")[0] == 0
+    before = (folder / "dist" / "manifest.json").read_bytes()
+    (folder / "broken").touch()
+    status, _, errors = ship("release", "--variant", "avx2")
+    assert status == 1
+    assert "avx2: binding: ended with exit status 1" in errors
+    assert "checked avx2 ['$HOME; x']" in errors
+    assert (folder / "dist" / "manifest.json").read_bytes() == before

@@ -1,0 +1,174 @@
+import hashlib
+import json
+import shutil
+import subprocess
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from llamaship.cache import Cache, file_hash, folder_hashes
+from llamaship.errors import ShipError
+from llamaship.pipeline import Pipeline
+from llamaship.progress import Progress
+from llamaship.toolchain import install_toolchain
+
+
+@pytest.fixture(scope="module")
+def manifest(dist):
+    return json.loads((dist / "manifest.json").read_bytes())
+
+
+def test_the_wheels_answer(user, answers):
+    done = user(answers)
+    assert done.stdout.strip() in ("avx2", "avx512")
+    assert done.stderr == ""
+
+
+def test_the_manifest_lists_every_file(dist, manifest):
+    listed = {file["name"]: file["sha256"] for file in manifest["files"]}
+    assert listed | {"manifest.json": file_hash(dist / "manifest.json")} == folder_hashes(dist)
+    assert {"report.html", "junit.xml"} <= listed.keys()
+
+
+def test_what_is_installed_is_what_was_tested(dist, manifest, installed):
+    for variant in manifest["variants"]:
+        module = file_hash(installed / "lib" / f"libggml-cpu-{variant['variant']}.so")
+        records = [json.loads((dist / name).read_bytes()) for name in variant["evidence"]]
+        assert {record["subject"]["module"] for record in records} == {None, module}
+        machines = {r["machine"] for r in records if r["subject"]["check"] == "smoke"}
+        assert (variant["status"] == "passed") == ("native" in machines)
+        assert (variant["status"] == "unverified") == (not machines)
+        assert ("qemu" in machines) == (variant["variant"] != "avx512")
+    for descriptor in installed.glob("components/*.json"):
+        for name, sha256 in json.loads(descriptor.read_bytes())["files"].items():
+            assert file_hash(installed / name) == sha256
+
+
+def test_archives_unpack_to_the_wheels_tree_and_each_file_has_one_owner(dist):
+    wheels, archives = [], []
+    for path in dist.glob("*manylinux*.whl"):
+        with zipfile.ZipFile(path) as wheel:
+            names = [name for name in wheel.namelist() if name.startswith("llama_runtime/")]
+            wheels += [(n.partition("/")[2], hashlib.sha256(wheel.read(n)).digest()) for n in names]
+    for path in dist.glob("archives/*"):
+        with tarfile.open(path) as tar:
+            assert all(member.isfile() for member in tar)
+            archives += [(m.name, hashlib.sha256(tar.extractfile(m).read()).digest()) for m in tar]
+    assert sorted(wheels) == sorted(archives) == sorted(dict(wheels).items())
+    assert {"lib/libllama.so", "lib/libmtmd.so", "include/llama.h"} <= dict(wheels).keys()
+
+
+@pytest.mark.parametrize(
+    ("wheel", "notice", "words"),
+    [
+        ("core", "llama.cpp", b"The ggml authors"),
+        ("core", "stb_image", b"Sean Barrett"),
+        ("core", "miniaudio", b"David Reid"),
+        ("core", "libstdc++-gpl", b"GNU GENERAL PUBLIC LICENSE"),
+        ("core", "libstdc++-exception", b"RUNTIME LIBRARY EXCEPTION"),
+        ("cpu", "llamafile", b"Mozilla Foundation"),
+    ],
+)
+def test_licences_ship(installed, wheel, notice, words):
+    (path,) = installed.parent.glob(f"llama_runtime_{wheel}-*.dist-info/licenses/{notice}.txt")
+    assert words in path.read_bytes()
+
+
+def test_a_second_release_only_packs_and_gives_the_same_wheels(dist, project, cache, tmp_path):
+    titles = []
+
+    class Listening(Progress):
+        def task(self, title):
+            titles.append(title)
+            return super().task(title)
+
+    Pipeline(project, Cache(cache.root, Listening())).release(project.select(), tmp_path / "d")
+    assert titles == ["package llama-runtime 0.1.0"]
+    assert folder_hashes(tmp_path / "d", "*.whl") == folder_hashes(dist, "*.whl")
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("GGML_AVX22: ON", "this commit has no such option"),
+        ("NO_SUCH_OPTION: 1", "no CMake file of this commit reads it"),
+        ("LLAMA_CURL: ON", "llama.cpp has retired it"),
+        ("GGML_LTO: Of", "neither ON nor OFF"),
+    ],
+)
+def test_an_option_that_cmake_ignores_is_an_error(edit, ship, option, cause):
+    edit("cmake:", f"cmake:\n  {option}", "recipes/cpu.yaml")
+    status, _, errors = ship("build", "--variant", "x64")
+    assert status == 2
+    assert f"recipes/cpu.yaml:7:3: cmake.{option.partition(':')[0]}: CMake ignores" in errors
+    assert cause in errors
+
+
+def test_a_compile_error_is_shown(edit, ship):
+    edit("cmake:", "cmake: {CMAKE_C_FLAGS: -Dggml_tensor=1}", "recipes/cpu.yaml")
+    status, _, errors = ship("build", "--variant", "x64")
+    assert status == 1
+    assert "error: expected" in errors
+    assert "The full log is" in errors
+
+
+def test_the_users_environment_does_not_reach_the_compiler(
+    edit, ship, built, monkeypatch, tmp_path
+):
+    (tmp_path / "math.h").write_text("#error leaked")
+    for name in ("CFLAGS", "CXXFLAGS", "LDFLAGS", "CC", "CXX", "CMAKE_TOOLCHAIN_FILE"):
+        monkeypatch.setenv(name, "--leaked")
+    monkeypatch.setenv("CPATH", str(tmp_path))
+    # Changes the cache key, and nothing that is compiled.
+    edit("cmake:", "cmake: {GGML_BUILD_TESTS: OFF}", "recipes/cpu.yaml")
+    status, output, _ = ship("build", "--variant", "x64")
+    assert status == 0
+    rebuilt = Path(output.strip())
+    try:
+        assert rebuilt != built("x64")
+        assert rebuilt.read_bytes() == built("x64").read_bytes()
+    finally:
+        shutil.rmtree(rebuilt.parents[2])
+
+
+def test_a_toolchain_package_with_another_hash_is_refused(project, tmp_path):
+    pin = project.toolchains["linux-x86_64"]
+    package = pin.packages[0].model_copy(update={"sha256": "0" * 64})
+    with pytest.raises(ShipError, match=r"(?i)hash"):
+        install_toolchain(
+            pin.model_copy(update={"packages": (package,)}), Cache(tmp_path, Progress())
+        )
+
+
+def test_installed_from_git_it_releases_under_another_name(
+    repository, pip_install, dist, user, answers, tmp_path
+):
+    listed = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listed, cwd=repository, text=True).split("\0"):
+        if (repository / name).is_file():
+            (tmp_path / "git" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(repository / name, tmp_path / "git" / name)
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for command in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Copy"]):
+        subprocess.run(["git", *command], cwd=tmp_path / "git", check=True)
+    tool = pip_install(tmp_path / "tool", f"git+{(tmp_path / 'git').as_uri()}").with_name(
+        "llamaship"
+    )
+
+    mine = tmp_path / "my bindïng"
+    mine.mkdir()
+    subprocess.run([tool, "init"], cwd=mine, check=True)
+    subprocess.run([tool, "release"], cwd=mine, check=True)
+    assert folder_hashes(mine / "dist", "*.whl") == folder_hashes(dist, "*.whl")
+
+    matrix = (mine / "build_matrix.yaml").read_text().replace("llama-runtime", "acme-llm")
+    (mine / "build_matrix.yaml").write_text(matrix + "  - {name: avx2, variants: [avx2]}\n")
+    subprocess.run([tool, "release", "--variant", "avx2"], cwd=mine, check=True)
+    links = ["--no-index", "--find-links", dist, "--find-links", mine / "dist"]
+    both = pip_install(tmp_path / "both", *links, "llama-runtime[cpu]", "acme-llm[avx2]")
+    # The first is made global, as some bindings do, so that it would capture the second's calls.
+    first = "import ctypes; ctypes.CDLL(acme_llm.load().lib_dir + '/libllama.so', os.RTLD_GLOBAL)"
+    code = "\n".join([answers.replace("llama_runtime", "acme_llm"), first, answers])
+    assert user(code, program=both, LLAMA_RUNTIME_CPU="avx").stdout.split() == ["avx2", "avx"]

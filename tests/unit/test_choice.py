@@ -1,0 +1,121 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llamaship import loader
+from llamaship.descriptors import candidate
+from llamaship.loader._choice import choose
+from llamaship.loader._host import KNOWN_FLAGS, x86_flags
+
+HOSTS = json.loads((Path(__file__).parents[1] / "data" / "hosts.json").read_bytes())["hosts"]
+HASWELL = next(host for host in HOSTS if "Broadwell" in host["name"])
+X86_FLAGS = sorted(KNOWN_FLAGS["x86_64"])
+
+
+@pytest.fixture
+def explain(folder, ship):
+    def run(host):
+        (folder / "host.json").write_text(json.dumps(host), encoding="utf-8-sig")
+        status, output, _ = ship("explain", "--host", "host.json", "--json")
+        assert status == 0
+        return json.loads(output)
+
+    return run
+
+
+@pytest.mark.parametrize("host", HOSTS, ids=lambda host: host["name"])
+def test_each_recorded_machine(explain, host):
+    assert explain(host)["cpu"] == host["expect"]["cpu"]
+
+
+def test_a_rejection_names_what_is_missing(explain):
+    answer = explain(HASWELL | {"cpu_flags": [f for f in HASWELL["cpu_flags"] if f != "bmi2"]})
+    assert answer["cpu"] == "avx-fma"
+    assert answer["rejected"]["avx2"].startswith("needs bmi2, which")
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [({"libc": "glibc 2.12"}, "needs glibc 2.17 or later"), ({"arch": "riscv64"}, "not riscv64")],
+)
+def test_a_machine_without_a_platform(explain, change, reason):
+    answer = explain(HASWELL | change)
+    assert answer["cpu"] is None
+    assert reason in answer["rejected"]["linux-x86_64"]
+
+
+def test_a_host_as_people_type_it(explain):
+    flags = " ".join(HASWELL["cpu_flags"]).replace("pni", "sse3").upper()
+    assert explain({"os": "Windows", "arch": "AMD64", "cpu_flags": flags})["cpu"] == "avx2"
+
+
+@pytest.mark.parametrize("text", ["", "{", "[]", '{"os": "linux"}', "[" * 100_000], ids=len)
+def test_a_bad_host_file(folder, ship, text):
+    (folder / "host.json").write_text(text)
+    status, _, errors = ship("explain", "--host", "host.json")
+    assert status == 2
+    assert errors.startswith("llamaship: host.json: ")
+
+
+def test_the_loader_avoids_hosts_with_a_known_fault(edit, explain):
+    fault = "known_faults: [{reason: see the report, with_flags: [sse4a]}]"
+    edit("    named_for: [avx2]", f"    {fault}")
+    assert explain(HASWELL)["cpu"] == "avx2"
+    answer = explain(HASWELL | {"cpu_flags": [*HASWELL["cpu_flags"], "sse4a"]})
+    assert answer["cpu"] == "avx-fma"
+    assert "see the report" in answer["rejected"]["avx2"]
+
+
+@given(st.sets(st.sampled_from(X86_FLAGS), max_size=4), st.randoms(use_true_random=False))
+def test_the_choice_is_the_best_that_can_run(project, absent, random):
+    flags = set(X86_FLAGS) - absent
+    variants = project.select(every=True)
+    runnable = [variant.name for variant in variants if flags >= set(variant.needs)]
+    random.shuffle(variants)
+    choice = choose({"cpu_flags": sorted(flags)}, map(candidate, variants))
+    assert choice.usable == runnable[::-1]
+    assert choice.rejected.keys() == {variant.name for variant in variants} - set(runnable)
+
+
+def stand_in_cpuid(last_leaf=7, last_subleaf=1):
+    """Every feature bit is set, as it may be past a CPU's last leaf."""
+    first = {(0, 0): last_leaf, (7, 0): last_subleaf, (0x8000_0000, 0): 0x8000_0008}
+    return lambda leaf, subleaf: (first.get((leaf, subleaf), 2**32 - 1), *[2**32 - 1] * 3)
+
+
+@pytest.mark.parametrize(
+    ("cpuid", "xcr0", "amx_allowed", "expected"),
+    [
+        (stand_in_cpuid(), 0x602E7, True, "amx"),
+        (stand_in_cpuid(), 0x602E7, False, "avx512-bf16"),
+        (stand_in_cpuid(), 0xE7, True, "avx512-bf16"),
+        (stand_in_cpuid(), 0x67, True, "avx2-vnni"),
+        (stand_in_cpuid(), 0x3, True, "sse42"),
+        (stand_in_cpuid(), 0, True, "sse42"),
+        (stand_in_cpuid(last_subleaf=0), 0xE7, True, "avx512-vbmi"),
+        (stand_in_cpuid(last_leaf=5), 0xE7, True, "avx-fma"),
+    ],
+)
+def test_a_flag_counts_only_if_the_os_enables_it(project, cpuid, xcr0, amx_allowed, expected):
+    host = {"cpu_flags": x86_flags(cpuid, xcr0, lambda: amx_allowed)}
+    assert choose(host, map(candidate, project.select(every=True))).cpu == expected
+
+
+def test_the_loader_imports_little_and_only_the_standard_library():
+    code = """if True:
+        import sys, loader
+        assert not {"typing", "dataclasses", "pathlib", "subprocess"} & set(sys.modules)
+        import importlib, pkgutil
+        for module in pkgutil.iter_modules(loader.__path__):
+            if module.name not in ("auto", "__main__"):
+                importlib.import_module("loader." + module.name)
+        print(*{name.split(".")[0] for name in sys.modules} - sys.stdlib_module_names)
+    """
+    folder = Path(loader.__file__).parents[1]
+    output = subprocess.check_output([sys.executable, "-S", "-E", "-c", code], cwd=folder)
+    assert sorted(output.split()) == [b"__main__", b"loader"]

@@ -1,0 +1,94 @@
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llamaship.evidence import Ledger, Record, Result, Subject, Verdict
+from llamaship.report.files import junit, markdown
+from llamaship.report.page import render_page
+from llamaship.report.summary import Summary
+from llamaship.report.terminal import show_failures
+
+SUBJECT = Subject(check="smoke", variant="avx2", core="c", module="m", rules="r")
+GOOD = Result(group="types", case="llama-q4_K/a", metric="error", error=1e-4, threshold=1e-3)
+WRONG = GOOD.model_copy(update={"error": 1.0, "problem": "error 1", "batch": 9})
+HUNG = Result(group="types", case="llama-q4_K/a", problem="hung")
+
+
+def record(*results, machine="native", subject=SUBJECT):
+    return Record(subject=subject, machine=machine, cpu="Haswell", seconds=1, results=results)
+
+
+def summary(*verdicts):
+    return Summary("llama-runtime", "1", "linux-x86_64", "f" * 40, verdicts, {"a.whl": 5})
+
+
+@pytest.mark.parametrize(
+    ("records", "status"),
+    [
+        ([], "unverified"),
+        ([record(GOOD, subject=SUBJECT.model_copy(update={"check": "audit"}))], "unverified"),
+        ([record(GOOD, machine="qemu")], "emulated"),
+        ([record(GOOD, machine="qemu"), record(GOOD)], "passed"),
+        ([record(WRONG, machine="qemu"), record(GOOD)], "failed"),
+    ],
+)
+def test_status(records, status):
+    assert Verdict("avx2", records, {}).status == status
+
+
+@pytest.mark.parametrize(("first", "stands"), [(WRONG, WRONG), (HUNG, GOOD)])
+def test_running_again_clears_a_hang_but_not_wrong_numbers(tmp_path, first, stands):
+    ledger = Ledger(tmp_path)
+    ledger.add(record(first))
+    ledger.add(record(GOOD))
+    assert [found.results for found in ledger.standing(SUBJECT)] == [(stands,)]
+
+
+@pytest.mark.parametrize("key", ["core", "module", "rules"])
+def test_evidence_counts_only_for_its_own_hashes(tmp_path, key):
+    Ledger(tmp_path).add(record(GOOD))
+    assert Ledger(tmp_path).standing(SUBJECT.model_copy(update={key: "other"})) == []
+
+
+def test_what_did_not_run_is_not_shown_as_passed():
+    report = summary(Verdict("avx2", [record(GOOD)], {}), Verdict("amx", [], {"native": "no AMX"}))
+    suites = ElementTree.fromstring(junit(report))
+    assert (suites.get("tests"), suites.get("skipped")) == ("2", "1")
+    assert "| amx | unverified | no AMX |" in markdown(report)
+    assert 'class="unverified" title="no AMX">not run' in render_page(report)
+
+
+def test_a_failure_comes_with_the_command_that_repeats_it(capsys):
+    show_failures(summary(Verdict("avx2", [record(WRONG, machine="qemu")], {})))
+    assert capsys.readouterr().err == (
+        "FAILED avx2: on qemu Haswell, llama-q4_K/a, batch 9: error 1\n"
+        "  repeat: llamaship smoke --variant avx2 --case llama-q4_K/a --on qemu\n"
+    )
+
+
+def structure(page):
+    tags = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, [a for a, _ in attributes]))
+    parser.feed(page)
+    return tags
+
+
+def saying(text):
+    result = Result(group="real model", case="real/answer", problem=f"bad {text}", text=text)
+    return summary(Verdict("avx2", [record(result, WRONG)], {"qemu": text}))
+
+
+pieces = ["<script>", "</td>", '" onload="', "]]>", "\0", "\x1b[2J", "\n# ", "|", "[a](b)", "&lt;"]
+
+
+@given(st.lists(st.sampled_from(pieces) | st.text(max_size=3), min_size=1, max_size=4).map("".join))
+def test_a_models_text_stays_text(text):
+    report, plain = saying(text), saying("plain")
+    assert structure(render_page(report)) == structure(render_page(plain))
+    assert len(ElementTree.fromstring(junit(report)).findall(".//failure")) == 2
+    for mark in "\n|<[\0":
+        assert markdown(report).count(mark) == markdown(plain).count(mark)
