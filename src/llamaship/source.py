@@ -63,7 +63,9 @@ def _download_sdist(sdist: Sdist, scratch: Path, log: Path) -> tuple[Path, Path]
     )
     (archive,) = (scratch / "download").iterdir()
     with tarfile.open(archive) as tar:
-        tar.extractall(scratch / "unpacked", filter="data")
+        # Debian 12's Python has no filters; the file is the pinned one either way.
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)
+        tar.extractall(scratch / "unpacked")
     links = list((scratch / "unpacked").glob(f"*/{sdist.path}/.git"))
     if not links:
         raise ShipError(

@@ -34,8 +34,8 @@ project, avx2 = workshop.project, workshop.project.variants["avx2"]
 def greedy(core, module):
     """The usual smoke test: 32 greedy tokens from a Q4_0 model."""
     folder = workshop.cache.entry(
-        "models",
-        digest(project.model.files, "q4_0")[:16],
+        "greedy",
+        digest(project.model.files)[:16],
         lambda to: convert(project.model, to / "model.gguf", gguf.GGMLQuantizationType.Q4_0),
     )
     prompt = read_reference(project.pins / MODEL_REFERENCE, ModelReference).prompt_tokens

@@ -1,8 +1,9 @@
 """A quick part of `nox -s mutants`, through the command line."""
 
+import json
 import re
 import shlex
-import shutil
+import tarfile
 
 import pytest
 
@@ -66,7 +67,7 @@ def test_work_passed_on_to_another_module_is_no_pass(smoke, built, compile_c, tm
     source = f"""
         #include <dlfcn.h>
         void *ggml_backend_init(void) {{
-            void *real = dlopen("{shutil.copy(built("avx2"), tmp_path)}", RTLD_NOW);
+            void *real = dlopen("{built("avx2")}", RTLD_NOW);
             return ((void *(*)(void))dlsym(real, "ggml_backend_init"))();
         }}
     """
@@ -91,14 +92,6 @@ def test_a_file_that_is_no_module(smoke, tmp_path):
     status, _, errors = smoke(tmp_path / "text.so")
     assert status == 1
     assert "cannot open the module" in errors
-
-
-def test_an_instruction_that_the_oldest_cpu_lacks_fails_under_qemu(folder, edit, ship):
-    edit("qemu: Haswell", "qemu: 'Haswell,-xsave'")
-    status, _, errors = ship("smoke", "--variant", "avx2", "--on", "qemu", "--case", "conformer")
-    assert status == 1
-    assert "on qemu Haswell,-xsave" in errors
-    assert "Illegal instruction" in errors
 
 
 def test_nothing_run_is_no_pass(folder, ship, monkeypatch):
@@ -140,3 +133,22 @@ def test_the_matrixs_own_check_blocks_the_release(folder, edit, ship, dist):
     assert "avx2: binding: ended with exit status 1" in errors
     assert "checked avx2 ['$HOME; x']" in errors
     assert (folder / "dist" / "manifest.json").read_bytes() == before
+
+
+def test_a_failure_stops_the_release_until_its_hosts_are_avoided(folder, edit, ship, dist):
+    edit("qemu: Haswell", "qemu: 'Haswell,-xsave'")
+    status, _, errors = ship("release", "--variant", "avx2")
+    assert status == 1
+    assert "on qemu Haswell,-xsave" in errors
+    assert "Illegal instruction" in errors
+    assert not (folder / "dist").exists()
+
+    # The emulated CPU counts as having only the variant's own flags; every real one has this too.
+    fault = "known_faults: [{reason: crashes there, without_flags: [cx16]}]"
+    edit("named_for: [avx2]", f"named_for: [avx2]\n    {fault}")
+    status, output, _ = ship("release", "--variant", "avx2")
+    assert status == 0
+    assert "has a known fault on this machine: crashes there" in output
+    with tarfile.open(next(folder.glob("dist/archives/*avx2*"))) as archive:
+        descriptor = json.load(archive.extractfile("components/cpu-avx2.json"))
+    assert descriptor["known_faults"][0]["without_flags"] == ["cx16"]

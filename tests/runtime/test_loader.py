@@ -1,7 +1,7 @@
 import json
 import shutil
+import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -118,9 +118,9 @@ def test_threads_share_one_runtime_and_one_model(user):
 
 def test_archives_work_from_a_read_only_non_ascii_path(user, answers, dist, model, tmp_path):
     root = tmp_path / "林檎 é"
+    root.mkdir()
     for archive in dist.glob("archives/*"):
-        with tarfile.open(archive) as tar:
-            tar.extractall(root, filter="data")
+        subprocess.run(["tar", "xf", archive], cwd=root, check=True)
     (root / "modèle.gguf").symlink_to(model)
     for path in [root, *root.glob("*/"), *root.glob("*/*")]:
         path.chmod(0o555)

@@ -81,11 +81,10 @@ def test_a_time_out_is_not_remembered(runs, load, module, mutant):
 def test_a_lack_of_memory_is_not_remembered(runs, load, tree):
     runner = tree / "lib" / "llama_runtime-runner"
     script = runner.read_text()
-    for kilobytes in (8_000, 20_000, 24_000):
-        runner.write_text(script.replace("exec", f"ulimit -v {kilobytes}; exec"))
-        assert load().stdout == "avx\n"
-    runner.write_text(script)
-    assert load().stdout == "avx2\n"
+    # Up to just above what the test reserves, where it must pass.
+    for megabytes, chosen in ((1, "avx"), (8, "avx"), (24, "avx"), (100, "avx"), (280, "avx2")):
+        runner.write_text(script.replace("exec", f"ulimit -v {megabytes * 1024}; exec"))
+        assert load().stdout.strip() == chosen
 
 
 def test_a_home_that_cannot_be_written(runs, load, tmp_path):

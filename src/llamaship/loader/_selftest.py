@@ -18,6 +18,8 @@ from typing import NamedTuple
 from ._runner import open_steps, run, step, token_bytes
 
 TIME_LIMIT = 30.0
+# Address space, of which little is touched.
+_MEGABYTES = 256
 
 
 class Verdict(NamedTuple):
@@ -44,7 +46,11 @@ def _run(
     archive: zipfile.ZipFile, scratch: str, runner: str, module: str, timeout: float
 ) -> Verdict:
     plan = json.loads(archive.read("plan.json"))
-    steps, owners, first_logits = [step("module", module)], ["loading"], {}
+    steps, owners, first_logits = (
+        [step("reserve", b"", _MEGABYTES), step("module", module)],
+        ["the start", "loading"],
+        {},
+    )
     for name, case in plan["types"].items():
         pool, size = archive.read(f"{name}.blocks"), case["block_bytes"]
         blocks = [pool[start : start + size] for start in range(0, len(pool), size)]
@@ -60,7 +66,8 @@ def _run(
     outcome = run(runner, steps, timeout)
     if outcome.problem:
         where = owners[min(len(outcome.replies), len(owners) - 1)]
-        return Verdict(f"{outcome.problem}, at {where}", not outcome.circumstantial)
+        blamed = bool(outcome.replies) and not outcome.circumstantial
+        return Verdict(f"{outcome.problem}, at {where}", blamed)
     for name, index in first_logits.items():
         packed = archive.read(f"{name}.logits")
         expected, start = struct.unpack(f"<{len(packed) // 2}e", packed), 0

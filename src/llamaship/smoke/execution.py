@@ -1,10 +1,12 @@
 """Runs cases in child processes, and turns crashes, hangs and impostors into failures."""
 
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from llamaship.errors import ShipError
 from llamaship.evidence import NATIVE, Result
 from llamaship.loader._runner import Outcome, run, step
 from llamaship.progress import Advance
@@ -37,18 +39,18 @@ class Bench:
         limit = min(time_limit, _LONGEST_LIMIT) * self.machine.slowness * self.patience
         script = [step("module", str(self.module)), *steps]
         outcome = run(str(self.runner), script, limit, self.machine.launch)
+        if (outcome.problem or "").startswith("could not start"):
+            raise ShipError(f"the gate's runner {outcome.problem}")
         if not outcome.replies:
             return outcome._replace(problem=f"loading the module {outcome.problem}")
         return outcome._replace(replies=outcome.replies[1:])
 
     def impostor(self, backends: bytes) -> str | None:
         """Whether the work could have been done by anything but the variant under test."""
-        lines = [line.partition(" ") for line in backends.decode(errors="replace").splitlines()]
+        lines = [line.partition(" ") for line in os.fsdecode(backends).splitlines()]
         files = {value for kind, _, value in lines if kind in ("device", "module")}
-        if others := sorted(file for file in files if Path(file).name != self.module.name):
+        if others := sorted(files - {str(self.module)}):
             return f"another module is at work: {', '.join(others)}"
-        if not files or any(not Path(file).samefile(self.module) for file in files):
-            return "the module under test is not the one at work"
         built = {_FEATURES.get(value, "") for kind, _, value in lines if kind == "feature"} - {""}
         wanted = set(self.needs) & set(_FEATURES.values())
         if built != wanted:

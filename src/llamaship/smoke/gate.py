@@ -45,6 +45,12 @@ class Request:
     patience: float = 1
 
 
+def _counts(record: Record, variant: Variant) -> bool:
+    """Not for a machine that the loader now avoids, or that the matrix no longer names."""
+    named = record.machine == NATIVE or (record.machine, record.cpu) in variant.emulate.items()
+    return named and not rejection({"cpu_flags": list(record.cpu_flags)}, candidate(variant))
+
+
 class Gate:
     def __init__(self, workshop: Workshop, core: Component | None = None) -> None:
         self._workshop, self._project, self._cache = workshop, workshop.project, workshop.cache
@@ -89,12 +95,7 @@ class Gate:
                     break
         if request.only is not None:
             return Verdict(variant.name, records, not_run)
-        # A machine that the loader now avoids says nothing about the others.
-        records = [
-            record
-            for record in self._ledger.standing(subject)
-            if not rejection({"cpu_flags": list(record.cpu_flags)}, candidate(variant))
-        ]
+        records = [record for record in self._ledger.standing(subject) if _counts(record, variant)]
         verdict = Verdict(variant.name, records, not_run)
         if not self._project.matrix.gate.checks or verdict.status == "failed":
             return verdict

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -56,6 +57,14 @@ static int64_t property(const char *name) {
     int64_t value = 0;
     lrt_model_get(model, name, &value);
     return value;
+}
+
+/* Short of memory, ggml fails in many ways that look like a faulty module. This finds out first. */
+static int32_t reserve(const struct request *request) {
+    size_t size = (size_t)request->numbers[0] << 20;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    munmap(or_exit(memory == MAP_FAILED ? NULL : memory), size);
+    return LRT_OK;
 }
 
 static int32_t load_module(const struct request *request) { return lrt_load_module(request->data); }
@@ -138,7 +147,7 @@ static int32_t perform(const char *verb, const struct request *request) {
         {"embed", embed},            {"tokenize", tokenize},   {"detokenize", detokenize},
         {"chat", chat_prompt},       {"generate", generate},   {"backends", list_backends},
         {"types", list_types},       {"tensors", list_tensors}, {"quantize", quantize},
-        {"audio", encode_audio},
+        {"audio", encode_audio},     {"reserve", reserve},
     };
     for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
         if (strcmp(verb, verbs[i].verb) == 0) return verbs[i].perform(request);
