@@ -158,7 +158,12 @@ def bochs(session: nox.Session) -> None:
     session.run("pytest", "-m", "bochs", "tests/emulators")
     for variant in VARIANTS:
         if "bochs" in variant.emulate:
-            call(session, functools.partial(commands().smoke, variant, None, Request(("bochs",))))
+            call(
+                session,
+                functools.partial(
+                    commands().smoke, variant, None, Request(("bochs",), strict=True)
+                ),
+            )
 
 
 @nox.session

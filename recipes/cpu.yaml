@@ -29,3 +29,4 @@ instruction_options:
 
 licenses:
   llamafile: {file: ggml/src/ggml-cpu/llamafile/sgemm.cpp, start: // Copyright, end: "\n\n"}
+  yarn: {file: ggml/src/ggml-cpu/ops.cpp, start: // YaRN algorithm, end: static void}

@@ -1,6 +1,7 @@
 """Parses the command line, and turns errors into a message and an exit status."""
 
 import argparse
+import contextlib
 import json
 import signal
 import sys
@@ -40,10 +41,11 @@ def exit_status(action: Callable[[], object]) -> int:
     return 0
 
 
-def _positive(text: str) -> float:
-    if not 0 < float(text) <= 1000:
-        raise ValueError
-    return float(text)
+def _factor(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) <= 1000:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0 and up to 1000")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -85,7 +87,7 @@ def _parser() -> argparse.ArgumentParser:
     smoke.add_argument("--case", metavar="PATTERN", help="only these cases; adds no evidence")
     smoke.add_argument("--on", action="append", choices=MACHINES, help="default: all but bochs")
     smoke.add_argument(
-        "--patience", type=_positive, default=1, metavar="FACTOR", help="stretch each time limit"
+        "--patience", type=_factor, default=1, metavar="FACTOR", help="stretch each time limit"
     )
     command("lock", "solve each toolchain's specs again and rewrite its pin")
     reference = command("reference", "make the gate's reference values in pins/ anew")
@@ -133,7 +135,8 @@ def _build_command(project: Project, options: argparse.Namespace) -> None:
             commands.audit(variant, options.module)
         else:
             machines = tuple(dict.fromkeys(options.on or DEFAULT_MACHINES))
-            request = Request(machines, options.case, patience=options.patience)
+            strict = bool(options.module or options.case or options.on)
+            request = Request(machines, options.case, strict=strict, patience=options.patience)
             commands.smoke(variant, options.module, request)
 
 

@@ -11,7 +11,8 @@ from llamaship.config.defaults import MATRIX_FILE
 from llamaship.config.project import Project, toolchain_file
 from llamaship.config.variants import Variant
 from llamaship.errors import InputError, ShipError
-from llamaship.evidence import DEFAULT_MACHINES, Verdict
+from llamaship.evidence import Verdict
+from llamaship.package.dist import released_files
 from llamaship.package.wheels import share_out
 from llamaship.pipeline import Pipeline
 from llamaship.report.files import append_job_summary, write_reports
@@ -41,20 +42,13 @@ class Commands:
     def smoke(self, variant: Variant, module: Path | None, request: Request) -> None:
         component = self._pipeline.workshop.module(variant, module)
         verdict = self._pipeline.gate.judge(variant, component, request)
-        if verdict.records and not any(record.results for record in verdict.records):
-            raise InputError(f"no case is named {request.only!r}; docs/gate.md has their names")
         summary = self._stop_on_failure([verdict], module)
         if request.only is None:
             self._publish(summary)
         else:
-            say(f"{variant.name}: {'the cases passed' if verdict.records else verdict.reason}")
-        asked = module or request.only or request.machines != DEFAULT_MACHINES
-        if (
-            asked
-            and len(verdict.not_run)
-            and not any(record.machine in request.machines for record in verdict.records)
-        ):
-            raise ShipError(f"nothing was run: {'; '.join(verdict.not_run.values())}")
+            say(
+                f"{variant.name}: the cases passed on {', '.join(r.where for r in verdict.records)}"
+            )
 
     def check(self, variant: Variant) -> None:
         verdict = self._pipeline.check(variant)
@@ -67,12 +61,8 @@ class Commands:
 
     def release(self, variants: Sequence[Variant], dist: Path | None = None) -> None:
         dist = dist or self._project.root / "dist"
-        if self._project.root.resolve().is_relative_to(dist.resolve()) or Path.cwd().is_relative_to(
-            dist.resolve()
-        ):
-            raise InputError(
-                f"{dist} is replaced whole, so it cannot hold this folder or the matrix"
-            )
+        # Mistakes that would otherwise show only after the long steps.
+        released_files(dist)
         share_out(self._project.matrix.wheels, [variant.name for variant in variants])
         for variant in variants:
             self._pipeline.build(variant)
@@ -88,7 +78,13 @@ class Commands:
         if summary.failed:
             show_failures(summary)
             report = self._publish(summary)
-            raise ShipError(f"{', '.join(summary.failed)} failed; {report} has every result")
+            standing = [
+                f"\nThis stands against {v.variant}'s files until {v.ledger} is deleted."
+                for v in verdicts
+                if v.ledger and not module and any(record.wrong_output for record in v.records)
+            ]
+            failed = ", ".join(summary.failed)
+            raise ShipError(f"{failed} failed; {report} has every result.{''.join(standing)}")
         return summary
 
     def _publish(self, summary: Summary) -> Path:

@@ -27,6 +27,8 @@ class Result(BaseModel):
     group: str
     case: str
     problem: str | None = None
+    # The problem is a crash or a time-out, not output that was judged.
+    stopped: bool = False
     skipped: str | None = None
     weight_type: str | None = None
     batch: int | None = None
@@ -68,8 +70,8 @@ class Record(BaseModel):
         return [result for result in self.results if result.problem]
 
     @property
-    def wrong_numbers(self) -> bool:
-        return any(result.threshold is not None for result in self.failures)
+    def wrong_output(self) -> bool:
+        return self.subject.check == "smoke" and any(not r.stopped for r in self.failures)
 
     @property
     def where(self) -> str:
@@ -91,10 +93,10 @@ class Ledger:
         return record
 
     def standing(self, subject: Subject) -> list[Record]:
-        """The latest record from each machine, except that wrong numbers stand for good.
+        """The latest record from each machine, except that wrong output stands for good.
 
-        A crash or a time-out can come from the machine. Wrong numbers that come and go are a
-        race, and running again until they go must not release it.
+        A crash or a time-out can come from the machine. Wrong output that comes and goes is a
+        race, and running again until it goes must not release it.
         """
         records = []
         for path in self.folder(subject).glob("*.json"):
@@ -102,7 +104,7 @@ class Ledger:
                 records.append(Record.model_validate_json(path.read_bytes()))
             except ValidationError:
                 raise ShipError(f"{path} is damaged; delete it to run the check again") from None
-        records.sort(key=lambda record: (record.wrong_numbers, record.time))
+        records.sort(key=lambda record: (record.wrong_output, record.time))
         return list({(record.machine, record.cpu): record for record in records}.values())
 
 
@@ -112,6 +114,8 @@ class Verdict:
     records: Sequence[Record]
     # Each machine that the variant did not run on, with the reason.
     not_run: dict[str, str]
+    # Where the gate's records are kept.
+    ledger: Path | None = None
 
     @property
     def status(self) -> Status:

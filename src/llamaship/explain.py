@@ -98,10 +98,13 @@ def explain_report(path: Path) -> Explanation:
 
 def _read(path: Path, model: type[Model]) -> Model:
     try:
-        return model.model_validate(json.loads(read_limited(path)))
+        data = json.loads(read_limited(path))
+        if not isinstance(data, dict) or "hosts" in data:
+            raise InputError(f"{path}: must be one JSON object, for one machine")
+        return model.model_validate(data)
     except ValidationError as failure:
         problems = [
-            f"{path}: {'.'.join(map(str, error['loc'])) or 'the whole'}: {error['msg']}"
+            f"{path}: {'.'.join(map(str, error['loc']))}: {error['msg']}"
             for error in failure.errors()[:10]
         ]
         raise InputError("\n".join(problems)) from None

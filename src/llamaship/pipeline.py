@@ -1,5 +1,6 @@
 """Build, audit, smoke and package, each step resting on those before it."""
 
+import dataclasses
 import functools
 import tempfile
 import time
@@ -59,7 +60,7 @@ class Pipeline:
             verdict = self.audit(variant)
             if verdict.status != "failed":
                 run = self.gate.judge(variant, self.workshop.module(variant), Request(reuse=True))
-                verdict = Verdict(variant.name, [*verdict.records, *run.records], run.not_run)
+                verdict = dataclasses.replace(run, records=[*verdict.records, *run.records])
             self._verdicts[variant.name] = verdict
         return self._verdicts[variant.name]
 

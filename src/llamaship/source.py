@@ -14,7 +14,7 @@ from dulwich.index import commit_tree
 from dulwich.object_store import DiskObjectStore, MemoryObjectStore, iter_tree_contents
 from dulwich.objects import S_IFGITLINK, Blob, Commit, ObjectID
 
-from llamaship.cache import Cache
+from llamaship.cache import Cache, digest
 from llamaship.config.schema import Sdist, SourcePin
 from llamaship.errors import ShipError
 from llamaship.process import run_logged
@@ -41,9 +41,9 @@ def fetch_source(pin: SourcePin, root: Path, cache: Cache) -> Path:
         (entry / "listing.json").write_text(json.dumps(listing))
         shutil.rmtree(scratch)
 
-    # The origin's hash is in the key, so that a wrong one fails on a warm cache as on a cold one.
-    origin = pin.sdist.sha256[:16] if pin.sdist else "git"
-    entry = cache.entry("sources", f"{pin.commit}-{pin.tree}-{origin}", make, rehash=False)
+    # The whole pin is in the key, so that a mistake in it fails on a warm cache as on a cold one.
+    key = f"{pin.commit[:9]}-{digest(pin.model_dump())[:16]}"
+    entry = cache.entry("sources", key, make, rehash=False)
     stored = json.loads((entry / "listing.json").read_bytes())
     listing = {path: (mode, blob) for path, (mode, blob) in stored.items()}
     cure = f"\nDelete {entry} to fetch it again. To change llama.cpp, pin a commit of your fork."

@@ -57,8 +57,9 @@ def test_a_planted_fault_is_caught(smoke, mutant, built, fault, kind, message):
     assert message in errors
 
 
-def test_another_variants_module_is_no_pass(smoke, built):
-    status, _, errors = smoke(built("avx"), "--case", "llama-q4_0/*")
+@pytest.mark.parametrize("case", ["llama-q4_0/*", "selftest"])
+def test_another_variants_module_is_no_pass(smoke, built, case):
+    status, _, errors = smoke(built("avx"), "--case", case)
     assert status == 1
     assert "this is another variant's module" in errors
 
@@ -94,22 +95,54 @@ def test_a_file_that_is_no_module(smoke, tmp_path):
     assert "cannot open the module" in errors
 
 
-def test_nothing_run_is_no_pass(folder, ship, monkeypatch):
-    monkeypatch.setenv("LLAMASHIP_SDE", "absent")
-    assert ship("smoke", "--variant", "avx2", "--case", "no-such-case")[0] == 2
-    status, _, errors = ship("smoke", "--variant", "avx512", "--on", "sde")
+def test_an_instruction_that_only_the_oldest_cpu_lacks(folder, ship, compile_c, tmp_path):
+    opened = '__attribute__((constructor)) static void f(void) { __asm__("vzeroupper"); }'
+    patched = compile_c(tmp_path / "a.so", opened, "-shared")
+    status, _, errors = ship("smoke", "--variant", "x64", "--module", patched, "--on", "qemu")
     assert status == 1
-    assert "nothing was run: Intel SDE is not installed" in errors
+    assert "on qemu qemu64,-pni" in errors
+    assert "Illegal instruction" in errors
 
 
-def test_sde_gets_the_cpu_and_the_runner(folder, edit, ship, monkeypatch):
+@pytest.mark.parametrize(
+    ("cpu", "options", "status", "message"),
+    [
+        ("Haswell", ["--case", "no-such-case"], 2, "no case of the qemu run is named"),
+        ("Haswel", [], 2, "check the variant's `emulate`"),
+        ("Nehalem", [], 1, "nothing was run: on qemu Nehalem it needs avx,"),
+    ],
+)
+def test_nothing_run_is_no_pass(edit, ship, cpu, options, status, message):
+    edit("qemu: Haswell", f"qemu: {cpu}")
+    found, _, errors = ship("smoke", "--variant", "avx2", "--on", "qemu", *options)
+    assert found == status
+    assert message in errors
+
+
+def test_an_earlier_record_is_not_taken_for_this_run(folder, ship, dist, monkeypatch):
+    monkeypatch.setenv("PATH", str(folder))
+    status, _, errors = ship("smoke", "--variant", "avx2", "--on", "qemu")
+    assert status == 1
+    assert "nothing was run: qemu-x86_64 is not installed" in errors
+
+
+@pytest.fixture
+def sde(folder, monkeypatch):
     """A script stands in for Intel SDE, which cannot be redistributed."""
-    (folder / "sde").write_text('#!/bin/sh\n[ "$1 $2" = "-hsw --" ] && exec "$3"\n')
-    (folder / "sde").chmod(0o755)
-    monkeypatch.setenv("LLAMASHIP_SDE", str(folder / "sde"))
+
+    def write(script):
+        (folder / "sde").write_text(f"#!/bin/sh\n{script}\n")
+        (folder / "sde").chmod(0o755)
+        monkeypatch.setenv("LLAMASHIP_SDE", str(folder / "sde"))
+
+    return write
+
+
+def test_sde_gets_the_cpu_and_the_runner(edit, ship, sde):
+    sde('[ "$1 $2" = "-hsw --" ] && exec "$3"')
     edit("qemu: Haswell", "sde: hsw")
     status, output, _ = ship("smoke", "--variant", "avx2", "--on", "sde", "--case", "conformer")
-    assert (status, output) == (0, "avx2: the cases passed\n")
+    assert (status, output) == (0, "avx2: the cases passed on sde hsw\n")
 
 
 CHECK = """
@@ -135,20 +168,20 @@ def test_the_matrixs_own_check_blocks_the_release(folder, edit, ship, dist):
     assert (folder / "dist" / "manifest.json").read_bytes() == before
 
 
-def test_a_failure_stops_the_release_until_its_hosts_are_avoided(folder, edit, ship, dist):
-    edit("qemu: Haswell", "qemu: 'Haswell,-xsave'")
+def test_a_failure_stops_the_release_until_its_hosts_are_avoided(folder, edit, ship, sde, dist):
+    # This stand-in breaks off all but the shortest runs.
+    sde('head -c 1000 | qemu-x86_64 -cpu Haswell,-aes "$3"')
+    edit("qemu: Haswell", "sde: broken")
     status, _, errors = ship("release", "--variant", "avx2")
     assert status == 1
-    assert "on qemu Haswell,-xsave" in errors
-    assert "Illegal instruction" in errors
+    assert "FAILED avx2: on sde broken" in errors
     assert not (folder / "dist").exists()
 
-    # The emulated CPU counts as having only the variant's own flags; every real one has this too.
-    fault = "known_faults: [{reason: crashes there, without_flags: [cx16]}]"
+    fault = "known_faults: [{reason: crashes there, without_flags: [aes]}]"
     edit("named_for: [avx2]", f"named_for: [avx2]\n    {fault}")
     status, output, _ = ship("release", "--variant", "avx2")
     assert status == 0
-    assert "has a known fault on this machine: crashes there" in output
+    assert "on sde broken it has a known fault on this machine: crashes there" in output
     with tarfile.open(next(folder.glob("dist/archives/*avx2*"))) as archive:
         descriptor = json.load(archive.extractfile("components/cpu-avx2.json"))
-    assert descriptor["known_faults"][0]["without_flags"] == ["cx16"]
+    assert descriptor["known_faults"][0]["without_flags"] == ["aes"]

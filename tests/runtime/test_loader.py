@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -176,11 +177,13 @@ def test_auto_points_llama_cpp_python_at_the_runtime(
     assert "fruit" in user(code, program=python, PYTHONPATH=installed.parent).stdout
 
 
-@pytest.mark.parametrize("damage", ["missing", "not a library", "for another core"])
+@pytest.mark.parametrize("damage", ["missing", "truncated", "not a library", "for another core"])
 def test_a_damaged_module_costs_one_warning(user, tree, describe, damage):
     (tree / "components" / "cpu-avx512.json").unlink()
     if damage == "for another core":
         describe("avx2", core="0")
+    elif damage == "truncated":
+        os.truncate(tree / "lib" / "libggml-cpu-avx2.so", 300_000)
     elif damage == "missing":
         (tree / "lib" / "libggml-cpu-avx2.so").unlink()
     else:

@@ -55,8 +55,11 @@ def test_a_seed_repeats_a_sample(smol):
     assert sample(1) == sample(1) != sample(2)
 
 
-def test_generation_ends_with_the_context(smol):
-    assert len(list(smol.generate(" 1 2" * 31, chat=False, max_tokens=1000))) == 128 - 124 + 1
+def test_filling_the_context_is_not_taken_for_the_end_of_the_answer(smol):
+    pieces = []
+    with pytest.raises(loader.InferenceError, match="filled the context of 128"):
+        pieces.extend(smol.generate(" 1 2" * 31, chat=False, max_tokens=1000))
+    assert len(pieces) == 128 - 124 + 1
 
 
 def test_logits_and_embeddings_are_numpys(pipeline):
@@ -79,7 +82,12 @@ def test_logits_and_embeddings_are_numpys(pipeline):
         (lambda m: m.all_logits([1] * 10**6), loader.InferenceError, "do not fit a context of 128"),
         (lambda m: next(m.generate("a", temperature=-1)), ValueError, "temperature"),
         (lambda m: next(m.generate("a\0b")), ValueError, "NUL"),
-        (lambda m: next(m.generate([])), ValueError, "count"),
+        (lambda m: next(m.generate([])), ValueError, "at least one message"),
+        (lambda m: next(m.generate([{"role": "user"}])), ValueError, "role and content"),
+        (lambda m: next(m.generate("a", max_tokens=2**64)), ValueError, "max_tokens must be"),
+        (lambda m: next(m.generate("a", max_tokens=None)), TypeError, "max_tokens must be"),
+        (lambda m: next(m.generate("a", seed=-1)), ValueError, "seed must be"),
+        (lambda m: m.logits(b"text"), TypeError, "not bytes"),
     ],
 )
 def test_bad_input_raises(smol, call, error, message):

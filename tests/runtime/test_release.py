@@ -10,8 +10,11 @@ import pytest
 
 from llamaship.cache import Cache, file_hash, folder_hashes
 from llamaship.errors import ShipError
+from llamaship.loader._runner import launch, open_steps, run, step, token_bytes
 from llamaship.pipeline import Pipeline
 from llamaship.progress import Progress
+from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference
+from llamaship.smoke.references import read_reference
 from llamaship.toolchain import install_toolchain
 
 
@@ -24,6 +27,23 @@ def test_the_wheels_answer(user, answers):
     done = user(answers)
     assert done.stdout.strip() in ("avx2", "avx512")
     assert done.stderr == ""
+
+
+def test_it_runs_on_glibc_2_17(installed, project, cache, model):
+    """The toolchain's sysroot is that C library, with its dynamic linker."""
+    prefix = install_toolchain(project.toolchains["linux-x86_64"], cache).bin.parent
+    (linker,) = prefix.glob("*/sysroot/lib64/ld-2.17.so")
+    libraries = f"{linker.parent}:{prefix / 'lib'}"
+    old = [linker, "--inhibit-cache", "--library-path", libraries]
+    steps = [step("module", str(installed / "lib/libggml-cpu-avx2.so")), *open_steps(str(model))]
+    reference = read_reference(project.pins / MODEL_REFERENCE, ModelReference)
+    steps += [step("tokenize", reference.prompt, 1)]
+    steps += [step("generate", token_bytes(reference.prompt_tokens), 3)]
+    runner = str(installed / "lib/llama_runtime-runner")
+    outcome = run(runner, steps, 60, lambda command, *rest: launch([*old, *command], *rest))
+    assert outcome.problem is None
+    assert outcome.replies[-2] == token_bytes(reference.prompt_tokens)
+    assert outcome.replies[-1] == b"An\0 apple\0 is\0"
 
 
 def test_the_manifest_lists_every_file(dist, manifest):
@@ -68,6 +88,7 @@ def test_archives_unpack_to_the_wheels_tree_and_each_file_has_one_owner(dist):
         ("core", "miniaudio", b"David Reid"),
         ("core", "libstdc++-gpl", b"GNU GENERAL PUBLIC LICENSE"),
         ("core", "libstdc++-exception", b"RUNTIME LIBRARY EXCEPTION"),
+        ("cpu", "yarn", b"Jeffrey Quesnelle"),
         ("cpu", "llamafile", b"Mozilla Foundation"),
     ],
 )

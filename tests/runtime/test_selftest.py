@@ -69,6 +69,20 @@ def test_a_faulty_module_gives_way_with_one_warning(runs, load, module, mutant, 
     assert load(SELFTEST, check=False).returncode == 1
 
 
+def test_a_passed_variant_that_fails_here_is_avoided_too(runs, load, module, mutant, describe):
+    describe("avx2", status="passed")
+    shutil.copy(mutant("q3_K-lane"), module)
+    assert load(SELFTEST, check=False).returncode == 1
+    assert load().stdout == "avx\n"
+
+
+def test_damaged_data_costs_a_warning(runs, load, tree):
+    data = bytearray((tree / "share" / "selftest.zip").read_bytes())
+    data[50:90] = bytes(40)
+    (tree / "share" / "selftest.zip").write_bytes(data)
+    assert "needs a self-test, which could not be prepared" in load().stderr
+
+
 def test_a_time_out_is_not_remembered(runs, load, module, mutant):
     shutil.copy(mutant("iq2_s-hang"), module)
     hurried = "from llama_runtime import _selftest; _selftest.run_selftest.__defaults__ = (1,)\n"

@@ -1,10 +1,12 @@
 import errno
+import itertools
 import json
 import multiprocessing
 import os
 import signal
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -113,6 +115,28 @@ def test_a_killed_release_leaves_the_last_one_whole(tmp_path):
     assert released(tmp_path) == ["old.whl"]
     release(tmp_path, "new.whl")
     assert released(tmp_path) == ["new.whl"]
+
+
+@pytest.mark.parametrize("survived", range(4))
+def test_a_release_killed_while_swapping_is_whole_or_has_no_manifest(tmp_path, survived):
+    def swap():
+        calls, real = itertools.count(), Path.replace
+        Path.replace = lambda *paths: real(*paths) if next(calls) < survived else die()
+        release(tmp_path, "half.whl")
+
+    release(tmp_path, "old.whl")
+    assert in_processes(swap) == [-signal.SIGKILL]
+    assert not (tmp_path / "dist" / "manifest.json").exists() or released(tmp_path) == ["old.whl"]
+    release(tmp_path, "new.whl")
+    assert sorted(path.name for path in tmp_path.glob("dist/[!.]*")) == ["manifest.json", "new.whl"]
+
+
+def test_another_programs_manifest_is_not_overwritten(tmp_path):
+    (tmp_path / "dist").mkdir()
+    (tmp_path / "dist" / "manifest.json").write_text('{"name": "my app"}')
+    with pytest.raises(ShipError, match="not llamaship's"):
+        release(tmp_path, "new.whl")
+    assert os.listdir(tmp_path / "dist") == ["manifest.json"]
 
 
 def test_releases_at_once_do_not_mix(tmp_path):

@@ -52,6 +52,7 @@ def test_a_machine_without_a_platform(explain, change, reason):
 def test_a_host_as_people_type_it(explain):
     flags = " ".join(HASWELL["cpu_flags"]).replace("pni", "sse3").upper()
     assert explain({"os": "Windows", "arch": "AMD64", "cpu_flags": flags})["cpu"] == "avx2"
+    assert explain(HASWELL | {"libc": "glibc 2.31-13+deb11u5"})["cpu"] == "avx2"
 
 
 @pytest.mark.parametrize("text", ["", "{", "[]", '{"os": "linux"}', "[" * 100_000], ids=len)

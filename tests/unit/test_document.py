@@ -41,7 +41,9 @@ def test_merge_keys_and_aliases(read):
     [
         ("a: 1\nb: 2\na: 3", "file.yaml:3:1: duplicate key 'a', first on line 1"),
         ("a: [1,\nb: 2", "starts on line 1"),
-        ("a:\n\tb: 1", "file.yaml:2:1"),
+        ("a:\n\tb: 1", "file.yaml:2:1: .*line 2 is indented with a tab"),
+        ("a:\u00a01\n# c\nb: 2", "line 1 has a no-break space"),
+        ("```yaml\na: 1\n```", "line 1 is a Markdown fence"),
         ("a: 1\n---\nb: 2", "second YAML document"),
         ("# nothing\n", "is empty"),
         ("a: !!python/object:os.system x", "tag"),

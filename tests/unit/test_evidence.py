@@ -14,7 +14,8 @@ from llamaship.report.terminal import show_failures
 SUBJECT = Subject(check="smoke", variant="avx2", core="c", module="m", rules="r")
 GOOD = Result(group="types", case="llama-q4_K/a", metric="error", error=1e-4, threshold=1e-3)
 WRONG = GOOD.model_copy(update={"error": 1.0, "problem": "error 1", "batch": 9})
-HUNG = Result(group="types", case="llama-q4_K/a", problem="hung")
+HUNG = Result(group="types", case="llama-q4_K/a", problem="hung", stopped=True)
+LOOPS = Result(group="real model", case="real/answer", problem="the answer loops")
 
 
 def record(*results, machine="native", subject=SUBJECT):
@@ -39,8 +40,8 @@ def test_status(records, status):
     assert Verdict("avx2", records, {}).status == status
 
 
-@pytest.mark.parametrize(("first", "stands"), [(WRONG, WRONG), (HUNG, GOOD)])
-def test_running_again_clears_a_hang_but_not_wrong_numbers(tmp_path, first, stands):
+@pytest.mark.parametrize(("first", "stands"), [(WRONG, WRONG), (LOOPS, LOOPS), (HUNG, GOOD)])
+def test_running_again_clears_a_hang_but_not_wrong_output(tmp_path, first, stands):
     ledger = Ledger(tmp_path)
     ledger.add(record(first))
     ledger.add(record(GOOD))

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,13 @@ def test_every_instruction_option_is_explicit(project):
     assert {options(project.variants["x64"])[name] for name in switches} == {"OFF"}
     enabled = {name for name in switches if options(project.variants["avx"])[name] == "ON"}
     assert enabled == {"GGML_SSE42", "GGML_AVX"}
+
+
+def test_the_users_common_recipe_beats_a_built_in_default(edit):
+    edit("cmake:", "cmake: {GGML_LLAMAFILE: OFF, GGML_CPU_REPACK: OFF}", "recipes/common.yaml")
+    edit("cmake:", "cmake: {GGML_CPU_REPACK: YES}", "recipes/cpu.yaml")
+    chosen = options(load().variants["avx2"])
+    assert (chosen["GGML_LLAMAFILE"], chosen["GGML_CPU_REPACK"]) == ("OFF", "YES")
 
 
 def test_a_new_variant_is_one_entry(edit):
@@ -161,6 +169,15 @@ def test_an_unknown_variant_is_bad_usage(folder, ship):
     status, _, errors = ship("audit", "--variant", "avx513")
     assert status == 2
     assert "did you mean 'avx512'?" in errors
+
+
+def test_a_message_survives_an_ascii_terminal(edit):
+    edit("name: llama-runtime", "name: größe")
+    command = [sys.executable, "-m", "llamaship", "list"]
+    env = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, capture_output=True, env=env, check=False)
+    assert done.returncode == 2
+    assert rb"'gr\xf6\xdfe' is not a name" in done.stderr
 
 
 def test_nox_sessions_come_from_the_matrix(repository, folder, edit):

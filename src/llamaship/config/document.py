@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,12 @@ MOST_DEPTH = 32
 # Characters after aliases are expanded, each value counting as at least one.
 MOST_EXPANDED = 2 * MOST_BYTES
 MOST_PROBLEMS = 20
+
+_PASTING_TRAPS = {
+    rb" *\t\s*[^\s#]": "is indented with a tab, and YAML needs spaces",
+    rb"[^#]*\xc2\xa0": "has a no-break space, and YAML needs a plain one",
+    rb"```": "is a Markdown fence",
+}
 
 Place = tuple[str | int, ...]
 Model = TypeVar("Model", bound=pydantic.BaseModel)
@@ -71,6 +78,7 @@ class Document:
             cause = " ".join(filter(None, (error.problem, error.context)))
             if error.context_mark and error.context_mark.line != mark.line:
                 cause += f" that starts on line {error.context_mark.line + 1}"
+            cause += _invisible_cause(data, mark.line + 1)
             raise self._at(_Node(None, mark.line + 1, mark.column + 1), cause) from None
         except yaml.reader.ReaderError as error:
             line = data.count(b"\n", 0, error.position) + 1
@@ -167,6 +175,15 @@ class Document:
                 for name, value in parent.value.items():
                     values.setdefault(name, value)
                     node.keys.setdefault(name, parent.keys[name])
+
+
+def _invisible_cause(data: bytes, last_line: int) -> str:
+    """The parser's own words do not name these, and it may stumble some lines later."""
+    for number, line in reversed(list(enumerate(data.splitlines()[:last_line], 1))):
+        for pattern, cause in _PASTING_TRAPS.items():
+            if re.match(pattern, line):
+                return f"; line {number} {cause}"
+    return ""
 
 
 def _cause(kind: str, message: str) -> str:

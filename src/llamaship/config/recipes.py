@@ -82,7 +82,15 @@ class Recipes:
                 parent, depth = self._resolve(parent_path, chain)
             if max(len(chain), depth + 1) > MOST_ANCESTORS:
                 raise document.error(("extends",), f"has more than {MOST_ANCESTORS} ancestors")
-        self._resolved[path] = _merge(parent, own, document), depth + bool(own.extends)
+        merged = _merge(parent, own, document)
+        if self._own.get(path.stem) != path:
+            # What the user set in an ancestor, such as common, beats a built-in default.
+            merged.cmake.update(
+                (name, setting)
+                for name, setting in parent.cmake.items()
+                if self._own.get(setting.document.path.stem) == setting.document.path
+            )
+        self._resolved[path] = merged, depth + bool(own.extends)
         return self._resolved[path]
 
 

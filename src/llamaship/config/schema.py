@@ -36,7 +36,8 @@ def _hex(digits: int, what: str) -> Callable[[str], str]:
 
 def _known_format(value: int) -> int:
     if value != FORMAT_VERSION:
-        raise ValueError(f"is {value}, and this llamaship reads {FORMAT_VERSION}; upgrade it")
+        cure = "; upgrade it" if value > FORMAT_VERSION else ""
+        raise ValueError(f"is {value}, and this llamaship reads {FORMAT_VERSION}{cure}")
     return value
 
 
@@ -59,7 +60,7 @@ Name = Annotated[
     Field(max_length=64),
     _like(r"[a-z0-9]+([-_][a-z0-9]+)*", "a name: lower-case letters and digits, joined by - or _"),
 ]
-Word = Annotated[str, _like(r"[\w][\w.+!-]*", "made of letters, digits and . + - _")]
+Word = Annotated[str, _like(r"(?a)\w[\w.+!-]*", "made of ASCII letters, digits and . + - _")]
 Text = Annotated[str, _like(r"(?s)(?=.*\S)[^\0]*", "a text")]
 Flag = Annotated[str, _like(r"[a-z0-9_]+", "a CPU flag as /proc/cpuinfo spells it")]
 Option = Annotated[

@@ -99,7 +99,8 @@ def _resolve(
     if entry.recipe or recipe is None:
         recipe = recipes.named(entry.recipe or "cpu", document, (*place, "recipe"))
     if recipe.recipe.target is None:
-        raise document.error((*place, "recipe"), "has no target; a module's recipe extends cpu")
+        cause = f"the recipe {entry.recipe or 'cpu'} has no target; give it `extends: cpu`"
+        raise document.error((*place, "recipe") if entry.recipe else place, cause)
     own_cmake = settings(entry.cmake, document, (*place, "cmake"))
     return Variant(
         name=entry.name,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -48,6 +50,8 @@ def rejection(host: Host, candidate: Candidate) -> str | None:
         return f"needs {', '.join(missing)}, which this CPU lacks or its OS has not enabled"
     for fault in candidate["known_faults"]:
         if _strikes(fault, flags, host.get("sve_bits")):
+            if fault["sve_bits_other_than"] and not host.get("sve_bits"):
+                return f"is avoided, as sve_bits is not known and {fault['reason']}"
             return f"has a known fault on this machine: {fault['reason']}"
     return None
 
@@ -76,4 +80,4 @@ def platform_mismatch(host: Host, target: Target) -> str | None:
 
 def _libc(text: str) -> tuple[str, list[int]]:
     family, _, version = text.partition(" ")
-    return family, [int(part) for part in version.split(".")[:2] if part.isdecimal()]
+    return family, [int(part) for part in re.findall(r"[0-9]{1,9}", version)[:2]]

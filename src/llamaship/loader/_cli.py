@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import json
 import sys
 import time
@@ -25,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     selftest = commands.add_parser("selftest", help="check the best variant's output here")
     selftest.add_argument("--reset", action="store_true", help="forget all verdicts instead")
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if options.command == "doctor":
             return _doctor(options.json)
@@ -46,6 +49,7 @@ def _doctor(as_json: bool) -> int:
         return 1 if report["error"] else 0
     host = report["host"]
     status = {module["name"]: module["status"] for module in report["components"]}
+    state = "chosen, but not loaded" if report["error"] else status.get(report["cpu"])
     rows = [
         (NAME, VERSION),
         ("llama.cpp", report["commit"]),
@@ -54,7 +58,7 @@ def _doctor(as_json: bool) -> int:
         ("processor", host.get("cpu_model")),
         ("usable flags", " ".join(host["cpu_flags"])),
         *report["environment"].items(),
-        ("cpu", f"{report['cpu']} ({status[report['cpu']]})" if report["cpu"] else "none"),
+        ("cpu", f"{report['cpu']} ({state})" if report["cpu"] else "none"),
         ("gpu", report["gpu"] or "none"),
         *((f"not {name}", reason) for name, reason in report["rejected"].items()),
         ("error", report["error"]),

@@ -62,6 +62,7 @@ _X86: dict[tuple[int, int, int, int], dict[str, int]] = {
 }
 _ARM = "fp asimd atomics fphp asimdhp asimdrdm asimddp asimdfhm i8mm bf16 sve sve2 svei8mm svebf16"
 
+X86_LEAVES = ((0, 0), (1, 0), (7, 0), (7, 1), (_EXTENDED, 0), (_EXTENDED + 1, 0))
 KNOWN_FLAGS = {
     "x86_64": frozenset(flag for bits in _X86.values() for flag in bits),
     "aarch64": frozenset([*_ARM.split(), "sme", "sme2"]),

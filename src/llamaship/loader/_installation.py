@@ -42,6 +42,20 @@ def forced(name: str) -> str | None:
     return (setting(name) or "").lower() or None
 
 
+def verdict_folder() -> str | None:
+    """None when there is no home: a relative path would lead into the current directory."""
+    for base in (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")):
+        if os.path.isabs(base):
+            return os.path.join(base, NAME, "selftest")
+    return None
+
+
+def suspicion_file(variant: str) -> str:
+    """Exists once a module of that name has failed here. Looking costs less than hashing it."""
+    folder = verdict_folder()
+    return os.path.join(folder, f"{variant}.failed") if folder else ""
+
+
 class Installation:
     def __init__(self) -> None:
         # Not __file__'s folder as given: that may be relative, and the program may change folder.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import numbers
 import os
 import threading
 import weakref
@@ -29,6 +30,21 @@ def _c_string(text: str | bytes) -> bytes:
     return data
 
 
+def _integer(name: str, value: int, bits: int) -> int:
+    """ctypes would wrap a number that is too large."""
+    if not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if not 0 <= value < 2**bits:
+        raise ValueError(f"{name} must be from 0 to {2**bits - 1}, not {value}")
+    return int(value)
+
+
+def _ids(tokens: Sequence[int]) -> array[int]:
+    if isinstance(tokens, bytes | bytearray):
+        raise TypeError("give text or a list of tokens, not bytes")
+    return array("i", tokens)
+
+
 class Model:
     """A GGUF model with one context. Calls from several threads take turns."""
 
@@ -45,9 +61,9 @@ class Model:
         self._handle = c_void_p()
         options = self._shim.lrt_options_new()
         try:
-            for name, value in ((b"context", context), (b"threads", threads)):
+            for name, value in (("context", context), ("threads", threads)):
                 if value is not None:
-                    self._shim.lrt_options_set(options, name, value)
+                    self._shim.lrt_options_set(options, name.encode(), _integer(name, value, 31))
             self._shim.lrt_model_open(_c_string(os.fsencode(path)), options, byref(self._handle))
         finally:
             self._shim.lrt_options_free(options)
@@ -75,14 +91,17 @@ class Model:
         chat: bool = True,
     ) -> Iterator[str]:
         """Streams the answer. With `chat`, text is a user's message if the model has a template."""
+        limits = (
+            _integer("max_tokens", max_tokens, 63),
+            float(temperature),
+            _integer("seed", seed, 32),
+        )
         if isinstance(prompt, str) and chat and self._get("has_chat_template"):
             prompt = [{"role": "user", "content": prompt}]
         tokens = self._tokens(prompt if isinstance(prompt, str) else self.chat_prompt(prompt))
         with self._new_request() as handle:
             request = self._request
-            self._shim.lrt_begin(
-                handle, _address(tokens), len(tokens), max_tokens, temperature, seed
-            )
+            self._shim.lrt_begin(handle, _address(tokens), len(tokens), *limits)
         piece, length = c_void_p(), c_int64()
         while True:
             with self._open() as handle:
@@ -99,12 +118,18 @@ class Model:
         return self._fill("tokenize", "i", len(data) + 8, data, len(data), special).tolist()
 
     def detokenize(self, tokens: Sequence[int]) -> str:
-        ids = array("i", tokens)
+        ids = _ids(tokens)
         text = self._fill("detokenize", "B", 8 * len(ids), _address(ids), len(ids))
         return text.tobytes().decode(errors="replace")
 
     def chat_prompt(self, messages: Messages) -> str:
         """Applies the model's template to messages, each with a `role` and a `content`."""
+        if not messages or not all(
+            isinstance(message, Mapping) and isinstance(message.get(key), str)
+            for message in messages
+            for key in ("role", "content")
+        ):
+            raise ValueError("give at least one message, each with text as its role and content")
         roles, contents = (
             (c_char_p * len(messages))(*(_c_string(message[key]) for message in messages))
             for key in ("role", "content")
@@ -142,7 +167,7 @@ class Model:
         return result
 
     def _tokens(self, prompt: str | Sequence[int]) -> array[int]:
-        return array("i", self.tokenize(prompt) if isinstance(prompt, str) else list(prompt))
+        return array("i", self.tokenize(prompt)) if isinstance(prompt, str) else _ids(prompt)
 
     def _get(self, name: str) -> int:
         value = c_int64()

@@ -7,7 +7,7 @@ import ctypes
 import os
 
 from ._errors import FallbackWarning, LoadError
-from ._installation import PREFIX, Installation, forced
+from ._installation import PREFIX, Installation, forced, suspicion_file
 from ._release import NAME
 
 _lock = _thread.allocate_lock()
@@ -63,7 +63,7 @@ def load_from(installation: Installation) -> Runtime:
     mode = _binding_mode()
     for name in installation.choose(only).usable:
         module = installation.modules[name]
-        if module["status"] not in ("passed", "emulated"):
+        if module["status"] not in ("passed", "emulated") or os.path.exists(suspicion_file(name)):
             from ._verdicts import objection
 
             if reason := objection(installation, module):
@@ -89,8 +89,19 @@ def _binding_mode() -> int:
     return os.RTLD_LOCAL | (os.RTLD_DEEPBIND if foreign else 0)
 
 
+def _check_whole(path: str) -> None:
+    """Opening a truncated library is a bus error. Its section table, at its end, must be there."""
+    with open(path, "rb", buffering=0) as file:
+        header = file.read(48)
+        if header[:4] == b"\x7fELF" and int.from_bytes(header[40:], "little") > file.seek(0, 2):
+            raise OSError(f"{path} is truncated")
+
+
 def _open_core(installation: Installation, mode: int) -> ctypes.CDLL:
     try:
+        for name in installation.core["files"]:
+            if name.endswith(".so"):
+                _check_whole(installation.path(name))
         # First and by path, so that no other libllama of that file name is taken for it.
         ctypes.CDLL(installation.role("llama"), mode)
         if mode & os.RTLD_DEEPBIND:
@@ -102,6 +113,7 @@ def _open_core(installation: Installation, mode: int) -> ctypes.CDLL:
 
 
 def _register(shim: ctypes.CDLL, path: str, mode: int) -> None:
+    _check_whole(path)
     ctypes.CDLL(path, mode)
     shim.lrt_last_error.restype = ctypes.c_char_p
     if shim.lrt_load_module(os.fsencode(path)) != 0:

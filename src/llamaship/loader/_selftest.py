@@ -12,12 +12,14 @@ import os
 import struct
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ._runner import open_steps, run, step, token_bytes
 
 TIME_LIMIT = 30.0
+WRONG = "gave wrong logits"
 # Address space, of which little is touched.
 _MEGABYTES = 256
 
@@ -38,8 +40,8 @@ def run_selftest(runner: str, module: str, data: str, timeout: float = TIME_LIMI
     try:
         with zipfile.ZipFile(data) as archive, tempfile.TemporaryDirectory() as scratch:
             return _run(archive, scratch, runner, module, timeout)
-    except (OSError, MemoryError, zipfile.BadZipFile) as error:
-        return Verdict(f"could not be prepared: {error or 'out of memory'}", conclusive=False)
+    except (OSError, MemoryError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        return Verdict(f"could not be prepared: {str(error) or 'out of memory'}", conclusive=False)
 
 
 def _run(
@@ -77,7 +79,7 @@ def _run(
             start += len(found)
             if not error <= plan["threshold"]:
                 return Verdict(
-                    f"gave wrong logits for {name} in a batch of {len(batch)}: "
+                    f"{WRONG} for {name} in a batch of {len(batch)}: "
                     f"error {error:.1e}, threshold {plan['threshold']:.1e}"
                 )
     return Verdict(None)

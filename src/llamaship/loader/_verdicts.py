@@ -9,7 +9,7 @@ import json
 import os
 import time
 
-from ._installation import Installation
+from ._installation import Installation, suspicion_file, verdict_folder
 from ._release import NAME
 
 TYPE_CHECKING = False
@@ -22,16 +22,8 @@ if TYPE_CHECKING:
 _LONGEST_WAIT = 40.0
 
 
-def folder() -> str | None:
-    """None when there is no home: a relative path would lead into the current directory."""
-    for base in (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")):
-        if os.path.isabs(base):
-            return os.path.join(base, NAME, "selftest")
-    return None
-
-
 def objection(installation: Installation, module: Module) -> str | None:
-    """Why not to use an unverified module, from its remembered verdict or from a new one."""
+    """Why not to use a module, from its remembered verdict or from a new one."""
     try:
         path = _verdict_file(installation, module)
     except OSError as error:
@@ -43,7 +35,7 @@ def objection(installation: Installation, module: Module) -> str | None:
             if known is None:
                 problem, conclusive = test(installation, module)
                 if not conclusive:
-                    return f"has never been run, and its self-test {problem}"
+                    return f"needs a self-test, which {problem}"
                 known = problem or ""
     return f"failed its self-test: it {known} (`{NAME} selftest` tries again)" if known else None
 
@@ -64,11 +56,13 @@ def test(installation: Installation, module: Module) -> Verdict:
             with open(f"{path}.{os.getpid()}", "w", encoding="utf-8") as file:
                 json.dump({"format_version": 1, "problem": verdict.problem or ""}, file)
             os.replace(file.name, path)
+            if verdict.problem:
+                open(suspicion_file(module["name"]), "wb").close()
     return verdict
 
 
 def forget() -> int:
-    base, forgotten = folder(), 0
+    base, forgotten = verdict_folder(), 0
     for entry in os.scandir(base) if base and os.path.isdir(base) else ():
         os.remove(entry)
         forgotten += entry.name.endswith(".json")
@@ -79,7 +73,7 @@ def _verdict_file(installation: Installation, module: Module) -> str | None:
     with open(installation.path(module["module"]), "rb") as file:
         key = hashlib.sha256(file.read())
     key.update(json.dumps([installation.core["core"], installation.host], sort_keys=True).encode())
-    base = folder()
+    base = verdict_folder()
     return base and os.path.join(base, f"{key.hexdigest()}.json")
 
 

@@ -1,9 +1,9 @@
-"""Replaces dist/ whole, so that it always holds one complete release or none."""
+"""Replaces the release in dist/. While manifest.json is there, all that it lists is too."""
 
+import contextlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 
 from llamaship.cache import digest, folder_hashes, locked, write_atomically
@@ -12,49 +12,54 @@ from llamaship.progress import Progress
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
+# While files are being swapped, lists all that a release has put or may have put there.
+_UNFINISHED = ".unfinished.json"
 
 
-@contextmanager
+def released_files(dist: Path) -> set[str]:
+    """What the next release may remove. Raises if dist/ cannot take one."""
+    if dist.exists() and not dist.is_dir():
+        raise InputError(f"{dist} is a file; move it away")
+    names = set()
+    for path in (dist / MANIFEST, dist / _UNFINISHED):
+        try:
+            names |= {file["name"] for file in json.loads(path.read_bytes())["files"]}
+        except FileNotFoundError:
+            continue
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path} is damaged or not llamaship's; move it away") from None
+    return names
+
+
+@contextlib.contextmanager
 def replacing(
     dist: Path, about: Mapping[str, object], locks: Path, progress: Progress
 ) -> Iterator[Path]:
-    """Yields an empty folder to fill. Files in dist/ that no release put there are kept."""
-    dist = dist.resolve()
-    if dist.exists() and not dist.is_dir():
-        raise InputError(f"{dist} is a file; move it away")
-    new, old = (dist.with_name(f".{dist.name}.{age}") for age in ("new", "old"))
-    with locked(locks / f"{digest(str(dist))[:16]}.lock", progress, f"{dist.name}/"):
-        # A run that was killed between the two renames below left the last release aside.
-        if old.exists() and not dist.exists():
-            old.rename(dist)
-        for leftover in (new, old):
-            shutil.rmtree(leftover, ignore_errors=True)
-        new.mkdir()
+    """Yields an empty folder to fill, inside dist/ because that may be a mount point."""
+    new = dist / ".new"
+    with locked(locks / f"{digest(str(dist.resolve()))[:16]}.lock", progress, f"{dist.name}/"):
+        old = released_files(dist)
+        shutil.rmtree(new, ignore_errors=True)
+        new.mkdir(parents=True)
         try:
             yield new
+            hashes = folder_hashes(new)
             files = [
                 {"name": name, "size": (new / name).stat().st_size, "sha256": sha256}
-                for name, sha256 in folder_hashes(new).items()
+                for name, sha256 in hashes.items()
             ]
             manifest = {"format_version": FORMAT_VERSION, **about, "files": files}
             write_atomically(new / MANIFEST, json.dumps(manifest, indent=1) + "\n")
-            if dist.exists():
-                _carry_over(dist, new)
-                dist.rename(old)
-            new.rename(dist)
+            ours = [{"name": name} for name in old | hashes.keys()]
+            write_atomically(dist / _UNFINISHED, json.dumps({"files": ours}))
+
+            (dist / MANIFEST).unlink(missing_ok=True)
+            for path in list(dist.rglob("*")):
+                if path.relative_to(dist).as_posix() in old:
+                    path.unlink()
+            for name in [*hashes, MANIFEST]:
+                (dist / name).parent.mkdir(parents=True, exist_ok=True)
+                (new / name).replace(dist / name)
+            (dist / _UNFINISHED).unlink()
         finally:
             shutil.rmtree(new, ignore_errors=True)
-        shutil.rmtree(old, ignore_errors=True)
-
-
-def _carry_over(dist: Path, new: Path) -> None:
-    try:
-        released = {file["name"] for file in json.loads((dist / MANIFEST).read_bytes())["files"]}
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        released = set()
-    for path in sorted(dist.rglob("*")):
-        name = path.relative_to(dist).as_posix()
-        if name in released or (new / name).exists() or (path.is_dir() and not path.is_symlink()):
-            continue
-        (new / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(path, new / name, follow_symlinks=False)

@@ -25,7 +25,9 @@ def _console(*, stderr: bool = False) -> Console:
 
 
 def say(text: str, *, stderr: bool = False) -> None:
-    _console(stderr=stderr).print(printable(text), soft_wrap=True)
+    console = _console(stderr=stderr)
+    shown = printable(text).encode(console.encoding, "backslashreplace").decode(console.encoding)
+    console.print(shown, soft_wrap=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from llamaship.errors import ShipError
 from llamaship.evidence import NATIVE, Result
 from llamaship.loader._runner import Outcome, run, step
+from llamaship.loader._selftest import TIME_LIMIT, WRONG, run_selftest
 from llamaship.progress import Advance
 from llamaship.smoke.case import Case
 from llamaship.smoke.machines import Machine
@@ -20,6 +21,8 @@ _FEATURES = {
     "AVX512": "avx512f",
     "AVX512_VBMI": "avx512vbmi",
 }
+# Only loads the module; every case ends by asking which module is at work.
+IDENTITY = Case("module", "module", [], lambda case, replies: [])
 _MOST_CRASHES = 10
 # An emulator's one process gets a single limit, in native seconds.
 _LONGEST_LIMIT = 120
@@ -44,6 +47,13 @@ class Bench:
         if not outcome.replies:
             return outcome._replace(problem=f"loading the module {outcome.problem}")
         return outcome._replace(replies=outcome.replies[1:])
+
+    def selftest(self, data: Path) -> Result:
+        """The data that ships must pass a good module, or the loader would refuse good ones."""
+        limit = TIME_LIMIT * self.patience
+        problem, _ = run_selftest(str(self.runner), str(self.module), str(data), limit)
+        stopped = bool(problem) and not str(problem).startswith(WRONG)
+        return Result(group="self-test", case="selftest", problem=problem, stopped=stopped)
 
     def impostor(self, backends: bytes) -> str | None:
         """Whether the work could have been done by anything but the variant under test."""
@@ -76,7 +86,7 @@ def execute(bench: Bench, cases: Sequence[Case], advance: Advance) -> Iterator[R
             mine, replies = replies[: len(case.steps) + 1], replies[len(case.steps) + 1 :]
             if len(mine) <= len(case.steps):
                 size = (case.batches or {}).get(len(mine))
-                yield case.result(problem=outcome.problem, batch=size)
+                yield case.result(problem=outcome.problem, batch=size, stopped=True)
                 break
             problem = bench.impostor(mine[-1])
             if identity is None or (problem and not identity.problem):
@@ -84,7 +94,9 @@ def execute(bench: Bench, cases: Sequence[Case], advance: Advance) -> Iterator[R
             yield from case.judge(case, mine[:-1])
         else:
             if outcome.problem:
-                yield batch[-1].result(problem=f"on closing, the process {outcome.problem}")
+                yield batch[-1].result(
+                    problem=f"on closing, the process {outcome.problem}", stopped=True
+                )
         crashes += bool(outcome.problem)
         unloadable = (outcome.problem or "").startswith("loading the module")
         if outcome.circumstantial or unloadable or crashes == _MOST_CRASHES:

@@ -4,6 +4,7 @@ import functools
 import os
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -17,21 +18,22 @@ from llamaship.evidence import DEFAULT_MACHINES, NATIVE, Ledger, Record, Result,
 from llamaship.loader import _runner, _selftest
 from llamaship.loader._choice import rejection
 from llamaship.loader._host import describe_cpu
-from llamaship.loader._selftest import TIME_LIMIT, run_selftest
 from llamaship.loader._types import Host
 from llamaship.package.wheels import loader_files
 from llamaship.smoke.audio_case import AUDIO_REFERENCE, AudioReference, audio_case, audio_step
 from llamaship.smoke.canaries.flock import Flock, hatch
 from llamaship.smoke.case import Case
-from llamaship.smoke.execution import Bench, execute
+from llamaship.smoke.execution import IDENTITY, Bench, execute
 from llamaship.smoke.kernel_cases import coverage, kernel_cases
-from llamaship.smoke.machines import Machine, find_machine
+from llamaship.smoke.machines import cpu_name, find_machine
 from llamaship.smoke.own_checks import run_check
 from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference, pin_digest, real_cases
 from llamaship.smoke.real_model import real_model
 from llamaship.smoke.references import read_reference
 from llamaship.stage import staged, write_files
 from llamaship.workshop import Workshop
+
+_NO_CASE = "no case"
 
 
 @dataclass(frozen=True)
@@ -41,14 +43,10 @@ class Request:
     only: str | None = None
     # Takes a machine's earlier pass of the same files under the same rules.
     reuse: bool = False
+    # Fails if nothing could be run.
+    strict: bool = False
     # Stretches every time limit.
     patience: float = 1
-
-
-def _counts(record: Record, variant: Variant) -> bool:
-    """Not for a machine that the loader now avoids, or that the matrix no longer names."""
-    named = record.machine == NATIVE or (record.machine, record.cpu) in variant.emulate.items()
-    return named and not rejection({"cpu_flags": list(record.cpu_flags)}, candidate(variant))
 
 
 class Gate:
@@ -80,23 +78,32 @@ class Gate:
             module=module.files[module_file(variant)].sha256,
             rules=digest(self._rules, variant.needs, self.core.files[SELFTEST].sha256),
         )
-        passes = {(r.machine, r.cpu) for r in self._ledger.standing(subject) if not r.failures}
+        passes = {(r.machine, r.cpu) for r in self._standing(subject, variant) if not r.failures}
         records, not_run = [], {}
         for kind in request.machines:
-            machine = find_machine(kind, variant, self.host)
-            if isinstance(machine, str):
-                if kind == NATIVE or kind in variant.emulate or len(request.machines) == 1:
-                    not_run[kind] = machine
-            elif not (request.reuse and (kind, machine.cpu) in passes):
-                records.append(self._run(subject, variant, module, kind, request))
-                if request.only is None:
-                    self._ledger.add(records[-1])
-                if records[-1].failures:
-                    break
+            cpu = cpu_name(kind, variant, self.host)
+            if (request.reuse and (kind, cpu) in passes) or (cpu is None and not request.strict):
+                continue
+            outcome = self._run(subject, variant, module, kind, request)
+            if isinstance(outcome, str):
+                not_run[kind] = outcome
+                continue
+            records.append(self._ledger.add(outcome) if request.only is None else outcome)
+            if outcome.failures:
+                break
+        if request.strict and not records:
+            error = (
+                InputError
+                if any(why.startswith(_NO_CASE) for why in not_run.values())
+                else ShipError
+            )
+            raise error(f"nothing was run: {'; '.join(not_run.values())}")
         if request.only is not None:
             return Verdict(variant.name, records, not_run)
-        records = [record for record in self._ledger.standing(subject) if _counts(record, variant)]
-        verdict = Verdict(variant.name, records, not_run)
+        records = self._standing(subject, variant)
+        for record in records:
+            not_run.pop(record.machine, None)
+        verdict = Verdict(variant.name, records, not_run, self._ledger.folder(subject))
         if not self._project.matrix.gate.checks or verdict.status == "failed":
             return verdict
         return Verdict(
@@ -105,11 +112,23 @@ class Gate:
 
     def encode_audio(self, variant: Variant) -> bytes:
         """The conformer's output from one of our own modules."""
-        with staged(self._cache.root / "stages", self.core, self._workshop.module(variant)) as tree:
-            outcome = self._bench(tree, variant, NATIVE, 1).run([audio_step(self.flock)], 100)
+        with self._bench(variant, self._workshop.module(variant), NATIVE, 1) as bench:
+            if isinstance(bench, str):
+                raise ShipError(f"{variant.name}: {bench}")
+            outcome = bench.run([audio_step(self.flock)], 100)
         if outcome.problem:
             raise ShipError(f"encoding audio with {variant.name}: {outcome.problem}")
         return outcome.replies[0]
+
+    def _standing(self, subject: Subject, variant: Variant) -> list[Record]:
+        """Without machines that the loader now avoids, or that the matrix no longer names."""
+        return [
+            record
+            for record in self._ledger.standing(subject)
+            if record.machine == NATIVE
+            or record.cpu == cpu_name(record.machine, variant, self.host)
+            if not rejection({"cpu_flags": list(record.cpu_flags)}, candidate(variant))
+        ]
 
     @functools.cached_property
     def _rules(self) -> str:
@@ -146,37 +165,52 @@ class Gate:
             return {}
         return {baseline.name: self.encode_audio(baseline)}
 
-    def _cases(self, variant: Variant, kind: str, only: str | None) -> list[Case]:
+    def _cases(self, variant: Variant, kind: str) -> list[Case]:
         # An emulator gets the whole gate only where it is fast enough and stands in for hardware.
         whole = kind == NATIVE or (kind == "sde" and bool(rejection(self.host, candidate(variant))))
-        cases = list(kernel_cases(self.flock, short=not whole))
         others = {} if variant is self._workshop.baseline else self._baseline_audio
-        cases.append(audio_case(self.flock, self._audio_reference, others))
-        cases += self._real_cases if whole else []
-        return [case for case in cases if only is None or fnmatchcase(case.name, only)]
+        return [
+            *kernel_cases(self.flock, short=not whole),
+            audio_case(self.flock, self._audio_reference, others),
+            *(self._real_cases if whole else ()),
+        ]
 
-    def _bench(self, tree: Path, variant: Variant, kind: str, patience: float) -> Bench:
-        machine = find_machine(kind, variant, self.host, [tree, self.flock.folder])
-        if not isinstance(machine, Machine):
-            raise ShipError(f"{variant.name}: {machine}")
-        module = tree / module_file(variant)
-        return Bench(tree / self._roles["runner"], module, variant.needs, machine, patience)
+    @contextmanager
+    def _bench(
+        self, variant: Variant, module: Component, kind: str, patience: float
+    ) -> Iterator[Bench | str]:
+        with staged(self._cache.root / "stages", self.core, module) as tree:
+            runner, file = tree / self._roles["runner"], tree / module_file(variant)
+            machine = find_machine(kind, variant, self.host, runner, [tree, self.flock.folder])
+            yield (
+                machine
+                if isinstance(machine, str)
+                else Bench(runner, file, variant.needs, machine, patience)
+            )
 
     def _run(
         self, subject: Subject, variant: Variant, module: Component, kind: str, request: Request
-    ) -> Record:
-        cases = self._cases(variant, kind, request.only)
-        with staged(self._cache.root / "stages", self.core, module) as tree:
-            bench = self._bench(tree, variant, kind, request.patience)
+    ) -> Record | str:
+        """The record, or why nothing ran."""
+
+        def wanted(name: str) -> bool:
+            return fnmatchcase(name, request.only or "*")
+
+        with self._bench(variant, module, kind, request.patience) as bench:
+            if isinstance(bench, str):
+                return bench
+            cases = [case for case in self._cases(variant, kind) if wanted(case.name)]
+            selftest = kind == NATIVE and wanted("selftest")
+            if not (cases or selftest or wanted("coverage") or wanted(IDENTITY.name)):
+                return f"{_NO_CASE} of the {kind} run is named {request.only!r}"
             machine, start = bench.machine, time.monotonic()
             where = "" if kind == NATIVE else f" on {kind} {machine.cpu}"
             with self._cache.progress.task(f"smoke {variant.name}{where}") as advance:
-                results = list(execute(bench, cases, advance))
-                if fnmatchcase("coverage", request.only or "*"):
+                results = list(execute(bench, cases or [IDENTITY], advance))
+                if wanted("coverage"):
                     results += coverage(self.flock, self._project.matrix.gate.waived_types)
-                sound = not any(result.problem for result in results)
-                if kind == NATIVE and sound and fnmatchcase("selftest", request.only or "*"):
-                    results += self._selftest(bench, tree)
+                if selftest and not any(result.problem for result in results):
+                    results.append(bench.selftest(self.core.files[SELFTEST].path))
         return Record(
             subject=subject,
             machine=kind,
@@ -185,13 +219,6 @@ class Gate:
             seconds=time.monotonic() - start,
             results=tuple(results),
         )
-
-    def _selftest(self, bench: Bench, tree: Path) -> Iterator[Result]:
-        """The data that ships must pass a good module, or the loader would refuse good ones."""
-        problem, _ = run_selftest(
-            str(bench.runner), str(bench.module), str(tree / SELFTEST), TIME_LIMIT * bench.patience
-        )
-        yield Result(group="self-test", case="selftest", problem=problem, reference="NumPy logits")
 
     def _own_checks(self, subject: Subject, module: Component, verdict: Verdict) -> Record:
         """Never reused: nothing says what a command depends on."""

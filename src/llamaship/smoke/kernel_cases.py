@@ -99,9 +99,10 @@ def kernel_cases(flock: Flock, *, short: bool) -> Iterator[Case]:
 
 
 def coverage(flock: Flock, waivers: dict[str, str]) -> Iterator[Result]:
-    for name in flock.types:
-        if name in OTHER_TYPES or name in WEIGHT_TYPES:
-            continue
+    lacking = [name for name in flock.types if name not in OTHER_TYPES + WEIGHT_TYPES]
+    if not lacking:
+        yield Result(group="types", case="coverage")
+    for name in lacking:
         problem = "this commit has a type that the gate lacks; waive it under gate.waived_types"
         yield Result(
             group="types",

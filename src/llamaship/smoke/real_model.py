@@ -46,7 +46,9 @@ def real_model(pin: ModelPin, cache: Cache) -> Path:
         with cache.progress.task(f"download and convert {pin.repository}"):
             convert(pin, folder / "model.gguf", gguf.GGMLQuantizationType.F16)
 
-    key = digest(pin.files, pin.pre_tokenizer, file_hash(Path(__file__)))[:16]
+    key = digest(
+        pin.repository, pin.revision, pin.files, pin.pre_tokenizer, file_hash(Path(__file__))
+    )[:16]
     return cache.entry("models", key, make) / "model.gguf"
 
 

@@ -28,7 +28,8 @@ int32_t lrt_begin(lrt_model *model, const int32_t *tokens, int64_t count, int64_
         llama_sampler_chain_add(chain, llama_sampler_init_top_k(TOP_K));
         llama_sampler_chain_add(chain, llama_sampler_init_top_p(TOP_P, 1));
         llama_sampler_chain_add(chain, llama_sampler_init_temp(temperature));
-        llama_sampler_chain_add(chain, llama_sampler_init_dist(seed));
+        /* To upstream, that one value means a random seed. */
+        llama_sampler_chain_add(chain, llama_sampler_init_dist(seed % LLAMA_DEFAULT_SEED));
     }
     model->generation.sampler = chain;
     model->generation.remaining = max_tokens;
@@ -78,7 +79,10 @@ int32_t lrt_next(lrt_model *model, const char **piece, int64_t *length) {
     *length = 0;
     while (state->sampler && state->remaining > 0) {
         if (state->unfed >= 0) {
-            if (model->position == model->context_size) break;
+            if (model->position == model->context_size) {
+                return fail(LRT_CONTEXT_FULL, "the text has filled the context of %d tokens; "
+                            "open the model with a larger one", model->context_size);
+            }
             TRY(feed(model, &state->unfed, 1));
             state->unfed = -1;
         }

@@ -95,8 +95,8 @@ LRT_API int32_t lrt_logits(lrt_model *model, const int32_t *tokens, int64_t coun
 LRT_API int32_t lrt_embed(lrt_model *model, const int32_t *tokens, int64_t count, float *embedding,
                           int64_t capacity);
 
-/* Empties the context and streams what follows the tokens, until the model ends its text,
- * max_tokens are made or the context is full. A temperature of 0 takes the likeliest token. */
+/* Empties the context and streams what follows the tokens, until the model ends its text or
+ * max_tokens are made; filling the context is an error. A temperature of 0 takes the likeliest token. */
 LRT_API int32_t lrt_generate(lrt_model *model, const int32_t *tokens, int64_t count, int64_t max_tokens,
                              float temperature, uint32_t seed, lrt_piece_callback callback, void *user);
 /* The same without a callback: call lrt_next until length is 0. A piece lasts until the next call. */

@@ -1,19 +1,15 @@
 /* What the loader cannot ask from Python. /proc/cpuinfo is no substitute: under an emulator it
  * describes the real CPU. */
-#include <stdint.h>
-
-#define EXPORT __attribute__((visibility("default")))
+#include "probe.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
 
-/* Fills out with EAX, EBX, ECX and EDX. */
-EXPORT void lrt_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4]) {
+void lrt_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t out[4]) {
     __cpuid_count(leaf, subleaf, out[0], out[1], out[2], out[3]);
 }
 
-/* The register state that the OS saves, or 0 where XSAVE is off and XGETBV would fault. */
-EXPORT uint32_t lrt_xcr0(void) {
+uint32_t lrt_xcr0(void) {
     uint32_t a, b, c, d;
     __cpuid(1, a, b, c, d);
     if (!(c & bit_OSXSAVE)) return 0;
@@ -21,8 +17,7 @@ EXPORT uint32_t lrt_xcr0(void) {
     return a;
 }
 
-/* Linux kills a process that uses AMX tiles without having asked. */
-EXPORT int32_t lrt_request_amx(void) {
+int32_t lrt_request_amx(void) {
     enum { ARCH_PRCTL = 158, REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
     long result;
     __asm__ volatile("syscall"

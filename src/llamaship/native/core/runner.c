@@ -16,6 +16,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "probe.h"
+
 static FILE *replies;
 static char *output;
 static size_t output_length;
@@ -64,6 +66,13 @@ static int32_t reserve(const struct request *request) {
     size_t size = (size_t)request->numbers[0] << 20;
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     munmap(or_exit(memory == MAP_FAILED ? NULL : memory), size);
+    return LRT_OK;
+}
+
+static int32_t cpuid(const struct request *request) {
+    uint32_t *words = reply(5 * sizeof *words);
+    lrt_cpuid((uint32_t)request->numbers[0], (uint32_t)request->numbers[1], words);
+    words[4] = lrt_xcr0();
     return LRT_OK;
 }
 
@@ -147,7 +156,7 @@ static int32_t perform(const char *verb, const struct request *request) {
         {"embed", embed},            {"tokenize", tokenize},   {"detokenize", detokenize},
         {"chat", chat_prompt},       {"generate", generate},   {"backends", list_backends},
         {"types", list_types},       {"tensors", list_tensors}, {"quantize", quantize},
-        {"audio", encode_audio},     {"reserve", reserve},
+        {"audio", encode_audio},     {"reserve", reserve},   {"cpuid", cpuid},
     };
     for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
         if (strcmp(verb, verbs[i].verb) == 0) return verbs[i].perform(request);
