@@ -37,7 +37,7 @@ class Toolchain:
 
 
 def toolchain_key(pin: ToolchainPin) -> str:
-    return digest(pin.triple, sorted(package.sha256 for package in pin.packages))[:16]
+    return digest(pin.triple, sorted(package.model_dump_json() for package in pin.packages))[:16]
 
 
 def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
@@ -66,6 +66,9 @@ def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
             for found in downloads.glob(f"**/{stem}*/*/licenses"):
                 shutil.copytree(found, entry / "licenses" / package.name, dirs_exist_ok=True)
         shutil.rmtree(downloads)
+        # conda-forge's specs add only an RPATH into the toolchain to GCC's own.
+        for specs in entry.glob("prefix/lib/gcc/*/*/specs"):
+            specs.unlink()
 
     return Toolchain(cache.entry("toolchains", toolchain_key(pin), make, rehash=False), pin.triple)
 

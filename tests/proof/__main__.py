@@ -1,6 +1,7 @@
 import argparse
 import itertools
 import math
+import re
 import sys
 from pathlib import Path
 
@@ -53,11 +54,16 @@ def share(result):
     return math.inf if result.error is None else result.error / result.threshold
 
 
+def gist(problem):
+    return re.search(r"built from|NaN|hung|crashed|$", problem)[0].replace("built from", "refused")
+
+
 def catch_faults(names):
     good = workshop.core, workshop.module(avx2)
     expected = greedy(*good)
     assert isinstance(expected, bytes), expected
     assert greedy(*good) == expected, "the greedy sample does not repeat"
+    print("The greedy sample:", expected.replace(b"\0", b"").decode(), file=sys.stderr)
     rows, caught, caught_by_greedy = [], 0, 0
     for name in names:
         if name == OTHER:
@@ -73,11 +79,9 @@ def catch_faults(names):
         measured = [result for result in record.results if result.threshold]
         worst = max(measured, key=share, default=None)
         if worst and worst.problem and worst.error:
-            how = (
-                f"{worst.case.partition('/')[0]}: {worst.metric} {share(worst):.3g}x its threshold"
-            )
+            how = f"{worst.case.partition('/')[0]}: {worst.metric} {share(worst):,.{1 if share(worst) < 10 else 0}f}x its threshold"
         elif record.failures:
-            how = f"{record.failures[0].case.partition('/')[0]}: {record.failures[0].problem[:40]}"
+            how = f"{record.failures[0].case.partition('/')[0]}: {gist(record.failures[0].problem)}"
         else:
             how = f"MISSED (at most {share(worst):.0%} of a threshold)"
         differs = greedy(*parts) != expected

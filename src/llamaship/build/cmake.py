@@ -48,14 +48,9 @@ class CMakeBuild:
     ) -> None:
         (self._work / "llama.cpp").symlink_to(source)
         shutil.copytree(NATIVE, self._work / "native", copy_function=shutil.copyfile)
-        gcc = self._toolchain.tool("gcc")
-        # conda-forge's specs file differs from GCC's own by an RPATH into the toolchain.
-        specs = self._work / "link.specs"
-        specs.write_text(self.run("Reading GCC's specs", gcc, "-dumpspecs") + "\n")
         values = {name: setting.value for name, setting in options.items()} | {
             **wrapper,
-            "SHIP_SPECS": specs,
-            "CMAKE_C_COMPILER": gcc,
+            "CMAKE_C_COMPILER": self._toolchain.tool("gcc"),
             "CMAKE_CXX_COMPILER": self._toolchain.tool("g++"),
             "CMAKE_C_COMPILER_LAUNCHER": "ccache",
             "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",

@@ -1,7 +1,6 @@
 # Wraps the unpatched llama.cpp tree, which the build links beside this folder.
 # SHIP_PACKAGE    import name of the release; prefix of every private library name
 # SHIP_COMMIT     the pinned commit
-# SHIP_SPECS      GCC specs without the toolchain's own RPATH
 # SHIP_TARGET     upstream's target for a module; unset for the core
 # SHIP_MODULE     that module's file name, without "lib" and suffix
 cmake_minimum_required(VERSION 3.28)
@@ -26,7 +25,7 @@ add_compile_options("-ffile-prefix-map=${SHIP_WORK}/=" "-ffile-prefix-map=../=")
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-gnu-unique>)
 # RPATH, unlike RUNPATH, is searched before LD_LIBRARY_PATH. A static libgcc would abort when an
 # exception crosses libraries.
-add_link_options("-specs=${SHIP_SPECS}" $<$<LINK_LANGUAGE:CXX>:-nostdlib++> -shared-libgcc
+add_link_options($<$<LINK_LANGUAGE:CXX>:-nostdlib++> -shared-libgcc
                  LINKER:--as-needed,--build-id=sha1,--disable-new-dtags,-Bsymbolic-functions
                  LINKER:-z,defs,-z,noexecstack)
 

@@ -29,6 +29,7 @@ _GROUPS = {
     "llama": "types",
     "experts": "experts",
     "deep": "attention",
+    "qwen2": "attention",
     "bloom": "ALiBi",
     "loud": "large activations",
 }
@@ -68,15 +69,17 @@ def _paths(canary: Canary) -> list[Path]:
         if canary.weight_type == "f16":
             # Only in one layer is a shifted cache the same as that of the shortened text.
             paths += [Path((64, 8), flash=flash, then="shift") for flash in (True, False)]
-            paths += [Path((64, 8), cache_bits=8, then="shift"), Path((1, 9), threads=3)]
+            paths += [Path((64, 8), cache_bits=8, then="shift")]
             paths += [Path(_LONG, cache_bits=bits) for bits in (8, 4)]
-        return paths
+        # Few, because they are slow where threads outnumber cores.
+        uneven = canary.weight_type in ("f16", "q4_0", "q4_K", "q6_K")
+        return paths + [Path((1, 9), threads=3)] * uneven
     if canary.family == "experts":
         # Each expert gets about half of a batch.
         return [Path((1, 1, 1, 1, 9, 64)), Path((1, 1, 1, 1, 24), repack=False, threads=1)]
     if canary.family == "loud":
         return [Path(_BRIEF), Path(_BRIEF, repack=False, threads=1, flash=False)]
-    batches = _LONG if canary.width == 256 else (1, 1, 9, 64, 1)
+    batches = _LONG if canary.name in ("deep-f32", "bloom-q4_K") else (1, 1, 9, 64, 1)
     return [
         Path(batches, then="second request"),
         Path(batches, threads=1, flash=False, then="embedding"),
@@ -87,7 +90,7 @@ def _short_paths(canary: Canary) -> list[Path]:
     if canary.family == "llama":
         paths = [Path((1, 9), threads=1), Path((1, 8), repack=False, threads=1, flash=False)]
         return paths + [Path((64, 8), then="shift")] * (canary.weight_type == "f16")
-    chosen = ("experts-q4_0", "experts-q4_K", "bloom-q4_K", "loud-q8_0")
+    chosen = ("experts-q4_0", "experts-q4_K", "qwen2-f32", "bloom-q4_K", "loud-q8_0")
     return [Path((1, 1, 9), threads=1)] * (canary.name in chosen)
 
 

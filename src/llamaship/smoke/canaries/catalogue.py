@@ -32,7 +32,7 @@ class WeightType:
 
 @dataclass(frozen=True)
 class Canary:
-    family: Literal["llama", "experts", "deep", "bloom", "loud", "selftest"]
+    family: Literal["llama", "experts", "deep", "qwen2", "bloom", "loud", "selftest"]
     weight_type: str
     layers: int = 1
     width: int = 256
@@ -47,7 +47,7 @@ class Canary:
 
     @property
     def architecture(self) -> str:
-        return "bloom" if self.family == "bloom" else "llama"
+        return self.family if self.family in ("bloom", "qwen2") else "llama"
 
     @property
     def gains(self) -> dict[str, float]:
@@ -73,6 +73,8 @@ def canaries(types: dict[str, WeightType]) -> list[Canary]:
             found.append(Canary("llama", name, hidden=768 + types[name].block_values % 256))
             found.append(Canary("experts", name, hidden=256, experts=4))
     found.append(Canary("deep", "f32", layers=3, hidden=256))
+    # Its RoPE pairs a head's two halves, as that of most recent models does.
+    found.append(Canary("qwen2", "f32", hidden=256))
     # ALiBi's slopes follow another rule past the last power of two, hence 12 heads.
     found.append(Canary("bloom", "f32", width=768, kv_heads=12, hidden=256))
     found.append(Canary("bloom", "q4_K", kv_heads=4))

@@ -43,7 +43,7 @@ def forward(canary: Canary, tensors: Mapping[str, Floats], tokens: NDArray[np.in
             q, k, v = map(_split_heads, np.split(linear(h, f"{layer}.attn_qkv"), 3, axis=1))
         else:
             q, k, v = (_split_heads(linear(h, f"{layer}.attn_{part}")) for part in "qkv")
-            q, k = _rotate(q), _rotate(k)
+            q, k = (_rotate(part, halves=canary.architecture == "qwen2") for part in (q, k))
         x = x + linear(_attend(q, k, v, alibi=bloom), f"{layer}.attn_output")
 
         h = norm(x, f"{layer}.ffn_norm")
@@ -68,11 +68,15 @@ def _split_heads(x: Floats) -> Floats:
     return x.reshape(len(x), -1, HEAD_SIZE).transpose(1, 0, 2)
 
 
-def _rotate(x: Floats) -> Floats:
-    """RoPE turns each pair of neighbours, as one complex number, by an angle for its position."""
+def _rotate(x: Floats, *, halves: bool) -> Floats:
+    """RoPE turns each pair, as one complex number, by an angle for its position.
+
+    The order in which the pairs come back does not change the product of a query and a key.
+    """
+    real, imaginary = np.split(x, 2, -1) if halves else (x[..., ::2], x[..., 1::2])
     speeds = ROPE_BASE ** (-np.arange(0, HEAD_SIZE, 2) / HEAD_SIZE)
-    turned = (x[..., ::2] + 1j * x[..., 1::2]) * np.exp(1j * np.outer(range(x.shape[1]), speeds))
-    return np.stack([turned.real, turned.imag], -1).reshape(x.shape)
+    turned = (real + 1j * imaginary) * np.exp(1j * np.outer(range(x.shape[1]), speeds))
+    return np.concatenate([turned.real, turned.imag], -1)
 
 
 def _attend(q: Floats, k: Floats, v: Floats, *, alibi: bool) -> Floats:
