@@ -54,8 +54,17 @@ def share(result):
     return math.inf if result.error is None else result.error / result.threshold
 
 
-def gist(problem):
-    return re.search(r"built from|NaN|hung|crashed|$", problem)[0].replace("built from", "refused")
+def how_caught(record):
+    if not record.failures:
+        return "MISSED"
+    measured = [result for result in record.failures if result.error]
+    worst = max(measured, key=share, default=record.failures[0])
+    if measured:
+        times = f"{share(worst):.1f}" if share(worst) < 10 else f"{share(worst):,.0f}"
+        how = f"{worst.metric} {times}x its threshold"
+    else:
+        how = re.search(r"built from [^,]*|NaN|hung|crashed|$", worst.problem)[0][:30]
+    return f"`{worst.case.partition('/')[0]}`: {how}"
 
 
 def catch_faults(names):
@@ -76,17 +85,9 @@ def catch_faults(names):
             faulty = plant(workshop, avx2, fault)
             what, parts = fault.what, (faulty, good[1]) if fault.in_core else (good[0], faulty)
         (record,) = Gate(workshop, parts[0]).judge(avx2, parts[1], WHOLE_GATE).records
-        measured = [result for result in record.results if result.threshold]
-        worst = max(measured, key=share, default=None)
-        if worst and worst.problem and worst.error:
-            how = f"{worst.case.partition('/')[0]}: {worst.metric} {share(worst):,.{1 if share(worst) < 10 else 0}f}x its threshold"
-        elif record.failures:
-            how = f"{record.failures[0].case.partition('/')[0]}: {gist(record.failures[0].problem)}"
-        else:
-            how = f"MISSED (at most {share(worst):.0%} of a threshold)"
         differs = greedy(*parts) != expected
         caught, caught_by_greedy = caught + bool(record.failures), caught_by_greedy + differs
-        rows.append(f"| {what} | {how} | {'caught' if differs else 'missed'} |")
+        rows.append(f"| {what} | {how_caught(record)} | {'caught' if differs else 'missed'} |")
         print(f"{name} {rows[-1]}", file=sys.stderr)
     print("| Fault | The gate | 32 greedy tokens |\n|---|---|---|", *rows, sep="\n")
     print(f"\nOf {len(names)} faults the gate caught {caught}, a greedy sample {caught_by_greedy}.")
