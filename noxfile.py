@@ -26,6 +26,7 @@
 """Sessions come from build_matrix.yaml. Nox itself installs what is listed above."""
 
 import functools
+import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -53,6 +54,10 @@ def commands() -> Commands:
 
 if status := exit_status(project):
     sys.exit(status)
+
+# Nox turns on every library's debug log.
+logging.getLogger("nox").setLevel(logging.getLogger("nox").getEffectiveLevel())
+logging.getLogger().setLevel(logging.WARNING)
 
 PYPROJECT = nox.project.load_toml("pyproject.toml")
 STEPS = ("build", "audit", "smoke", "package")

@@ -50,7 +50,7 @@ def test_a_failure_names_its_facts_and_repeats(smoke, ship, mutant, folder):
     ],
 )
 def test_a_planted_fault_is_caught(smoke, mutant, built, fault, kind, message):
-    options = ["--case", f"llama-{kind}/220tokens-plain-*", "--patience", "0.25"]
+    options = ["--case", f"llama-{kind}/*-plain-t1", "--patience", "0.25"]
     assert smoke(built("avx2"), *options)[0] == 0
     status, _, errors = smoke(mutant(fault), *options)
     assert status == 1

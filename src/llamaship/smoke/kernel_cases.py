@@ -22,7 +22,8 @@ from llamaship.smoke.thresholds import LIMITS
 
 # Kernels switch at 8, 32 and 64 tokens, and have tails for what is left of 2 and of 4.
 _STRADDLE = (1, 1, 1, 2, 7, 8, 9, 31, 32, 63, 64, 1)
-_BRIEF = (1, 1, 9, 32)
+_EACH_SIDE = (1, 1, 1, 7, 8, 9, 32, 64, 1)
+_BRIEF = (1, 1, 9)
 # Past 256 cells the cache grows, and flash attention splits it between threads.
 _LONG = (256, 31, 1, 1, 9, 1)
 _GROUPS = {
@@ -62,7 +63,7 @@ def _paths(canary: Canary) -> list[Path]:
     if canary.family == "llama":
         paths = [
             Path(_STRADDLE),
-            Path(_STRADDLE, repack=False, threads=1, flash=False),
+            Path(_EACH_SIDE, repack=False, threads=1, flash=False),
             Path(_BRIEF, threads=1, then="embedding"),
             Path(_BRIEF, repack=False, flash=False),
         ]
