@@ -13,7 +13,7 @@ platforms:
   - {name: linux-aarch64, os: linux, arch: aarch64, libc: glibc 2.17}
   - {name: linux-musl-x86_64, os: linux, arch: x86_64, libc: musl 1.2}
   - {name: windows-x86_64, os: windows, arch: x86_64}
-  - {name: macos-arm64, os: macos, arch: aarch64, without: [sve, sve2]}
+  - {name: macos-arm64, os: macos, arch: aarch64, macos: "14.0", without: [sve, sve2]}
   - {name: macos-x86_64, os: macos, arch: x86_64, without: [amx]}
 
 # Later variants rank higher. `needs` adds CPU flags, spelled as in /proc/cpuinfo, to the parent's;
@@ -94,6 +94,54 @@ variants:
     extends: sve
     needs: [sve2]
 
-# Each is a distribution and an extra. Without `variants`, a wheel takes them all.
+# Later variants rank higher. Native code (sm_) runs on any driver of the toolkit's major version;
+# PTX (compute_) is for cards that do not exist yet. `requires` is as loose as the module's symbols
+# allow, because PyTorch pins these packages exactly.
+gpu_variants:
+  - name: vulkan
+    backend: vulkan
+    platforms: [linux-x86_64, windows-x86_64]
+    toolchains: {linux-x86_64: linux-x86_64-vulkan}
+    lavapipe: linux-x86_64-lavapipe
+  - name: cu11
+    backend: cuda
+    platforms: [linux-x86_64, windows-x86_64]
+    toolchains: {linux-x86_64: linux-x86_64-cu11}
+    requires: ["nvidia-cublas-cu11>=11.11,<12", "nvidia-cuda-runtime-cu11>=11.8,<12"]
+    cuda:
+      toolkit: "11.8"
+      architectures: [sm_50, sm_60, sm_61, sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, compute_90]
+      compression: lz4
+  - name: cu12
+    backend: cuda
+    platforms: [linux-x86_64, windows-x86_64]
+    toolchains: {linux-x86_64: linux-x86_64-cu12}
+    requires: ["nvidia-cublas-cu12>=12.1,<13", "nvidia-cuda-runtime-cu12>=12.1,<13"]
+    cuda:
+      toolkit: "12.9"
+      architectures:
+        [sm_50, sm_60, sm_61, sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120a, compute_90]
+      # zstd would raise the oldest driver from 525 to 550.
+      compression: lz4
+  - name: cu13
+    backend: cuda
+    platforms: [linux-x86_64, windows-x86_64]
+    toolchains: {linux-x86_64: linux-x86_64-cu13}
+    libc: glibc 2.27
+    requires: ["nvidia-cublas>=13,<14", "nvidia-cuda-runtime>=13,<14"]
+    cuda:
+      toolkit: "13.0"
+      architectures: [sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120a, compute_90]
+      compression: zstd
+  - name: metal
+    backend: metal
+    platforms: [macos-arm64]
+
+# Each is a distribution and an extra. Without `variants`, a wheel takes every CPU variant.
 wheels:
   - name: cpu
+  - {name: vulkan, variants: [vulkan]}
+  - {name: cu11, variants: [cu11]}
+  - {name: cu12, variants: [cu12]}
+  - {name: cu13, variants: [cu13]}
+  - {name: metal, variants: [metal]}

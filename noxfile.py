@@ -9,6 +9,7 @@
 #     "huggingface_hub>=1.0",
 #     "iced-x86>=1.21,<2",
 #     "jinja2>=3.1",
+#     "lief>=1,<2",
 #     "numpy>=2.0",
 #     "packaging>=24.2",
 #     "pip>=23.2",
@@ -18,6 +19,7 @@
 #     "pyelftools>=0.32",
 #     "pyproject-metadata>=0.9",
 #     "PyYAML>=6.0.1",
+#     "requests>=2.32",
 #     "rich>=14",
 #     "safetensors>=0.5",
 #     "tomli-w>=1.1",
@@ -25,6 +27,7 @@
 # ///
 """Sessions come from build_matrix.yaml. Nox itself installs what is listed above."""
 
+import argparse
 import functools
 import logging
 import sys
@@ -35,11 +38,12 @@ import nox
 
 sys.path.insert(0, str(Path(__file__).parent / "src"))
 
-from llamaship.cli import exit_status
+from llamaship.cli import add_cuda_options, exit_status, narrowing
 from llamaship.commands import Commands
+from llamaship.config.cuda import Narrowing
 from llamaship.config.project import Project, load_project
 from llamaship.config.variants import Variant
-from llamaship.smoke.gate import Request
+from llamaship.smoke.request import Request
 
 
 @functools.cache
@@ -48,8 +52,9 @@ def project() -> Project:
 
 
 @functools.cache
-def commands() -> Commands:
-    return Commands(project())
+def commands(local: Narrowing, cuda: tuple[str, ...]) -> tuple[Commands, Project]:
+    narrowed = project().narrow(local, cuda)
+    return Commands(narrowed, local.arguments), narrowed
 
 
 if status := exit_status(project):
@@ -65,11 +70,14 @@ VARIANTS = [
     variant
     for platform in project().matrix.platforms
     if platform.toolchain
-    for variant in project().variants_of(platform)
+    for variant in project().buildable(platform)
 ]
 each_variant = nox.parametrize(
     "variant",
-    [nox.param(v, id=v.name, tags=[v.name, "all", *["quick"] * v.quick]) for v in VARIANTS],
+    [
+        nox.param(v, id=v.name, tags=[v.name, "gpu" if v.gpu else "all", *["quick"] * v.quick])
+        for v in VARIANTS
+    ],
 )
 packaged: list[Variant] = []
 
@@ -78,7 +86,17 @@ nox.options.stop_on_first_error = True
 nox.options.reuse_venv = "yes"
 
 
-def call(session: nox.Session, action: Callable[[], object]) -> None:
+def call(session: nox.Session, step: Callable[..., object], *variants: Variant) -> None:
+    """Calls `step(commands, *variants)`, with CUDA variants narrowed by what follows `--`."""
+    parser = argparse.ArgumentParser("nox --")
+    add_cuda_options(parser)
+    cuda = tuple(variant.name for variant in variants if variant.cuda)
+    local = narrowing(parser.parse_args(session.posargs if cuda else []))
+
+    def action() -> None:
+        runner, narrowed = commands(local, cuda)
+        step(runner, *(narrowed.variants[variant.name] for variant in variants))
+
     status = exit_status(action)
     if status == 130:
         raise KeyboardInterrupt
@@ -94,28 +112,28 @@ def install(session: nox.Session, group: str) -> None:
 @each_variant
 def build(session: nox.Session, variant: Variant) -> None:
     """Compile the core and this module."""
-    call(session, lambda: commands().build(variant))
+    call(session, Commands.build, variant)
 
 
 @nox.session(python=False, tags=["audit"])
 @each_variant
 def audit(session: nox.Session, variant: Variant) -> None:
     """Check their instructions and linking."""
-    call(session, lambda: commands().audit(variant, reuse=True))
+    call(session, functools.partial(Commands.audit, reuse=True), variant)
 
 
 @nox.session(python=False, tags=["smoke"])
 @each_variant
 def smoke(session: nox.Session, variant: Variant) -> None:
     """Run the gibberish gate."""
-    call(session, lambda: commands().check(variant))
+    call(session, Commands.check, variant)
 
 
 @nox.session(python=False, tags=["package"])
 @each_variant
 def package(session: nox.Session, variant: Variant) -> None:
     """Put this variant into this run's dist/."""
-    call(session, lambda: commands().package(variant))
+    call(session, Commands.package, variant)
     packaged.append(variant)
     session.notify("dist")
 
@@ -123,7 +141,7 @@ def package(session: nox.Session, variant: Variant) -> None:
 @nox.session(python=False)
 def dist(session: nox.Session) -> None:
     """Write dist/ for the variants that this run packaged, or else for the quick set."""
-    call(session, lambda: commands().release(packaged or project().select()))
+    call(session, lambda runner, *chosen: runner.release(chosen or project().select()), *packaged)
 
 
 @nox.session
@@ -163,12 +181,8 @@ def bochs(session: nox.Session) -> None:
     session.run("pytest", "-m", "bochs", "tests/emulators")
     for variant in VARIANTS:
         if "bochs" in variant.emulate:
-            call(
-                session,
-                functools.partial(
-                    commands().smoke, variant, None, Request(("bochs",), strict=True)
-                ),
-            )
+            request = Request(("bochs",), strict=True)
+            call(session, functools.partial(Commands.smoke, module=None, request=request), variant)
 
 
 @nox.session

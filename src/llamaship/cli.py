@@ -8,10 +8,11 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from llamaship.config.cuda import Narrowing
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE, write_project
-from llamaship.config.project import Project, load_project
-from llamaship.errors import ShipError
-from llamaship.evidence import DEFAULT_MACHINES, MACHINES
+from llamaship.config.project import Project, load_project, toolchain_name
+from llamaship.errors import InputError, ShipError
+from llamaship.evidence import DEFAULT_MACHINES, GPU_MACHINES, MACHINES, NATIVE
 from llamaship.explain import explain_host, explain_report
 from llamaship.report.terminal import say, table
 
@@ -48,6 +49,21 @@ def _factor(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0 and up to 1000")
 
 
+def add_cuda_options(parser: argparse.ArgumentParser) -> None:
+    """The nox sessions take these too."""
+    group = parser.add_argument_group("CUDA variants")
+    text = "build only these, such as sm_86,compute_86; the manifest then says `narrowed`"
+    group.add_argument("--cuda-archs", metavar="LIST", help=text)
+    group.add_argument("--no-flash-attention", action="store_true", help="leave it out, likewise")
+    text = "use this toolkit in place of the pinned one"
+    group.add_argument("--cuda-toolkit", type=Path, metavar="DIR", help=text)
+
+
+def narrowing(options: argparse.Namespace) -> Narrowing:
+    toolkit = options.cuda_toolkit and options.cuda_toolkit.expanduser().absolute()
+    return Narrowing(options.cuda_archs, not options.no_flash_attention, toolkit)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "llamaship",
@@ -58,7 +74,7 @@ def _parser() -> argparse.ArgumentParser:
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
-        if name != "init":
+        if name not in ("init", "gate"):
             sub.add_argument("--matrix", type=Path, metavar="FILE", help=f"default: {MATRIX_FILE}")
         if name in ("list", "explain"):
             sub.add_argument("--json", action="store_true")
@@ -67,6 +83,12 @@ def _parser() -> argparse.ArgumentParser:
         if name in ("audit", "smoke"):
             text = "judge this file in place of the built module"
             sub.add_argument("--module", type=Path, metavar="FILE", help=text)
+        if name in ("release", "build", "audit", "smoke"):
+            add_cuda_options(sub)
+        if name in ("smoke", "gate"):
+            sub.add_argument("--case", metavar="PATTERN", help="only these cases; adds no evidence")
+            text = "stretch each time limit"
+            sub.add_argument("--patience", type=_factor, default=1, metavar="FACTOR", help=text)
         return sub
 
     command("init", "write a matrix, pins and recipes into the current folder")
@@ -77,19 +99,21 @@ def _parser() -> argparse.ArgumentParser:
     machine.add_argument("--host", type=Path, metavar="FILE", help="a described machine")
     machine.add_argument("--report", type=Path, metavar="FILE", help="output of doctor --json")
     release = command("release", "build, audit, smoke-test and package the quick set")
-    which = release.add_mutually_exclusive_group()
-    which.add_argument("--all", action="store_true", help="every CPU variant")
-    which.add_argument("--variant", action="append", help="only this one; may be repeated")
+    release.add_argument("--all", action="store_true", help="every CPU variant")
+    release.add_argument(
+        "--variant", action="append", help="this CPU or GPU variant; may be repeated"
+    )
     release.add_argument("--dist", type=Path, metavar="DIR", help="default: dist/ by the matrix")
     command("build", "compile the core and one module, and print the module's path")
     command("audit", "check the core's and one module's instructions and linking")
     smoke = command("smoke", "run one variant through the gibberish gate")
-    smoke.add_argument("--case", metavar="PATTERN", help="only these cases; adds no evidence")
     smoke.add_argument("--on", action="append", choices=MACHINES, help="default: all but bochs")
-    smoke.add_argument(
-        "--patience", type=_factor, default=1, metavar="FACTOR", help="stretch each time limit"
-    )
-    command("lock", "solve each toolchain's specs again and rewrite its pin")
+    gate = command("gate", "run a release's GPU variants on this machine's cards, offline")
+    gate.add_argument("--dist", type=Path, default="dist", metavar="DIR", help="default: dist")
+    gate.add_argument("--variant", action="append", help="default: each that is there")
+    gate.add_argument("--on", action="append", choices=GPU_MACHINES, help="default: native")
+    lock = command("lock", "solve each toolchain's specs again and rewrite its pin")
+    lock.add_argument("toolchains", nargs="*", metavar="TOOLCHAIN", help="default: all")
     reference = command("reference", "make the gate's reference values in pins/ anew")
     reference.add_argument("which", choices=("model", "audio"))
     return parser
@@ -104,6 +128,13 @@ def _dispatch(options: argparse.Namespace) -> None:
         _explain(options)
     elif options.command == "list":
         _list(_project(options, or_built_in=True), options.json)
+    elif options.command == "gate":
+        from llamaship.gate_command import gate
+        from llamaship.smoke.request import Request
+
+        machines = tuple(dict.fromkeys(options.on or [NATIVE]))
+        request = Request(machines, options.case, strict=True, patience=options.patience)
+        gate(options.dist, options.variant or (), request)
     else:
         _build_command(_project(options), options)
 
@@ -118,17 +149,27 @@ def _project(options: argparse.Namespace, *, or_built_in: bool = False) -> Proje
 def _build_command(project: Project, options: argparse.Namespace) -> None:
     # Imported late: NumPy, rattler and the rest take longer than `list` does.
     from llamaship.commands import Commands
-    from llamaship.smoke.gate import Request
+    from llamaship.smoke.request import Request
 
-    commands = Commands(project)
     if options.command == "lock":
-        commands.lock()
-    elif options.command == "reference":
-        commands.reference(options.which)
-    elif options.command == "release":
-        commands.release(project.select(options.variant or (), every=options.all), options.dist)
+        Commands(project).lock(options.toolchains)
+        return
+    if options.command == "reference":
+        Commands(project).reference(options.which)
+        return
+    names = (options.variant or []) if options.command == "release" else [options.variant]
+    local = narrowing(options)
+    project = project.narrow(local, names)
+    known = [project.variants[name] for name in names if name in project.variants]
+    if local.arguments and len(known) == len(names) and not any(v.cuda for v in known):
+        raise InputError(f"{local.arguments[0]} is for CUDA variants; name one with --variant")
+    commands = Commands(project, local.arguments)
+    if options.command == "release":
+        commands.release(project.select(names, every=options.all), options.dist)
+    elif options.command == "audit" and options.module and known and known[0].backend == "metal":
+        commands.audit(known[0], options.module)
     else:
-        (variant,) = project.select([options.variant])
+        (variant,) = project.select(names)
         if options.command == "build":
             commands.build(variant)
         elif options.command == "audit":
@@ -141,32 +182,28 @@ def _build_command(project: Project, options: argparse.Namespace) -> None:
 
 
 def _list(project: Project, as_json: bool) -> None:
-    pairs = [(p, variant) for p in project.matrix.platforms for variant in project.variants_of(p)]
-    if as_json:
-        rows = [
-            {
+    rows, lines = [], []
+    for platform in project.matrix.platforms:
+        for variant in project.variants_of(platform) + project.gpu_variants_of(platform):
+            buildable, cuda = toolchain_name(platform, variant) is not None, variant.cuda
+            row = {
                 "platform": platform.name,
                 "variant": variant.name,
+                "backend": variant.backend,
                 "needs": variant.needs,
                 "quick": variant.quick,
-                "buildable": platform.toolchain is not None,
+                "buildable": buildable,
             }
-            for platform, variant in pairs
-        ]
-        print(json.dumps(rows, indent=2))
-        return
-    table(
-        ("platform", "variant", "built by", "needs"),
-        (
-            (
-                platform.name,
-                variant.name,
-                ("release" if variant.quick else "release --all") if platform.toolchain else "-",
-                " ".join(variant.needs),
+            rows.append(row | ({"architectures": cuda.architectures} if cuda else {}))
+            flag = f" --variant {variant.name}" if variant.gpu else " --all" * (not variant.quick)
+            needs = " ".join(cuda.architectures if cuda else variant.needs)
+            lines.append(
+                (platform.name, variant.name, f"release{flag}" if buildable else "-", needs)
             )
-            for platform, variant in pairs
-        ),
-    )
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    else:
+        table(("platform", "variant", "built by", "needs"), lines)
 
 
 def _explain(options: argparse.Namespace) -> None:
@@ -180,7 +217,11 @@ def _explain(options: argparse.Namespace) -> None:
     if answer.platform:
         say(f"platform: {answer.platform}")
     say(f"cpu: {answer.cpu or 'none'}\ngpu: {answer.gpu or 'none'}")
+    if answer.gpu_devices:
+        say(f"gpu devices: {', '.join(answer.gpu_devices)}")
     for name, reason in answer.rejected.items():
         say(f"  {name} {reason}")
+    if answer.advice:
+        say(answer.advice)
     if answer.error:
         say(f"reported error: {answer.error}")

@@ -19,15 +19,16 @@ from llamaship.report.files import append_job_summary, write_reports
 from llamaship.report.summary import Summary
 from llamaship.report.terminal import TerminalProgress, say, show_failures, show_summary
 from llamaship.smoke.audio_case import AUDIO_REFERENCE, AudioReference
-from llamaship.smoke.gate import Request
 from llamaship.smoke.real_case import MODEL_REFERENCE
 from llamaship.smoke.references import make_model_reference
+from llamaship.smoke.request import Request
 from llamaship.toolchain import solve_toolchain
 
 
 class Commands:
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, arguments: Sequence[str] = ()) -> None:
+        """`arguments` are the options that a command needs to find the same files again."""
+        self._project, self._arguments = project, arguments
         self._pipeline = Pipeline(project, Cache.of_user(TerminalProgress()))
 
     def build(self, variant: Variant) -> None:
@@ -36,6 +37,10 @@ class Commands:
             say(str(file.path))
 
     def audit(self, variant: Variant, module: Path | None = None, *, reuse: bool = False) -> None:
+        if variant.backend == "metal" and module:
+            self._stop_on_failure([self._pipeline.audit_metal(variant, module)], module)
+            say(f"{module}: no violation")
+            return
         self._stop_on_failure([self._pipeline.audit(variant, module, reuse=reuse)], module)
         say(f"{module or variant.name} and the core: no violation")
 
@@ -61,17 +66,24 @@ class Commands:
 
     def release(self, variants: Sequence[Variant], dist: Path | None = None) -> None:
         dist = dist or self._project.root / "dist"
+        if all(variant.gpu for variant in variants):
+            # A GPU module is of no use without a CPU module.
+            variants = [*self._project.select(), *variants]
         # Mistakes that would otherwise show only after the long steps.
         released_files(dist)
-        share_out(self._project.matrix.wheels, [variant.name for variant in variants])
+        share_out(self._project.matrix.wheels, variants)
+        for variant in variants:
+            self._pipeline.workshop.cuda_toolkit(variant)
         for variant in variants:
             self._pipeline.build(variant)
+            for path in self._pipeline.adopt(variant, dist) if variant.gpu else ():
+                say(f"{path} is about other files or another gate, and does not count", stderr=True)
         self._stop_on_failure([self._pipeline.check(variant) for variant in variants])
         self._publish(self._pipeline.release(variants, dist))
         say(f"\nWrote {dist}/ with manifest.json and report.html")
 
     def _stop_on_failure(self, verdicts: Sequence[Verdict], module: Path | None = None) -> Summary:
-        arguments = ["--module", str(module)] if module else []
+        arguments = [*self._arguments, *(["--module", str(module)] if module else [])]
         if self._project.file != Path(MATRIX_FILE):
             arguments += ["--matrix", str(self._project.file)]
         summary = dataclasses.replace(self._pipeline.summary(verdicts), arguments=arguments)
@@ -93,8 +105,14 @@ class Commands:
         append_job_summary(summary)
         return self._project.root / "reports" / "report.html"
 
-    def lock(self) -> None:
-        for name, pin in self._project.toolchains.items():
+    def lock(self, names: Sequence[str] = ()) -> None:
+        pins = self._project.toolchains
+        if unknown := [name for name in names if name not in pins]:
+            raise InputError(
+                f"the matrix names no toolchain {unknown[0]!r}; it has {', '.join(pins)}"
+            )
+        for name in names or pins:
+            pin = pins[name]
             self._write_pin(toolchain_file(self._project.pins, name), solve_toolchain(pin))
 
     def reference(self, which: str) -> None:

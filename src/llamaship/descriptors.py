@@ -4,11 +4,23 @@ import json
 from collections.abc import Mapping
 
 from llamaship.build.components import Component, module_file
+from llamaship.config.cuda import Cuda
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform
 from llamaship.config.variants import Variant
 from llamaship.loader._installation import FORMAT_VERSION
-from llamaship.loader._types import Candidate, Core, Descriptor, Fault, Module, Target
+from llamaship.loader._types import (
+    Candidate,
+    Core,
+    CudaCode,
+    Descriptor,
+    Fault,
+    GpuCandidate,
+    GpuModule,
+    Module,
+    Target,
+)
+from llamaship.package.wheels import owner
 
 SELFTEST = "share/selftest.zip"
 
@@ -42,8 +54,35 @@ def candidate(variant: Variant) -> Candidate:
     return {"name": variant.name, "rank": variant.rank, "needs": needs, "known_faults": faults}
 
 
+def gpu_candidate(project: Project, platform: Platform, variant: Variant) -> GpuCandidate:
+    cuda, wheel = variant.cuda, owner(project.matrix.wheels, variant)
+    return {
+        **target(variant.on(platform)),
+        "name": variant.name,
+        "rank": variant.rank,
+        "backend": variant.backend,
+        "extra": wheel.name if wheel else variant.name,
+        "cuda": _cuda_code(cuda) if cuda else None,
+    }
+
+
+def _cuda_code(cuda: Cuda) -> CudaCode:
+    """The audit holds the module to this."""
+    return {
+        "toolkit": cuda.toolkit,
+        "native": list(cuda.native),
+        "ptx": list(cuda.ptx),
+        "compression": cuda.compression,
+    }
+
+
 def describe_core(project: Project, platform: Platform, core: Component) -> dict[str, bytes]:
-    descriptor: Core = {**_shared("core", project, platform, core, core), "roles": roles(project)}
+    offered = [v for v in project.gpu_variants_of(platform) if owner(project.matrix.wheels, v)]
+    descriptor: Core = {
+        **_shared("core", project, platform, core, core),
+        "roles": roles(project),
+        "gpu_offers": [gpu_candidate(project, platform, variant) for variant in offered],
+    }
     return _file("core", descriptor)
 
 
@@ -56,6 +95,16 @@ def describe_module(
     reason: str,
 ) -> dict[str, bytes]:
     variant = project.variants[module.name]
+    if variant.gpu:
+        for_gpu: GpuModule = {
+            **_shared("gpu", project, platform, core, module),
+            **gpu_candidate(project, platform, variant),
+            "module": module_file(variant),
+            "libraries": list(variant.cuda.libraries if variant.cuda else ()),
+            "status": status,
+            "status_reason": reason,
+        }
+        return _file(f"gpu-{variant.name}", for_gpu)
     descriptor: Module = {
         **_shared("cpu", project, platform, core, module),
         **candidate(variant),

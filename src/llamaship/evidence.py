@@ -1,6 +1,5 @@
 """Records of checks, bound to the hashes of what was checked, and the status they add up to."""
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,8 +12,9 @@ from llamaship.cache import digest, write_atomically
 from llamaship.errors import ShipError
 
 Status = Literal["passed", "emulated", "unverified", "failed"]
-NATIVE = "native"
-MACHINES = (NATIVE, "qemu", "sde", "bochs")
+NATIVE, LAVAPIPE = "native", "lavapipe"
+GPU_MACHINES = (NATIVE, LAVAPIPE)
+MACHINES = (*GPU_MACHINES, "qemu", "sde", "bochs")
 # Bochs takes minutes, and runs only when asked for.
 DEFAULT_MACHINES = MACHINES[:-1]
 
@@ -59,8 +59,10 @@ class Record(BaseModel):
     subject: Subject
     # native, or an emulator's name.
     machine: str
+    # The processor that did the work, which for a GPU variant is the card.
     cpu: str
     cpu_flags: tuple[str, ...] = ()
+    driver: str = ""
     time: datetime = Field(default_factory=lambda: datetime.now(UTC))
     seconds: float
     results: tuple[Result, ...]
@@ -78,6 +80,13 @@ class Record(BaseModel):
         return self.cpu if self.machine == NATIVE else f"{self.machine} {self.cpu}"
 
 
+def evidence_file(record: Record) -> str:
+    """Its place in a release."""
+    subject = record.subject
+    name = f"{subject.variant}-{subject.check}-{record.machine}-{record.time:%Y%m%dT%H%M%S%f}"
+    return f"evidence/{name}.json"
+
+
 class Ledger:
     """Records are only ever added."""
 
@@ -88,8 +97,8 @@ class Ledger:
         return self._folder / f"{subject.variant}-{digest(subject.model_dump())[:24]}"
 
     def add(self, record: Record) -> Record:
-        path = self.folder(record.subject) / f"{uuid.uuid4().hex}.json"
-        write_atomically(path, record.model_dump_json())
+        text = record.model_dump_json()
+        write_atomically(self.folder(record.subject) / f"{digest(text)[:32]}.json", text)
         return record
 
     def standing(self, subject: Subject) -> list[Record]:

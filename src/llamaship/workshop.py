@@ -3,7 +3,7 @@
 import functools
 from pathlib import Path
 
-from llamaship.build.components import Component, build, module_file, plan
+from llamaship.build.components import Component, File, build, cuda_toolkit, module_file, plan
 from llamaship.cache import Cache
 from llamaship.config.project import Project
 from llamaship.config.variants import Variant
@@ -30,10 +30,17 @@ class Workshop:
         """With a replacement, that file stands in for the built module."""
         if replacement and not replacement.is_file():
             raise InputError(f"there is no file {replacement}")
+        if variant.gpu and replacement:
+            # Compiling it for hours would add nothing but its licences.
+            files = {module_file(variant): File.at(replacement)}
+            return Component(variant.name, files, replacement.parent / "no symbols")
         if variant.name not in self._modules:
             self._modules[variant.name] = self._build(variant)
         module = self._modules[variant.name]
         return module.with_file(module_file(variant), replacement) if replacement else module
+
+    def cuda_toolkit(self, variant: Variant) -> Path | None:
+        return cuda_toolkit(plan(self.project, self.platform, variant), self.cache)
 
     def _build(self, variant: Variant | None) -> Component:
         # Verified even when the build is cached, so that a changed source never goes unnoticed.

@@ -15,10 +15,11 @@ from llamaship.evidence import NATIVE
 from llamaship.loader._choice import rejection
 from llamaship.loader._runner import open_steps, run, step, token_bytes
 from llamaship.report.terminal import TerminalProgress
-from llamaship.smoke.gate import Gate, Request
+from llamaship.smoke.gate import Gate
 from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference
 from llamaship.smoke.real_model import convert
 from llamaship.smoke.references import read_reference
+from llamaship.smoke.request import Request
 from llamaship.stage import staged
 from llamaship.workshop import Workshop
 from proof.faults import BY_NAME

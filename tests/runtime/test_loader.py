@@ -12,7 +12,7 @@ from llamaship.loader._host import KNOWN_FLAGS
 from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.flock import sequence
 from llamaship.smoke.case import distances
-from llamaship.smoke.thresholds import LIMITS
+from llamaship.smoke.thresholds import CPU
 
 SHOW = "import llama_runtime; print(llama_runtime.load().cpu)"
 CRASHES = "__attribute__((constructor)) static void opened(void) { __builtin_trap(); }"
@@ -53,7 +53,7 @@ def test_it_picks_and_computes_on_older_cpus(
     chosen, host, logits = json.loads(user(code, prefix=qemu(cpu)).stdout)
     assert chosen == installed_best
     expected = flock.expected(canary, "main").logits[:9]
-    assert distances(np.array(logits), expected).error < LIMITS["8-bit by 256"].error
+    assert distances(np.array(logits), expected).error < CPU.limits["8-bit by 256"].error
     (folder / "host.json").write_text(json.dumps(host))
     assert json.loads(ship("explain", "--host", "host.json", "--json")[1])["cpu"] == best
 
@@ -70,7 +70,7 @@ def test_detection_agrees_with_the_kernel(user):
         ({"LLAMA_RUNTIME_CPU": "avx2"}, "avx2 needs fma, avx2, bmi2, which this CPU lacks"),
         ({"LLAMA_RUNTIME_CPU": "avx512"}, "Unset LLAMA_RUNTIME_CPU to get avx."),
         ({"LLAMA_RUNTIME_CPU": "avx3"}, "the installed variants are avx, x64, avx512, avx2"),
-        ({"LLAMA_RUNTIME_GPU": "require"}, "has no GPU variant"),
+        ({"LLAMA_RUNTIME_GPU": "require"}, "no GPU can be used"),
         ({"LLAMA_RUNTIME_DIR": "nowhere"}, "has no components/core.json"),
     ],
 )

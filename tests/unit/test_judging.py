@@ -12,7 +12,7 @@ from llamaship.smoke.canaries.weights import matrix_shapes, wrong_types
 from llamaship.smoke.case import Case
 from llamaship.smoke.kernel_cases import coverage
 from llamaship.smoke.real_case import answer_problems
-from llamaship.smoke.thresholds import LIMITS
+from llamaship.smoke.thresholds import CPU
 
 EXPECTED = np.random.RandomState(0).standard_normal((64, 512))
 NOISY = EXPECTED + np.random.RandomState(1).normal(0, 0.02, EXPECTED.shape)
@@ -37,7 +37,7 @@ def changed(place, value):
 )
 def test_each_metric_finds_its_own_kind_of_fault(found, failing):
     pairs = [(1, NOISY[:1], EXPECTED[:1]), (64, found, EXPECTED)]
-    results = Case("types", "a", [], None).compare(pairs, LIMITS["8-bit by 256"], "NumPy")
+    results = Case("types", "a", [], None).compare(pairs, CPU.limits["8-bit by 256"], "NumPy")
     assert {(r.metric, r.batch) for r in results if r.problem} == {(name, 64) for name in failing}
 
 

@@ -15,20 +15,20 @@ from llamaship.stage import write_files
 NAMES = ["x64", "avx", "avx2", "avx512"]
 
 
-def test_a_slim_wheel_owns_its_variant():
+def test_a_slim_wheel_owns_its_variant(project):
     wheels = [Wheel(name="cpu"), Wheel(name="avx2", variants=("avx2",))]
-    assert share_out(wheels, ["x64", "avx2"]) == {
+    assert share_out(wheels, project.select(["x64", "avx2"])) == {
         "cpu": Share(["x64"], ["avx2"]),
         "avx2": Share(["avx2"], []),
     }
     with pytest.raises(InputError, match="no wheel of the matrix takes x64"):
-        share_out(wheels[1:], ["x64"])
+        share_out(wheels[1:], project.select(["x64"]))
 
 
 @given(st.lists(st.lists(st.sampled_from(NAMES), unique=True), max_size=4))
-def test_each_variant_has_one_owner_and_each_wheel_brings_what_it_lists(lists):
+def test_each_variant_has_one_owner_and_each_wheel_brings_what_it_lists(project, lists):
     wheels = [Wheel(name=f"w{n}", variants=tuple(names)) for n, names in enumerate(lists)]
-    shares = share_out([*wheels, Wheel(name="cpu")], NAMES)
+    shares = share_out([*wheels, Wheel(name="cpu")], project.select(NAMES))
     assert sorted(name for share in shares.values() for name in share.variants) == sorted(NAMES)
     for wheel in (wheel for wheel in wheels if wheel.variants):
         brought = [wheel.name, *shares[wheel.name].requires]

@@ -33,6 +33,7 @@ class Elf:
     # Dynamic symbols, defined or not, and those with GNU-unique binding.
     symbols: list[str]
     unique_symbols: list[str]
+    defined: list[str]
     executable_stack: bool
 
     def function_at(self, address: int) -> str:
@@ -96,6 +97,7 @@ def _read(data: bytes, symbols: Path) -> Elf:
         ],
         symbols=[symbol.name for symbol in dynamic],
         unique_symbols=[s.name for s in dynamic if s["st_info"]["bind"] == "STB_LOOS"],
+        defined=[symbol.name for symbol in dynamic if symbol["st_shndx"] != "SHN_UNDEF"],
         executable_stack=not stacks or bool(stacks[0] & P_FLAGS.PF_X),
     )
 

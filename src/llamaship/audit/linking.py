@@ -1,12 +1,12 @@
 """What a library asks of the system that it is installed on."""
 
-import json
 import re
-import subprocess
-import sys
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+
+from auditwheel.error import AuditwheelError
+from auditwheel.wheel_abi import analyze_wheel_abi
 
 from llamaship.audit.elf import Elf
 from llamaship.package.backend import write_wheel
@@ -49,10 +49,10 @@ def search_paths(elf: Elf) -> Iterator[str]:
             yield f"has an RPATH that is not relative to $ORIGIN: {shown}"
 
 
-def build_paths(elf: Elf, folders: Sequence[Path]) -> Iterator[str]:
-    found = set(_SOURCE_PATH.findall(elf.data))
+def build_paths(data: bytes, folders: Sequence[Path]) -> Iterator[str]:
+    found = set(_SOURCE_PATH.findall(data))
     for folder in folders:
-        found.update(re.findall(re.escape(bytes(folder)) + rb"/[^\0\n]{0,400}", elf.data))
+        found.update(re.findall(re.escape(bytes(folder)) + rb"/[^\0\n]{0,400}", data))
     for path in sorted(found):
         yield f"holds the build path {path.decode(errors='replace')}"
 
@@ -67,22 +67,30 @@ def isolation(elf: Elf) -> Iterator[str]:
         yield "asks for an executable stack, which glibc 2.41 and later refuse"
 
 
-def auditwheel(libraries: Mapping[str, bytes], libc: str) -> Iterator[str]:
-    """Asks about the files in one wheel: on its own, a module would seem to lack the core."""
+def auditwheel(
+    libraries: Mapping[str, bytes], libc: str, external: Collection[str]
+) -> Iterator[str]:
+    """Asks about the files in one wheel: on its own, a module would seem to lack the core.
+
+    `external` comes with a driver or another wheel. `auditwheel show` has no way to say so.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         wheel = Path(scratch) / "audit-0-py3-none-linux_x86_64.whl"
         metadata = b"Metadata-Version: 2.1\nName: audit\nVersion: 0\n"
         write_wheel(wheel, libraries, {"METADATA": metadata}, compress=False)
-        done = subprocess.run(
-            [sys.executable, "-m", "auditwheel", "show", "--json", wheel],
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-    if done.returncode != 0:
-        yield f"auditwheel failed: {(done.stdout + done.stderr).strip()[-300:]}"
-        return
-    tag = json.loads(done.stdout)["overall_tag"]
+        try:
+            found = analyze_wheel_abi(
+                None,
+                None,
+                wheel,
+                frozenset(external),
+                disable_isa_ext_check=False,
+                allow_graft=False,
+            )
+        except (AuditwheelError, ValueError) as error:
+            yield f"auditwheel failed: {error}"
+            return
+    tag = found.overall_policy.name
     version = re.match(r"manylinux_(\d+_\d+)_", tag)
     if not version or _numbers(version[1]) > _numbers(libc):
         yield f"auditwheel allows only the tag {tag}, not manylinux for {libc}"

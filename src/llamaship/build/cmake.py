@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from llamaship.config.recipes import Setting
@@ -16,12 +17,15 @@ NATIVE = Path(__file__).resolve().parents[1] / "native"
 # 1980, the earliest time that a wheel can hold.
 EPOCH = 315532800
 
-_TRUE, _FALSE = {"1", "ON", "YES", "TRUE", "Y"}, {"0", "OFF", "NO", "FALSE", "N", ""}
+_FALSE = {"0", "OFF", "NO", "FALSE", "N", ""}
 
 
 class CMakeBuild:
-    def __init__(self, work: Path, toolchain: Toolchain, ccache: Path, log: Path) -> None:
-        self._work, self._toolchain, self._log = work, toolchain, log
+    def __init__(
+        self, work: Path, toolchain: Toolchain, ccache: Path, log: Path, cuda: Path | None = None
+    ) -> None:
+        """`cuda` is the folder of a CUDA toolkit, for a module that needs one."""
+        self._work, self._toolchain, self._log, self._cuda = work, toolchain, log, cuda
         self._environment = {
             "PATH": str(toolchain.bin),
             "HOME": str(work),
@@ -31,8 +35,17 @@ class CMakeBuild:
             "CCACHE_DIR": str(ccache),
             "CCACHE_BASEDIR": str(work),
             "CCACHE_COMPILERCHECK": f"string:{toolchain.folder.name}",
+            # For programs that upstream builds to run during the build, such as Vulkan's shader
+            # generator. The system's C++ library may be too old for them.
+            "CC": str(toolchain.tool("gcc")),
+            "CXX": f"{toolchain.tool('g++')} -static-libstdc++",
             "NINJA_STATUS": "[%f/%t] ",
         }
+        if cuda:
+            if not cuda.is_relative_to(toolchain.folder):
+                self._environment["CCACHE_COMPILERCHECK"] = "content"
+            # nvcc's preprocessor shows one of its passes, so only the files read identify a result.
+            self._environment["CCACHE_DEPEND"] = "1"
 
     def run(self, what: str, *command: str | Path, advance: Advance | None = None) -> str:
         def on_line(line: str) -> None:
@@ -56,6 +69,12 @@ class CMakeBuild:
             "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
             "CMAKE_FIND_USE_CMAKE_SYSTEM_PATH": "OFF",
         }
+        if self._cuda:
+            values |= {
+                "CMAKE_CUDA_COMPILER": self._cuda / "bin" / "nvcc",
+                "CMAKE_CUDA_HOST_COMPILER": self._toolchain.tool("g++"),
+                "CMAKE_CUDA_COMPILER_LAUNCHER": "ccache",
+            }
         output = self.run(
             "Configuring",
             self._toolchain.bin / "cmake",
@@ -94,9 +113,9 @@ def ignored_options(
         # ggml reads every GGML_ variable for its package file, which silences CMake's own warning.
         elif kind == "UNINITIALIZED" and name.startswith("GGML_") and not _is_tested(name, source):
             cause = "this commit has no such option, or sets it itself"
-        elif kind == "BOOL" and setting.value.upper() not in _TRUE | _FALSE:
+        elif kind == "BOOL" and not setting.is_on and setting.value.upper() not in _FALSE:
             cause = f"it is a switch, and {setting.value!r} is neither ON nor OFF"
-        elif kind == "BOOL" and (value.upper() in _TRUE) != (setting.value.upper() in _TRUE):
+        elif kind == "BOOL" and replace(setting, value=value).is_on != setting.is_on:
             cause = f"llama.cpp forces it to {value}"
         else:
             continue

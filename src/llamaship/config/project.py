@@ -4,13 +4,15 @@ import keyword
 import platform as this_machine
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from llamaship.config.cuda import Narrowing
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
 from llamaship.config.document import Document, Place, suggestion
+from llamaship.config.gpu_variants import resolve_gpu_variants
 from llamaship.config.recipes import Recipes, ResolvedRecipe
 from llamaship.config.schema import Matrix, ModelPin, Platform, SourcePin, ToolchainPin
 from llamaship.config.variants import Variant, resolve_variants
@@ -41,12 +43,35 @@ class Project:
         return self.name.replace("-", "_")
 
     def variants_of(self, platform: Platform) -> list[Variant]:
+        """Those for its CPUs."""
         without = set(platform.without)
         return [
             variant
             for variant in self.variants.values()
-            if variant.arch == platform.arch and variant.name not in without
+            if not variant.gpu and variant.arch == platform.arch and variant.name not in without
         ]
+
+    def gpu_variants_of(self, platform: Platform) -> list[Variant]:
+        return [
+            variant
+            for variant in self.variants.values()
+            if variant.gpu
+            and platform.name in variant.gpu.entry.platforms
+            and variant.name not in platform.without
+        ]
+
+    def buildable(self, platform: Platform) -> list[Variant]:
+        variants = [*self.variants_of(platform), *self.gpu_variants_of(platform)]
+        return [variant for variant in variants if toolchain_name(platform, variant)]
+
+    def narrow(self, narrowing: Narrowing, names: Sequence[str]) -> "Project":
+        """With the CUDA variants among `names` changed for a local build."""
+        variants = dict(self.variants)
+        for name in names:
+            if (variant := self.variants.get(name)) and variant.gpu and variant.cuda:
+                gpu = replace(variant.gpu, cuda=variant.cuda.narrow(narrowing))
+                variants[name] = replace(variant, gpu=gpu)
+        return replace(self, variants=variants)
 
     def local_platform(self) -> Platform:
         """The platform that this machine builds."""
@@ -62,17 +87,30 @@ class Project:
         )
 
     def select(self, names: Sequence[str] = (), *, every: bool = False) -> list[Variant]:
-        """The local platform's variants: those named, all of them, or the quick set."""
+        """The local platform's variants: those named, all for its CPUs, or the quick set."""
         platform = self.local_platform()
-        local = {variant.name: variant for variant in self.variants_of(platform)}
+        local = {variant.name: variant for variant in self.buildable(platform)}
         for name in names:
+            if name not in local and name in self.variants and self.variants[name].gpu:
+                raise InputError(
+                    f"{name} has no toolchain for {platform.name}, and is not built here"
+                )
             if name not in local:
                 hint = suggestion(name, local) or f"; it has {', '.join(local)}"
                 raise InputError(f"{platform.name} has no variant {name!r}{hint}")
-        chosen = [v for v in local.values() if (v.name in names if names else every or v.quick)]
+        unasked = [] if names and not every else self.variants_of(platform)
+        wanted = {*names, *(variant.name for variant in unasked if every or variant.quick)}
+        chosen = [variant for variant in local.values() if variant.name in wanted]
         if not chosen:
             raise InputError(f"no variant of {platform.name} is marked quick; pass --all")
         return chosen
+
+
+def toolchain_name(platform: Platform, variant: Variant | None) -> str | None:
+    """For a variant's module or, given none, for the core."""
+    if variant and variant.gpu:
+        return variant.gpu.entry.toolchains.get(platform.name)
+    return platform.toolchain
 
 
 def toolchain_file(pins: Path, name: str) -> Path:
@@ -87,18 +125,17 @@ def load_project(path: Path) -> Project:
     _check_names(matrix, document)
     recipes = Recipes(path.parent / "recipes")
     variants = resolve_variants(matrix.variants, recipes, document)
+    variants |= {v.name: v for v in resolve_gpu_variants(matrix, recipes, document)}
     _check_references(matrix, variants, document)
 
     # A matrix on its own, with no pins beside it, takes the built-in ones.
     pins = path.parent / "pins" if (path.parent / "pins").is_dir() else DEFAULTS / "pins"
     toolchains = {}
-    for row, platform in enumerate(matrix.platforms):
-        if platform.toolchain is None or platform.toolchain in toolchains:
-            continue
-        file, place = toolchain_file(pins, platform.toolchain), ("platforms", row, "toolchain")
-        if not file.exists():
+    for place, name in _toolchain_names(matrix).items():
+        if not (file := toolchain_file(pins, name)).exists():
             raise document.error(place, f"there is no {file}")
-        toolchains[platform.toolchain] = Document(file).validate(ToolchainPin)
+        if name not in toolchains:
+            toolchains[name] = Document(file).validate(ToolchainPin)
     return Project(
         file=path,
         pins=pins,
@@ -114,6 +151,16 @@ def load_project(path: Path) -> Project:
     )
 
 
+def _toolchain_names(matrix: Matrix) -> dict[Place, str]:
+    names: dict[Place, str | None] = {}
+    for row, platform in enumerate(matrix.platforms):
+        names["platforms", row, "toolchain"] = platform.toolchain
+    for row, entry in enumerate(matrix.gpu_variants):
+        names["gpu_variants", row, "lavapipe"] = entry.lavapipe
+        names |= {("gpu_variants", row, "toolchains", p): n for p, n in entry.toolchains.items()}
+    return {place: name for place, name in names.items() if name}
+
+
 def _check_names(matrix: Matrix, document: Document) -> None:
     package = matrix.name.replace("-", "_")
     if not package.isidentifier() or keyword.iskeyword(package):
@@ -123,6 +170,7 @@ def _check_names(matrix: Matrix, document: Document) -> None:
     lists: dict[Place, list[str]] = {
         ("platforms",): [platform.name for platform in matrix.platforms],
         ("variants",): [variant.name for variant in matrix.variants],
+        ("gpu_variants",): [variant.name for variant in matrix.gpu_variants],
         ("wheels",): [wheel.name for wheel in matrix.wheels],
         ("gate", "checks"): [check.name for check in matrix.gate.checks],
     }
@@ -151,3 +199,7 @@ def _check_references(matrix: Matrix, variants: dict[str, Variant], document: Do
             if name not in variants:
                 cause = f"there is no variant {name!r}{suggestion(name, variants)}"
                 raise document.error((*place, index), cause)
+    for row, wheel in enumerate(matrix.wheels):
+        if len({bool(variants[name].gpu) for name in wheel.variants or ()}) > 1:
+            cause = "mixes CPU and GPU variants; give each kind a wheel of its own"
+            raise document.error(("wheels", row, "variants"), cause)

@@ -11,7 +11,10 @@ from llamaship.errors import InputError
 
 MOST_ANCESTORS = 64
 # They would swap the pinned compiler, or the wrapper's own settings, behind the cache key's back.
-_RESERVED = ("SHIP_", "CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_TOOLCHAIN_FILE")
+_RESERVED = (
+    *("SHIP_", "CMAKE_TOOLCHAIN_FILE"),
+    *(f"CMAKE_{language}_COMPILER" for language in ("C", "CXX", "CUDA", "CUDA_HOST")),
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,10 @@ class Setting:
     value: str
     document: Document
     place: Place
+
+    @property
+    def is_on(self) -> bool:
+        return self.value.upper() in ("1", "ON", "YES", "TRUE", "Y")
 
     def error(self, cause: str) -> InputError:
         return self.document.error(self.place, cause)
@@ -115,6 +122,7 @@ def _merge(parent: ResolvedRecipe, own: Recipe, document: Document) -> ResolvedR
             instruction_options=base.instruction_options | own.instruction_options,
             licenses=base.licenses | own.licenses,
             system_libraries=base.system_libraries + own.system_libraries,
+            driver_libraries=base.driver_libraries + own.driver_libraries,
             allowed_instructions=base.allowed_instructions + own.allowed_instructions,
         ),
         parent.cmake | settings(own.cmake, document, ("cmake",)),

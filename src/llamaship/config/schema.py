@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import InitErrorDetails, PydanticCustomError
@@ -48,6 +49,13 @@ def _pep440(value: str) -> str:
         raise ValueError(f"{value[:100]!r} is not a PEP 440 version, such as 1.2.0") from None
 
 
+def _pep508(value: str) -> str:
+    try:
+        return str(Requirement(value))
+    except (InvalidRequirement, RecursionError):
+        raise ValueError(f"{value[:100]!r} is not a requirement, such as name>=1.2") from None
+
+
 def _inside(value: str) -> str:
     if not value or PurePosixPath(value).is_absolute() or ".." in PurePosixPath(value).parts:
         raise ValueError(f"{value!r} is not a relative path without '..'")
@@ -72,6 +80,7 @@ ObjectId = Annotated[str, AfterValidator(_hex(40, "a pin, as no branch, tag or s
 Sha256 = Annotated[str, AfterValidator(_hex(64, "a SHA-256"))]
 RelativePath = Annotated[str, AfterValidator(_inside)]
 Libc = Annotated[str, _like(r"(glibc|musl) \d{1,3}\.\d{1,3}", "a C library, such as glibc 2.17")]
+Dotted = Annotated[str, _like(r"(?a)\d{1,3}\.\d{1,3}", "a version of two numbers, such as 12.9")]
 Arch = Literal["x86_64", "aarch64"]
 Emulator = Literal["qemu", "sde", "bochs"]
 
@@ -109,6 +118,8 @@ class Platform(Section):
     os: Literal["linux", "windows", "macos"]
     arch: Arch
     libc: Libc | None = None
+    # The oldest release that it claims.
+    macos: Dotted | None = None
     toolchain: Name | None = None
     recipe: Name = "core"
     without: tuple[Name, ...] = ()
@@ -136,6 +147,28 @@ class VariantEntry(Section):
     known_faults: tuple[KnownFault, ...] = ()
 
 
+class CudaSection(Section):
+    toolkit: Dotted
+    architectures: tuple[Text, ...]
+    compression: Literal["none", "lz4", "zstd"]
+
+
+class GpuVariantEntry(Section):
+    name: Name
+    backend: Literal["cuda", "metal", "vulkan"]
+    platforms: Annotated[tuple[Name, ...], Field(min_length=1)]
+    # By platform.
+    toolchains: dict[Name, Name] = {}
+    # Where what it requires needs a newer one than the platform's.
+    libc: Libc | None = None
+    requires: tuple[Annotated[str, AfterValidator(_pep508)], ...] = ()
+    recipe: Name | None = None
+    cmake: dict[Option, Value] = {}
+    cuda: CudaSection | None = None
+    # The toolchain pin that holds Mesa's software device.
+    lavapipe: Name | None = None
+
+
 class Wheel(Section):
     name: Name
     variants: tuple[Name, ...] | None = None
@@ -158,15 +191,17 @@ class Matrix(Section):
     version: Pep440
     platforms: tuple[Platform, ...]
     variants: tuple[VariantEntry, ...]
+    gpu_variants: tuple[GpuVariantEntry, ...] = ()
     wheels: tuple[Wheel, ...]
     gate: Gate = Gate()
 
 
 class License(Section):
-    """A file of the source or of a toolchain package, or the part from `start` up to `end`."""
+    """A file of the source, of a toolchain package or of the CUDA toolkit, or a part of it."""
 
     file: RelativePath
     package: Annotated[str, _like(r"[\w*.+-]+", "a package name")] | None = None
+    in_toolkit: bool = False
     start: str | None = None
     end: str | None = None
 
@@ -185,6 +220,8 @@ class Recipe(Section):
     instruction_options: dict[Option, Annotated[tuple[Flag, ...], Field(min_length=1)]] = {}
     licenses: dict[Word, License] = {}
     system_libraries: tuple[Word, ...] = ()
+    # Those that come with a GPU's driver, and that no manylinux policy lists.
+    driver_libraries: tuple[Word, ...] = ()
     allowed_instructions: tuple[AllowedInstruction, ...] = ()
 
 
@@ -218,12 +255,32 @@ class LockedPackage(Section):
     sha256: Sha256
 
 
+class LockedDeb(Section):
+    """`file` is a path below any Debian mirror."""
+
+    file: Annotated[RelativePath, _like(r"(?a)pool/[\w./+~-]+\.deb", "a path in Debian's pool")]
+    sha256: Sha256
+
+
+class Debian(Section):
+    suite: Word
+    names: tuple[Word, ...]
+    # Makes an ordinary CUDA toolkit of Debian's layout: a place in it, and what goes there.
+    toolkit: dict[RelativePath, tuple[RelativePath, ...]]
+    packages: tuple[LockedDeb, ...] = ()
+
+
 class ToolchainPin(Section):
     format_version: FormatVersion
     subdir: Word
     triple: Word
+    # The oldest glibc on which the tools must run.
+    glibc: Dotted = "2.17"
     specs: tuple[Text, ...]
+    # Each is solved by itself, and installed without its dependencies.
+    alone: tuple[Text, ...] = ()
     packages: tuple[LockedPackage, ...] = ()
+    debian: Debian | None = None
 
 
 class ModelPin(Section):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from llamaship.config.cuda import Cuda
 from llamaship.config.document import Document, Place, suggestion
 from llamaship.config.recipes import (
     MOST_ANCESTORS,
@@ -14,8 +15,17 @@ from llamaship.config.recipes import (
     cycle,
     settings,
 )
-from llamaship.config.schema import Emulator, KnownFault, VariantEntry
+from llamaship.config.schema import Emulator, GpuVariantEntry, KnownFault, Platform, VariantEntry
+from llamaship.loader._gpu_choice import version
 from llamaship.loader._host import KNOWN_FLAGS
+
+
+@dataclass(frozen=True)
+class Gpu:
+    entry: GpuVariantEntry
+    cuda: Cuda | None
+    document: Document
+    place: Place
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,22 @@ class Variant:
     emulate: Mapping[Emulator, str]
     known_faults: tuple[KnownFault, ...]
     ancestors: int
+    gpu: Gpu | None = None
+
+    @property
+    def backend(self) -> str:
+        return self.gpu.entry.backend if self.gpu else "cpu"
+
+    @property
+    def cuda(self) -> Cuda | None:
+        return self.gpu.cuda if self.gpu else None
+
+    def on(self, platform: Platform) -> Platform:
+        """The part of the platform on which this variant runs."""
+        if self.gpu and self.gpu.entry.libc and platform.libc:
+            libc = max(platform.libc, self.gpu.entry.libc, key=version)
+            return platform.model_copy(update={"libc": libc})
+        return platform
 
     @property
     def cmake(self) -> dict[str, Setting]:
@@ -40,7 +66,12 @@ class Variant:
             name: replace(setting, value="ON" if set(flags[name]) <= set(self.needs) else "OFF")
             for name, setting in self.recipe.switches.items()
         }
-        return switches | self.recipe.cmake | dict(self.own_cmake)
+        options = switches | self.recipe.cmake | dict(self.own_cmake)
+        if self.gpu and self.cuda:
+            own = options.get("CMAKE_CUDA_FLAGS")
+            for name, value in self.cuda.options(own.value if own else "").items():
+                options[name] = Setting(value, self.gpu.document, (*self.gpu.place, "cuda"))
+        return options
 
 
 def resolve_variants(

@@ -19,4 +19,4 @@ class InferenceError(LlamaRuntimeError):
 
 
 class FallbackWarning(RuntimeWarning):
-    """The best variant for this CPU did not work, and a slower one is in use."""
+    """A GPU goes unused, or the best variant did not work, so something slower is in use."""

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ._types import Core, Module
+    from ._types import Core, GpuModule, Module
 
 PREFIX = NAME.upper().replace("-", "_")
 FORMAT_VERSION = 1
@@ -30,6 +30,12 @@ _KEYS: dict[object, dict[str, type]] = {
         "rank": int,
         "needs": list,
         "known_faults": list,
+    },
+    "gpu": {
+        **_SHARED_KEYS,
+        **dict.fromkeys(("name", "module", "status", "backend", "extra"), str),
+        "rank": int,
+        "libraries": list,
     },
 }
 
@@ -57,12 +63,15 @@ def suspicion_file(variant: str) -> str:
 
 
 class Installation:
-    def __init__(self) -> None:
-        # Not __file__'s folder as given: that may be relative, and the program may change folder.
-        self.root = os.path.abspath(os.path.expanduser(setting("DIR") or os.path.dirname(__file__)))
+    def __init__(self, root: str | None = None) -> None:
+        root = root or setting("DIR") or os.path.dirname(__file__)
+        # Not as given: it may be relative, and the program may change folder.
+        self.root = os.path.abspath(os.path.expanduser(root))
         self.modules: dict[str, Module] = {}
+        self.gpu_modules: dict[str, GpuModule] = {}
         self.broken: dict[str, str] = {}
         self.core = self._read_descriptors()
+        self.gpu_offers = self.core.get("gpu_offers", [])
         self.host = describe_system()
         if mismatch := platform_mismatch(self.host, self.core):
             raise LoadError(f"the runtime in {self.root} {mismatch}")
@@ -91,6 +100,8 @@ class Installation:
                     core = descriptor
                 elif descriptor["kind"] == "cpu":
                     self.modules[descriptor["name"]] = descriptor
+                elif descriptor["kind"] == "gpu":
+                    self.gpu_modules[descriptor["name"]] = descriptor
         if core:
             return core
         if setting("DIR"):

@@ -54,6 +54,7 @@ class Model:
         *,
         context: int | None = None,
         threads: int | None = None,
+        gpu_layers: int | None = None,
     ) -> None:
         self._shim = shim()
         self._lock = threading.RLock()
@@ -61,7 +62,8 @@ class Model:
         self._handle = c_void_p()
         options = self._shim.lrt_options_new()
         try:
-            for name, value in (("context", context), ("threads", threads)):
+            given = {"context": context, "threads": threads, "gpu_layers": gpu_layers}
+            for name, value in given.items():
                 if value is not None:
                     self._shim.lrt_options_set(options, name.encode(), _integer(name, value, 31))
             self._shim.lrt_model_open(_c_string(os.fsencode(path)), options, byref(self._handle))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import struct
@@ -43,9 +44,17 @@ def launch(
     # ggml would attach a debugger on a failed assertion, and its other variables change kernels.
     env = {k: v for k, v in os.environ.items() if not k.startswith(("GGML_", "LLAMA_", "MTMD_"))}
     env["GGML_NO_BACKTRACE"] = "1"
-    return subprocess.run(
-        command, input=script, capture_output=True, timeout=timeout, env=env, check=False
-    )
+    pipe = subprocess.PIPE
+    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env)
+    try:
+        output, errors = child.communicate(script, timeout)
+    except BaseException:
+        child.kill()
+        # Stuck inside a driver, a process cannot even be killed; subprocess.run would wait for it.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.communicate(timeout=2)
+        raise
+    return subprocess.CompletedProcess(command, child.returncode, output, errors)
 
 
 def run(runner: str, steps: Sequence[bytes], timeout: float, how: Launch = launch) -> Outcome:
@@ -61,8 +70,15 @@ def run(runner: str, steps: Sequence[bytes], timeout: float, how: Launch = launc
         return outcome
     lines = done.stderr.decode(errors="replace").strip().splitlines()
     said = f" ({lines[-1][:300]})" if lines else ""
-    # Linux kills a process when memory runs out, and ggml aborts when malloc fails.
-    signs = (b"bad_alloc", b"failed to allocate", b"failed to map segment", b"Cannot allocate")
+    # Linux kills a process when memory runs out, and ggml aborts when malloc fails, or when a
+    # GPU is full or taken.
+    signs: tuple[bytes, ...] = (
+        b"bad_alloc",
+        b"failed to allocate",
+        b"failed to map segment",
+        b"Cannot allocate",
+    )
+    signs += (b"out of memory", b"OutOfDeviceMemory", b"busy or unavailable", b"ALLOC_FAILED")
     starved = done.returncode == -9 or any(sign in done.stderr for sign in signs)
     return Outcome(outcome.replies, f"crashed: {describe_exit(done.returncode)}{said}", starved)
 

@@ -1,4 +1,4 @@
-"""Opens the core and the one chosen module, by absolute path."""
+"""Opens the core and the chosen modules, by absolute path."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import ctypes
 import os
 
 from ._errors import FallbackWarning, LoadError
+from ._gpu_signs import nvidia_release, signs_or_driver
 from ._installation import PREFIX, Installation, forced, suspicion_file
 from ._release import NAME
 
@@ -17,11 +18,12 @@ _loaded: Runtime | None = None
 class Runtime:
     """The llama.cpp of this process."""
 
-    __slots__ = ("_shim", "commit", "cpu", "gpu", "lib_dir")
+    __slots__ = ("_shim", "commit", "cpu", "gpu", "gpu_devices", "lib_dir")
 
     def __init__(self, installation: Installation, cpu: str, shim: ctypes.CDLL) -> None:
         self.cpu = cpu
         self.gpu: str | None = None
+        self.gpu_devices: tuple[str, ...] = ()
         self.lib_dir = installation.path("lib")
         self.commit = installation.core["commit"]
         self._shim = shim
@@ -37,7 +39,12 @@ def load() -> Runtime:
         if _loaded:
             return _loaded
         installation = Installation()
-        runtime = _loaded = load_from(installation)
+        runtime = load_cpu(installation)
+        if installation.gpu_modules or forced("GPU") not in (None, "none"):
+            complaint = _load_gpu(installation, runtime)
+        else:
+            complaint = _unserved_gpu(installation)
+        _loaded = runtime
     rank = installation.modules[runtime.cpu]["rank"]
     failures = [
         f"{name} {reason}"
@@ -45,32 +52,55 @@ def load() -> Runtime:
         if installation.modules[name]["rank"] > rank
     ]
     if failures and not forced("CPU"):
-        import warnings
-
-        message = f"{NAME} uses {runtime.cpu}, because {'; '.join(failures)}"
-        warnings.warn(message, FallbackWarning, stacklevel=2)
+        _warn(f"{NAME} uses {runtime.cpu}, because {'; '.join(failures)}")
+    if complaint:
+        silence = "" if runtime.gpu else f" {PREFIX}_GPU=none silences this."
+        _warn(f"{NAME} runs on {runtime.gpu or 'the CPU'}. {complaint}{silence}")
     return runtime
 
 
-def load_from(installation: Installation) -> Runtime:
+def _warn(message: str) -> None:
+    import warnings
+
+    warnings.warn(message, FallbackWarning, stacklevel=3)
+
+
+def _load_gpu(installation: Installation, runtime: Runtime) -> str | None:
+    if forced("GPU") == "none":
+        return None
+    from ._gpu import Gpus
+
+    gpus = Gpus(installation)
+    choice = gpus.load(runtime._shim, runtime.cpu, binding_mode())
+    runtime.gpu = choice.gpu
+    runtime.gpu_devices = tuple(card["name"] for card in gpus.cards(choice))
+    return gpus.advice()
+
+
+def _unserved_gpu(installation: Installation) -> str | None:
+    """With no GPU variant installed, no driver is opened and no process started."""
+    if forced("GPU") or not installation.gpu_offers or not (vendors := signs_or_driver()):
+        return None
+    from ._gpu_advice import advice_without_wheel
+
+    return advice_without_wheel(vendors, nvidia_release(), installation.gpu_offers)
+
+
+def load_cpu(installation: Installation) -> Runtime:
     """Notes in `installation.broken` each variant that was tried in vain."""
-    if forced("GPU") not in (None, "none"):
-        raise LoadError(
-            f"{PREFIX}_GPU is {forced('GPU')}, but this runtime has no GPU variant. "
-            "Unset it to use the CPU."
-        )
     only = forced("CPU")
-    mode = _binding_mode()
+    mode = binding_mode()
     for name in installation.choose(only).usable:
         module = installation.modules[name]
-        if module["status"] not in ("passed", "emulated") or os.path.exists(suspicion_file(name)):
-            from ._verdicts import objection
-
-            if reason := objection(installation, module):
-                installation.broken[name] = reason
-                continue
-        shim = _open_core(installation, mode)
+        tried = module["status"] in ("passed", "emulated")
         try:
+            if not tried or os.path.exists(suspicion_file(name)):
+                from ._verdicts import cpu_trial, objection
+
+                if reason := objection(cpu_trial(installation, module)):
+                    installation.broken[name] = reason
+                    continue
+            shim = _open_core(installation, mode)
             _register(shim, installation.path(module["module"]), mode)
         except OSError as error:
             installation.broken[name] = f"did not load: {error}"
@@ -79,7 +109,7 @@ def load_from(installation: Installation) -> Runtime:
     raise LoadError(why_none(installation, only))
 
 
-def _binding_mode() -> int:
+def binding_mode() -> int:
     """Another package's ggml in the global scope would capture the calls between our libraries.
 
     RTLD_DEEPBIND prevents that. It also bypasses a replaced malloc, so it is used only then.

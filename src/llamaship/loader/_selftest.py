@@ -19,6 +19,8 @@ from typing import NamedTuple
 from ._runner import open_steps, run, step, token_bytes
 
 TIME_LIMIT = 30.0
+# A driver may first have to compile every kernel.
+GPU_TIME_LIMIT = 600.0
 WRONG = "gave wrong logits"
 # Address space, of which little is touched.
 _MEGABYTES = 256
@@ -36,23 +38,29 @@ def draw(seed: str, blocks: int, count: int) -> bytes:
     return hashlib.shake_128(seed.encode()).digest(count).translate(table)
 
 
-def run_selftest(runner: str, module: str, data: str, timeout: float = TIME_LIMIT) -> Verdict:
+def run_selftest(
+    runner: str, module: str, data: str, timeout: float = TIME_LIMIT, gpu: Sequence[bytes] = ()
+) -> Verdict:
+    """`module` is for the CPU. With `gpu`, the steps that load a GPU's, that one is on test."""
     try:
         with zipfile.ZipFile(data) as archive, tempfile.TemporaryDirectory() as scratch:
-            return _run(archive, scratch, runner, module, timeout)
+            opening = [step("reserve", b"", _MEGABYTES), step("module", module), *gpu]
+            return _run(archive, scratch, runner, opening, timeout, bool(gpu))
     except (OSError, MemoryError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         return Verdict(f"could not be prepared: {str(error) or 'out of memory'}", conclusive=False)
 
 
 def _run(
-    archive: zipfile.ZipFile, scratch: str, runner: str, module: str, timeout: float
+    archive: zipfile.ZipFile,
+    scratch: str,
+    runner: str,
+    steps: list[bytes],
+    timeout: float,
+    gpu: bool,
 ) -> Verdict:
     plan = json.loads(archive.read("plan.json"))
-    steps, owners, first_logits = (
-        [step("reserve", b"", _MEGABYTES), step("module", module)],
-        ["the start", "loading"],
-        {},
-    )
+    threshold = plan["gpu_threshold" if gpu else "threshold"]
+    owners, first_logits = ["the start", *["loading"] * (len(steps) - 1)], {}
     for name, case in plan["types"].items():
         pool, size = archive.read(f"{name}.blocks"), case["block_bytes"]
         blocks = [pool[start : start + size] for start in range(0, len(pool), size)]
@@ -63,24 +71,34 @@ def _run(
         steps += open_steps(path, threads=1, context=256, batch=16)
         first_logits[name] = len(steps)
         steps += [step("logits", token_bytes(batch), 1) for batch in plan["batches"]]
+        steps += [step("work")] * gpu
         owners += [name] * (len(steps) - len(owners))
 
     outcome = run(runner, steps, timeout)
     if outcome.problem:
         where = owners[min(len(outcome.replies), len(owners) - 1)]
         blamed = bool(outcome.replies) and not outcome.circumstantial
+        if gpu:
+            # Waiting that long at each start would be worse than a wrong verdict, and a card that
+            # another process holds may be free next time.
+            busy = where == "loading" and outcome.problem.startswith("failed")
+            blamed = (blamed and not busy) or outcome.problem.startswith("hung")
         return Verdict(f"{outcome.problem}, at {where}", blamed)
     for name, index in first_logits.items():
+        if gpu and name in plan["gpu_types"]:
+            _, on_gpu, on_cpu, _ = outcome.replies[index + len(plan["batches"])].split()
+            if int(on_cpu) or not int(on_gpu):
+                return Verdict(f"left the products of {name} to the CPU")
         packed = archive.read(f"{name}.logits")
         expected, start = struct.unpack(f"<{len(packed) // 2}e", packed), 0
         for batch, reply in zip(plan["batches"], outcome.replies[index:], strict=False):
             found = struct.unpack(f"<{len(reply) // 4}f", reply)
             error = _error(found, expected[start : start + len(found)])
             start += len(found)
-            if not error <= plan["threshold"]:
+            if not error <= threshold:
                 return Verdict(
                     f"{WRONG} for {name} in a batch of {len(batch)}: "
-                    f"error {error:.1e}, threshold {plan['threshold']:.1e}"
+                    f"error {error:.1e}, threshold {threshold:.1e}"
                 )
     return Verdict(None)
 

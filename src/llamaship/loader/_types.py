@@ -3,6 +3,22 @@
 from typing import TypedDict
 
 
+class Card(TypedDict, total=False):
+    vendor: str
+    name: str
+    uuid: str
+    compute_capability: str | None
+    cuda_index: int
+    # Whether it has Vulkan 1.2; absent if no Vulkan driver lists it.
+    vulkan: bool | None
+    vulkan_index: int
+    vulkan_driver: str
+    # discrete, integrated, software or other.
+    kind: str | None
+    # The user has named it in GGML_VK_VISIBLE_DEVICES.
+    named: bool
+
+
 class Host(TypedDict, total=False):
     os: str
     arch: str
@@ -10,6 +26,13 @@ class Host(TypedDict, total=False):
     cpu_model: str
     cpu_flags: list[str]
     sve_bits: int | None
+    cuda_driver: str | None
+    gpus: list[Card]
+    # By backend: why its driver lists no card. In `faulty_drivers` if that is not for lack of one.
+    gpu_problems: dict[str, str]
+    faulty_drivers: list[str]
+    # Vendors whose device files are there.
+    gpu_signs: list[str]
 
 
 class Fault(TypedDict):
@@ -34,6 +57,26 @@ class Candidate(TypedDict):
     known_faults: list[Fault]
 
 
+class CudaCode(TypedDict):
+    toolkit: str
+    native: list[str]
+    ptx: list[str]
+    compression: str
+
+
+class GpuCandidate(Target):
+    name: str
+    rank: int
+    backend: str
+    # The extra that installs it.
+    extra: str
+    cuda: CudaCode | None
+
+
+# By variant, then by a card's index or "*": why it did not work.
+Failures = dict[str, dict[str, str]]
+
+
 class Descriptor(Target):
     format_version: int
     kind: str
@@ -47,9 +90,18 @@ class Descriptor(Target):
 
 class Core(Descriptor):
     roles: dict[str, str]
+    gpu_offers: list[GpuCandidate]
 
 
 class Module(Descriptor, Candidate):
     module: str
+    status: str
+    status_reason: str
+
+
+class GpuModule(Descriptor, GpuCandidate):
+    module: str
+    # SONAMEs that do not ship, each after those that it needs.
+    libraries: list[str]
     status: str
     status_reason: str

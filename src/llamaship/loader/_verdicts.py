@@ -11,53 +11,67 @@ import time
 
 from ._installation import Installation, suspicion_file, verdict_folder
 from ._release import NAME
+from ._selftest import TIME_LIMIT, Verdict, run_selftest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
-    from ._selftest import Verdict
     from ._types import Module
 
-_LONGEST_WAIT = 40.0
+
+class Trial:
+    """A self-test, and all that its verdict depends on."""
+
+    def __init__(
+        self, identity: object, run: Callable[[], Verdict], time_limit: float, where: str = ""
+    ) -> None:
+        key, base = json.dumps(identity, sort_keys=True).encode(), verdict_folder()
+        self.file = base and os.path.join(base, f"{hashlib.sha256(key).hexdigest()}.json")
+        self.run, self.time_limit, self.where = run, time_limit, where
 
 
-def objection(installation: Installation, module: Module) -> str | None:
+def cpu_trial(installation: Installation, module: Module) -> Trial:
+    path = installation.path(module["module"])
+
+    def run() -> Verdict:
+        verdict = run_selftest(installation.role("runner"), path, installation.role("selftest"))
+        if verdict.problem and verdict.conclusive and (mark := suspicion_file(module["name"])):
+            with contextlib.suppress(OSError):
+                os.makedirs(os.path.dirname(mark), exist_ok=True)
+                open(mark, "wb").close()
+        return verdict
+
+    with open(path, "rb") as file:
+        content = hashlib.sha256(file.read()).hexdigest()
+    return Trial([content, installation.core["core"], installation.host], run, TIME_LIMIT)
+
+
+def objection(trial: Trial) -> str | None:
     """Why not to use a module, from its remembered verdict or from a new one."""
-    try:
-        path = _verdict_file(installation, module)
-    except OSError as error:
-        return f"did not load: {error}"
-    known = _recall(path)
+    known = _recall(trial.file)
     if known is None:
-        with _turn(path):
-            known = _recall(path)
+        with _turn(trial.file, trial.time_limit + 10):
+            known = _recall(trial.file)
             if known is None:
-                problem, conclusive = test(installation, module)
+                problem, conclusive = test(trial)
                 if not conclusive:
-                    return f"needs a self-test, which {problem}"
+                    return f"needs a self-test{trial.where}, which {problem}"
                 known = problem or ""
-    return f"failed its self-test: it {known} (`{NAME} selftest` tries again)" if known else None
+    if not known:
+        return None
+    return f"failed its self-test{trial.where}: it {known} (`{NAME} selftest` tries again)"
 
 
-def test(installation: Installation, module: Module) -> Verdict:
-    from ._selftest import run_selftest
-
-    path = _verdict_file(installation, module)
-    verdict = run_selftest(
-        installation.role("runner"),
-        installation.path(module["module"]),
-        installation.role("selftest"),
-    )
-    if path and verdict.conclusive:
+def test(trial: Trial) -> Verdict:
+    verdict = trial.run()
+    if (path := trial.file) and verdict.conclusive:
         # Where nothing can be written, the test simply runs each time.
         with contextlib.suppress(OSError):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(f"{path}.{os.getpid()}", "w", encoding="utf-8") as file:
                 json.dump({"format_version": 1, "problem": verdict.problem or ""}, file)
             os.replace(file.name, path)
-            if verdict.problem:
-                open(suspicion_file(module["name"]), "wb").close()
     return verdict
 
 
@@ -67,14 +81,6 @@ def forget() -> int:
         os.remove(entry)
         forgotten += entry.name.endswith(".json")
     return forgotten
-
-
-def _verdict_file(installation: Installation, module: Module) -> str | None:
-    with open(installation.path(module["module"]), "rb") as file:
-        key = hashlib.sha256(file.read())
-    key.update(json.dumps([installation.core["core"], installation.host], sort_keys=True).encode())
-    base = verdict_folder()
-    return base and os.path.join(base, f"{key.hexdigest()}.json")
 
 
 def _recall(path: str | None) -> str | None:
@@ -87,14 +93,14 @@ def _recall(path: str | None) -> str | None:
 
 
 @contextlib.contextmanager
-def _turn(path: str | None) -> Iterator[None]:
+def _turn(path: str | None, longest_wait: float) -> Iterator[None]:
     """Of many processes that start at once, one tests and the others read its verdict."""
     with contextlib.ExitStack() as stack:
         if path:
             with contextlib.suppress(OSError):
                 os.makedirs(os.path.dirname(path), exist_ok=True)
                 lock = stack.enter_context(open(f"{path}.lock", "wb"))
-                deadline = time.monotonic() + _LONGEST_WAIT
+                deadline = time.monotonic() + longest_wait
                 while time.monotonic() < deadline:
                     with contextlib.suppress(BlockingIOError):
                         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

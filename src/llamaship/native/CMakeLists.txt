@@ -5,6 +5,15 @@
 # SHIP_MODULE     that module's file name, without "lib" and suffix
 cmake_minimum_required(VERSION 3.28)
 project(llamaship C CXX ASM)
+# Before upstream looks for the toolkit: CMake then asks nvcc where it is, whatever its layout.
+if(DEFINED CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+endif()
+if(GGML_VULKAN)
+    # Its headers and its loader are in the toolchain, as CMake itself is.
+    cmake_path(GET CMAKE_COMMAND PARENT_PATH SHIP_BIN)
+    cmake_path(GET SHIP_BIN PARENT_PATH CMAKE_PREFIX_PATH)
+endif()
 
 set(SHIP_OUT "${CMAKE_BINARY_DIR}/ship")
 cmake_path(GET CMAKE_SOURCE_DIR PARENT_PATH SHIP_WORK)
@@ -22,10 +31,10 @@ string(SUBSTRING "${SHIP_COMMIT}" 0 9 LLAMA_BUILD_COMMIT)
 # ccache hands the compiler relative paths, so both spellings are mapped away.
 add_compile_options("-ffile-prefix-map=${SHIP_WORK}/=" "-ffile-prefix-map=../=")
 # GNU-unique symbols would be shared with any other C++ library in the process.
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-gnu-unique>)
+add_compile_options($<$<COMPILE_LANGUAGE:CXX,CUDA>:-fno-gnu-unique>)
 # RPATH, unlike RUNPATH, is searched before LD_LIBRARY_PATH. A static libgcc would abort when an
 # exception crosses libraries.
-add_link_options($<$<LINK_LANGUAGE:CXX>:-nostdlib++> -shared-libgcc
+add_link_options($<$<LINK_LANGUAGE:CXX,CUDA>:-nostdlib++> -shared-libgcc
                  LINKER:--as-needed,--build-id=sha1,--disable-new-dtags,-Bsymbolic-functions
                  LINKER:-z,defs,-z,noexecstack)
 

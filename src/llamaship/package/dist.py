@@ -16,6 +16,10 @@ FORMAT_VERSION = 1
 _UNFINISHED = ".unfinished.json"
 
 
+def archive_name(name: str, version: str, platform: str, part: str) -> str:
+    return f"archives/{name}-{version}-{platform}-{part}.tar.gz"
+
+
 def released_files(dist: Path) -> set[str]:
     """What the next release may remove. Raises if dist/ cannot take one."""
     if dist.exists() and not dist.is_dir():

@@ -1,7 +1,8 @@
 """Which files and requirements each wheel has."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from llamaship import loader
 from llamaship.config.defaults import DEFAULTS
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform, Wheel
+from llamaship.config.variants import Variant
 from llamaship.errors import InputError
+from llamaship.loader._gpu_choice import version
 
 Files = Mapping[str, bytes]
 
@@ -24,28 +27,46 @@ class Share:
     requires: list[str] = field(default_factory=list)
 
 
-def share_out(wheels: Sequence[Wheel], variants: Collection[str]) -> dict[str, Share]:
+def owner(wheels: Sequence[Wheel], variant: Variant) -> Wheel | None:
     """A file belongs to one wheel, so each variant goes to the shortest list that names it."""
+    return min(
+        _takers(wheels, variant),
+        key=lambda wheel: (wheel.variants is None, len(wheel.variants or ())),
+        default=None,
+    )
+
+
+def _takers(wheels: Sequence[Wheel], variant: Variant) -> list[Wheel]:
+    return [
+        wheel
+        for wheel in wheels
+        if (not variant.gpu if wheel.variants is None else variant.name in wheel.variants)
+    ]
+
+
+def share_out(wheels: Sequence[Wheel], variants: Iterable[Variant]) -> dict[str, Share]:
     shares: dict[str, Share] = {}
     for variant in variants:
-        takers = [wheel for wheel in wheels if wheel.variants is None or variant in wheel.variants]
-        if not takers:
-            raise InputError(f"no wheel of the matrix takes {variant}; list it under `wheels`")
-        owner = min(takers, key=lambda wheel: (wheel.variants is None, len(wheel.variants or ())))
-        for wheel in takers:
+        if (own := owner(wheels, variant)) is None:
+            raise InputError(f"no wheel of the matrix takes {variant.name}; list it under `wheels`")
+        for wheel in _takers(wheels, variant):
             share = shares.setdefault(wheel.name, Share())
-            if wheel is owner:
-                share.variants.append(variant)
-            elif owner.name not in share.requires:
-                share.requires.append(owner.name)
+            if wheel is own:
+                share.variants.append(variant.name)
+            elif own.name not in share.requires:
+                share.requires.append(own.name)
     return shares
 
 
 def platform_tag(platform: Platform) -> str:
-    version = str(platform.libc).removeprefix("glibc ").replace(".", "_")
+    if platform.macos:
+        # Since macOS 11, pip knows only whole releases.
+        major, minor = version(platform.macos)
+        return f"macosx_{major + bool(minor)}_0_{platform.arch.replace('aarch64', 'arm64')}"
+    glibc = str(platform.libc).removeprefix("glibc ").replace(".", "_")
     # pip before 20.3 knows only the older spelling.
-    older = f"manylinux2014_{platform.arch}." if version == "2_17" else ""
-    return f"{older}manylinux_{version}_{platform.arch}"
+    older = f"manylinux2014_{platform.arch}." if glibc == "2_17" else ""
+    return f"{older}manylinux_{glibc}_{platform.arch}"
 
 
 def loader_files(project: Project) -> dict[str, bytes]:
@@ -59,12 +80,17 @@ def wheel_sources(
     project: Project, platform: Platform, core: Files, modules: Mapping[str, Files]
 ) -> dict[str, Files]:
     """The backend's source folder for each distribution."""
-    name, version, tag = project.name, project.matrix.version, platform_tag(platform)
-    shares = share_out(project.matrix.wheels, modules)
+    name, release, tag = project.name, project.matrix.version, platform_tag(platform)
+    wheels, variants = project.matrix.wheels, [project.variants[name] for name in modules]
+    shares = share_out(wheels, variants)
+    # Also those that were not packed: pip only warns of an unknown extra, and installs nothing.
+    gpu_wheels = [
+        wheel.name for wheel in wheels if any(project.variants[v].gpu for v in wheel.variants or ())
+    ]
     commit = project.source.commit[:9]
 
     def exactly(*wheels: str) -> list[str]:
-        return [f"{name}-{wheel}=={version}" for wheel in wheels]
+        return [f"{name}-{wheel}=={release}" for wheel in wheels]
 
     sources = {
         name: _source(
@@ -74,7 +100,9 @@ def wheel_sources(
             {
                 "name": name,
                 "description": "Loads the build of llama.cpp that suits this machine",
-                "optional-dependencies": {wheel: exactly(wheel) for wheel in shares},
+                "optional-dependencies": {
+                    wheel: exactly(wheel) for wheel in [*shares, *gpu_wheels]
+                },
                 "scripts": {name: f"{project.package}._cli:main"},
             },
         ),
@@ -85,22 +113,34 @@ def wheel_sources(
             {
                 "name": f"{name}-core",
                 "description": f"libllama and libmtmd of llama.cpp {commit}",
-                "dependencies": [f"{name}=={version}"],
+                "dependencies": [f"{name}=={release}"],
             },
         ),
     }
     for wheel, share in shares.items():
+        own, kind, requires = [project.variants[v] for v in share.variants], "CPU", share.requires
+        if wheel in gpu_wheels:
+            kind, requires = "GPU", [*requires, *_widest_cpu_wheel(wheels, variants)]
+        narrowed = any(variant.cuda and variant.cuda.narrowed for variant in own)
+        others = [text for variant in own if variant.gpu for text in variant.gpu.entry.requires]
+        needs = [variant.on(platform) for variant in own]
         sources[f"{name}-{wheel}"] = _source(
             project,
-            tag,
+            platform_tag(max(needs, key=lambda p: version(p.libc or "0"), default=platform)),
             {path: data for variant in share.variants for path, data in modules[variant].items()},
             {
                 "name": f"{name}-{wheel}",
-                "description": f"CPU modules of llama.cpp {commit}",
-                "dependencies": exactly("core", *share.requires),
+                "description": f"{kind} modules of llama.cpp {commit}" + ", narrowed" * narrowed,
+                "dependencies": exactly("core", *requires) + others,
             },
         )
     return sources
+
+
+def _widest_cpu_wheel(wheels: Sequence[Wheel], variants: Sequence[Variant]) -> list[str]:
+    """A GPU module needs a CPU module beside it, on whichever CPU the user has."""
+    counts = Counter(w.name for v in variants if not v.gpu for w in _takers(wheels, v))
+    return [name for name, _ in counts.most_common(1)]
 
 
 def _source(project: Project, tag: str, tree: Files, metadata: Mapping[str, object]) -> Files:

@@ -18,6 +18,8 @@ class Summary:
     sizes: Mapping[str, int]
     # What a command needs to find the same files again, such as --module FILE.
     arguments: Sequence[str] = ()
+    # The command that repeats a case.
+    gate: str = "smoke"
 
     @property
     def records(self) -> list[Record]:
@@ -33,7 +35,7 @@ class Summary:
         """The command that repeats one check."""
         subject = record.subject
         variant = subject.variant if subject.module else self.verdicts[0].variant
-        words = ["audit" if subject.check == "audit" else "smoke", "--variant", variant]
+        words = ["audit" if subject.check == "audit" else self.gate, "--variant", variant]
         if subject.check == "smoke":
             words += ["--case", result.case, "--on", record.machine]
         return shlex.join(["llamaship", *words, *self.arguments])
@@ -47,7 +49,7 @@ def printable(text: str) -> str:
 def describe(record: Record, result: Result) -> str:
     """A failure in one sentence: variant, machine, case, type, batch, error and threshold."""
     details = [
-        f"on {record.where}" if record.machine != NATIVE else None,
+        f"on {record.where}" if record.machine != NATIVE or record.driver else None,
         result.case,
         result.weight_type and f"type {result.weight_type}",
         result.batch and f"batch {result.batch}",

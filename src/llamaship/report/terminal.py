@@ -106,7 +106,9 @@ def _row(verdict: Verdict) -> list[str]:
     audits = [record for record in verdict.records if record.subject.check == "audit"]
     runs = [record for record in verdict.records if record.subject.check != "audit"]
     violations = sum(len(record.failures) for record in audits)
-    native = ", ".join(_outcome(record) for record in runs if record.machine == NATIVE)
+    native = ", ".join(
+        f"{r.where}: " * bool(r.driver) + _outcome(r) for r in runs if r.machine == NATIVE
+    )
     emulated = ", ".join(f"{r.where}: {_outcome(r)}" for r in runs if r.machine != NATIVE)
     return [
         verdict.variant,
@@ -128,4 +130,8 @@ def _outcome(record: Record) -> str:
     worst = max(
         (r.error / r.threshold for r in record.results if r.error and r.threshold), default=0
     )
-    return f"{len(ran)} {what} ok" + (f", at most {worst:.0%} of a threshold" if worst else "")
+    left = len({result.case for result in record.results} - ran)
+    notes = [f", {left} not run"] * bool(left) + [f", at most {worst:.0%} of a threshold"] * bool(
+        worst
+    )
+    return f"{len(ran)} {what} ok{''.join(notes)}"

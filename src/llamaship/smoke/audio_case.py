@@ -14,7 +14,7 @@ from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.conformer import OUTPUT_WIDTH, sound
 from llamaship.smoke.canaries.flock import Flock
 from llamaship.smoke.case import Case, floats
-from llamaship.smoke.thresholds import LIMITS
+from llamaship.smoke.thresholds import Thresholds
 
 AUDIO_REFERENCE = "audio-reference.json"
 
@@ -32,7 +32,9 @@ def audio_step(flock: Flock) -> bytes:
     return step("audio", data, 2, len(samples))
 
 
-def audio_case(flock: Flock, pinned: AudioReference, baseline: dict[str, bytes]) -> Case:
+def audio_case(
+    flock: Flock, pinned: AudioReference, baseline: dict[str, bytes], thresholds: Thresholds
+) -> Case:
     """`baseline` holds the baseline variant's reply under its name, if another one is on test."""
     references = {"pinned values": np.array(pinned.embeddings, "<f4").tobytes()}
     references |= {f"the {name} variant": reply for name, reply in baseline.items()}
@@ -40,6 +42,6 @@ def audio_case(flock: Flock, pinned: AudioReference, baseline: dict[str, bytes])
     def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
         for name, expected in references.items():
             pair = None, floats(replies[0], OUTPUT_WIDTH), floats(expected, OUTPUT_WIDTH)
-            yield from case.compare([pair], LIMITS["audio"], name)
+            yield from case.compare([pair], thresholds.limits["audio"], name)
 
     return Case("audio", "conformer", [audio_step(flock)], judge, "f32")

@@ -22,6 +22,8 @@ class Case:
     batches: dict[int, int] | None = None
     # Natively, many times what it takes.
     time_limit: float = 20
+    # Whether it runs a model.
+    computes: bool = True
 
     def result(self, **fields: object) -> Result:
         known = {"group": self.group, "case": self.name, "weight_type": self.weight_type}

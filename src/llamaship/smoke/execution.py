@@ -2,17 +2,19 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from llamaship.errors import ShipError
 from llamaship.evidence import NATIVE, Result
 from llamaship.loader._runner import Outcome, run, step
-from llamaship.loader._selftest import TIME_LIMIT, WRONG, run_selftest
+from llamaship.loader._selftest import GPU_TIME_LIMIT, TIME_LIMIT, WRONG, run_selftest
 from llamaship.progress import Advance
+from llamaship.smoke.canaries.catalogue import GPU_TYPES
 from llamaship.smoke.case import Case
 from llamaship.smoke.machines import Machine
+from llamaship.smoke.request import Request
 
 # The flag behind each feature that ggml reports a module as compiled for.
 _FEATURES = {
@@ -22,36 +24,46 @@ _FEATURES = {
     "AVX512_VBMI": "avx512vbmi",
 }
 # Only loads the module; every case ends by asking which module is at work.
-IDENTITY = Case("module", "module", [], lambda case, replies: [])
+IDENTITY = Case("module", "module", [], lambda case, replies: [], computes=False)
 _MOST_CRASHES = 10
 # An emulator's one process gets a single limit, in native seconds.
 _LONGEST_LIMIT = 120
 
 
 @dataclass(frozen=True)
+class GpuSide:
+    module: Path
+    card: str
+    # Load the module, for that card alone.
+    steps: Sequence[bytes]
+
+
+@dataclass(frozen=True)
 class Bench:
-    """A staged runtime on a machine."""
+    """A staged runtime on a machine. With `gpu`, that is on test and the CPU module helps it."""
 
     runner: Path
     module: Path
     needs: Sequence[str]
     machine: Machine
     patience: float = 1
+    gpu: GpuSide | None = None
 
     def run(self, steps: Sequence[bytes], time_limit: float) -> Outcome:
         limit = min(time_limit, _LONGEST_LIMIT) * self.machine.slowness * self.patience
-        script = [step("module", str(self.module)), *steps]
-        outcome = run(str(self.runner), script, limit, self.machine.launch)
+        loading = [step("module", str(self.module)), *(self.gpu.steps if self.gpu else ())]
+        outcome = run(str(self.runner), [*loading, *steps], limit, self.machine.launch)
         if (outcome.problem or "").startswith("could not start"):
             raise ShipError(f"the gate's runner {outcome.problem}")
-        if not outcome.replies:
-            return outcome._replace(problem=f"loading the module {outcome.problem}")
-        return outcome._replace(replies=outcome.replies[1:])
+        if len(outcome.replies) < len(loading):
+            return outcome._replace(replies=[], problem=f"loading the module {outcome.problem}")
+        return outcome._replace(replies=outcome.replies[len(loading) :])
 
     def selftest(self, data: Path) -> Result:
         """The data that ships must pass a good module, or the loader would refuse good ones."""
-        limit = TIME_LIMIT * self.patience
-        problem, _ = run_selftest(str(self.runner), str(self.module), str(data), limit)
+        limit, gpu = (GPU_TIME_LIMIT, self.gpu.steps) if self.gpu else (TIME_LIMIT, ())
+        limit *= self.patience
+        problem, _ = run_selftest(str(self.runner), str(self.module), str(data), limit, gpu)
         stopped = bool(problem) and not str(problem).startswith(WRONG)
         return Result(group="self-test", case="selftest", problem=problem, stopped=stopped)
 
@@ -59,8 +71,11 @@ class Bench:
         """Whether the work could have been done by anything but the variant under test."""
         lines = [line.partition(" ") for line in os.fsdecode(backends).splitlines()]
         files = {value for kind, _, value in lines if kind in ("device", "module")}
-        if others := sorted(files - {str(self.module)}):
+        if others := sorted(files - {str(self.module), str(self.gpu and self.gpu.module)}):
             return f"another module is at work: {', '.join(others)}"
+        cards = [value for kind, _, value in lines if kind == "gpu"]
+        if self.gpu and cards != [self.gpu.card]:
+            return f"the GPU at work is {', '.join(cards) or 'none'}, not {self.gpu.card}"
         built = {_FEATURES.get(value, "") for kind, _, value in lines if kind == "feature"} - {""}
         wanted = set(self.needs) & set(_FEATURES.values())
         if built != wanted:
@@ -69,10 +84,51 @@ class Bench:
         return None
 
 
+def has_case(cases: Sequence[Case], request: Request, *, selftest: bool) -> bool:
+    names = [*(case.name for case in cases), "coverage", IDENTITY.name, *["selftest"] * selftest]
+    return any(map(request.wants, names))
+
+
+def examine(
+    bench: Bench,
+    cases: Sequence[Case],
+    coverage: Iterable[Result],
+    selftest: Path | None,
+    request: Request,
+    advance: Advance,
+) -> list[Result]:
+    """All that one machine's record holds."""
+    results = list(
+        execute(bench, [c for c in cases if request.wants(c.name)] or [IDENTITY], advance)
+    )
+    if request.wants("coverage"):
+        results += coverage
+    if selftest and request.wants("selftest") and not any(result.problem for result in results):
+        results.append(bench.selftest(selftest))
+    return results
+
+
+def on_device(case: Case, backends: bytes, results: Iterable[Result]) -> Iterator[Result]:
+    """Right output shows nothing about a GPU unless the GPU computed it."""
+    work = next(line for line in backends.splitlines() if line.startswith(b"work "))
+    on_gpu, on_cpu, attentions = map(int, work.split()[1:])
+    products = f"{on_cpu} of {on_cpu + on_gpu} matrix products ran on the CPU"
+    if on_gpu and not on_cpu:
+        yield from results
+        skipped = "the device has no flash attention for this case" if attentions else None
+        yield case.result(group="device", skipped=skipped)
+        return
+    yield from (result for result in results if result.problem)
+    if case.weight_type in GPU_TYPES:
+        yield case.result(group="device", problem=products)
+    else:
+        yield case.result(skipped=f"the device has no kernel for this type: {products}")
+
+
 def execute(bench: Bench, cases: Sequence[Case], advance: Advance) -> Iterator[Result]:
     def process_of(case: Case) -> str:
         # Natively each model gets a process, for a short time limit; an emulator starts slowly.
-        return case.name.partition("/")[0] if bench.machine.kind == NATIVE else ""
+        return case.name.partition("/")[0] if bench.machine.kind == NATIVE or bench.gpu else ""
 
     pending, crashes, identity = list(cases), 0, None
     while pending:
@@ -91,7 +147,10 @@ def execute(bench: Bench, cases: Sequence[Case], advance: Advance) -> Iterator[R
             problem = bench.impostor(mine[-1])
             if identity is None or (problem and not identity.problem):
                 identity = Result(group="module", case=case.name, problem=problem)
-            yield from case.judge(case, mine[:-1])
+            results = case.judge(case, mine[:-1])
+            yield from (
+                on_device(case, mine[-1], results) if bench.gpu and case.computes else results
+            )
         else:
             if outcome.problem:
                 yield batch[-1].result(

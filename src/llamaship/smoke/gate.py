@@ -3,50 +3,45 @@
 import functools
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from llamaship.build.components import Component, module_file
-from llamaship.cache import digest, file_hash, folder_hashes
+from llamaship.cache import digest
 from llamaship.config.variants import Variant
 from llamaship.descriptors import SELFTEST, candidate, describe_core, describe_module, roles
-from llamaship.errors import InputError, ShipError
-from llamaship.evidence import DEFAULT_MACHINES, NATIVE, Ledger, Record, Result, Subject, Verdict
-from llamaship.loader import _runner, _selftest
+from llamaship.errors import ShipError
+from llamaship.evidence import (
+    GPU_MACHINES,
+    LAVAPIPE,
+    NATIVE,
+    Ledger,
+    Record,
+    Result,
+    Subject,
+    Verdict,
+)
 from llamaship.loader._choice import rejection
 from llamaship.loader._host import describe_cpu
 from llamaship.loader._types import Host
 from llamaship.package.wheels import loader_files
-from llamaship.smoke.audio_case import AUDIO_REFERENCE, AudioReference, audio_case, audio_step
+from llamaship.smoke.audio_case import audio_case, audio_step
 from llamaship.smoke.canaries.flock import Flock, hatch
 from llamaship.smoke.case import Case
-from llamaship.smoke.execution import IDENTITY, Bench, execute
+from llamaship.smoke.execution import Bench, examine, has_case
+from llamaship.smoke.gpu_run import GpuRun, lavapipe_setup
 from llamaship.smoke.kernel_cases import coverage, kernel_cases
 from llamaship.smoke.machines import cpu_name, find_machine
 from llamaship.smoke.own_checks import run_check
-from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference, pin_digest, real_cases
+from llamaship.smoke.real_case import real_cases
 from llamaship.smoke.real_model import real_model
-from llamaship.smoke.references import read_reference
+from llamaship.smoke.request import Request, nothing_ran
+from llamaship.smoke.rules import Rules, rules_of
+from llamaship.smoke.thresholds import CPU
 from llamaship.stage import staged, write_files
+from llamaship.toolchain import install_toolchain
 from llamaship.workshop import Workshop
-
-_NO_CASE = "no case"
-
-
-@dataclass(frozen=True)
-class Request:
-    machines: Sequence[str] = DEFAULT_MACHINES
-    # A pattern of case names. A run of some cases is no evidence, and adds no record.
-    only: str | None = None
-    # Takes a machine's earlier pass of the same files under the same rules.
-    reuse: bool = False
-    # Fails if nothing could be run.
-    strict: bool = False
-    # Stretches every time limit.
-    patience: float = 1
 
 
 class Gate:
@@ -70,45 +65,51 @@ class Gate:
     def host(self) -> Host:
         return describe_cpu(str(self._compiled.files[self._roles["probe"]].path))
 
-    def judge(self, variant: Variant, module: Component, request: Request) -> Verdict:
-        subject = Subject(
+    @functools.cached_property
+    def rules(self) -> Rules:
+        return rules_of(self._project)
+
+    @functools.cached_property
+    def real_model(self) -> Path:
+        return real_model(self._project.model, self._cache)
+
+    def subject(self, variant: Variant, module: Component) -> Subject:
+        return Subject(
             check="smoke",
             variant=variant.name,
             core=self.core.digest,
             module=module.files[module_file(variant)].sha256,
-            rules=digest(self._rules, variant.needs, self.core.files[SELFTEST].sha256),
+            rules=digest(self.rules.digest, variant.needs, self.core.files[SELFTEST].sha256),
         )
-        passes = {(r.machine, r.cpu) for r in self._standing(subject, variant) if not r.failures}
-        records, not_run = [], {}
-        for kind in request.machines:
-            cpu = cpu_name(kind, variant, self.host)
-            if (request.reuse and (kind, cpu) in passes) or (cpu is None and not request.strict):
-                continue
-            outcome = self._run(subject, variant, module, kind, request)
-            if isinstance(outcome, str):
+
+    def judge(self, variant: Variant, module: Component, request: Request) -> Verdict:
+        subject = self.subject(variant, module)
+        passes = [r for r in self._standing(subject, variant) if request.reuse and not r.failures]
+        records: list[Record] = []
+        not_run = {}
+        for kind in self._machines(variant, request):
+            passed = {record.cpu for record in passes if record.machine == kind}
+            run = self._run_on_gpus if variant.gpu else self._run_on_cpu
+            if isinstance(outcome := run(subject, variant, module, kind, request, passed), str):
                 not_run[kind] = outcome
                 continue
-            records.append(self._ledger.add(outcome) if request.only is None else outcome)
-            if outcome.failures:
+            records += map(self._ledger.add, outcome) if request.only is None else outcome
+            if any(record.failures for record in outcome):
                 break
         if request.strict and not records:
-            error = (
-                InputError
-                if any(why.startswith(_NO_CASE) for why in not_run.values())
-                else ShipError
-            )
-            raise error(f"nothing was run: {'; '.join(not_run.values())}")
+            raise nothing_ran(list(not_run.values()))
         if request.only is not None:
             return Verdict(variant.name, records, not_run)
+        why_not_here = not_run.get(NATIVE, None if NATIVE in request.machines else "not asked for")
         records = self._standing(subject, variant)
         for record in records:
             not_run.pop(record.machine, None)
         verdict = Verdict(variant.name, records, not_run, self._ledger.folder(subject))
         if not self._project.matrix.gate.checks or verdict.status == "failed":
             return verdict
-        return Verdict(
-            variant.name, [*records, self._own_checks(subject, module, verdict)], not_run
-        )
+        why_not = why_not_here if variant.gpu else rejection(self.host, candidate(variant))
+        own = self._own_checks(subject, module, verdict, why_not)
+        return Verdict(variant.name, [*records, own], not_run)
 
     def encode_audio(self, variant: Variant) -> bytes:
         """The conformer's output from one of our own modules."""
@@ -125,38 +126,19 @@ class Gate:
         return [
             record
             for record in self._ledger.standing(subject)
-            if record.machine == NATIVE
+            if record.machine in GPU_MACHINES
             or record.cpu == cpu_name(record.machine, variant, self.host)
             if not rejection({"cpu_flags": list(record.cpu_flags)}, candidate(variant))
         ]
 
-    @functools.cached_property
-    def _rules(self) -> str:
-        return digest(
-            folder_hashes(Path(__file__).parent, "**/*.py"),
-            [file_hash(Path(str(part.__file__))) for part in (_runner, _selftest)],
-            self._model_reference.model_dump(),
-            self._audio_reference.model_dump(),
-            self._project.model.model_dump(),
-            self._project.matrix.gate.waived_types,
-        )
-
-    @functools.cached_property
-    def _audio_reference(self) -> AudioReference:
-        return read_reference(self._project.pins / AUDIO_REFERENCE, AudioReference)
-
-    @functools.cached_property
-    def _model_reference(self) -> ModelReference:
-        path = self._project.pins / MODEL_REFERENCE
-        reference = read_reference(path, ModelReference)
-        if reference.pin != pin_digest(self._project.model):
-            raise InputError(f"{path} is for another model.yaml; run `llamaship reference model`")
-        return reference
-
-    @functools.cached_property
-    def _real_cases(self) -> list[Case]:
-        pin = self._project.model
-        return real_cases(real_model(pin, self._cache), pin, self._model_reference)
+    def _machines(self, variant: Variant, request: Request) -> list[str]:
+        """Those that suit the variant; or else all, each of which will say why it does not."""
+        if variant.gpu:
+            suitable: Collection[str] = GPU_MACHINES if variant.gpu.entry.lavapipe else (NATIVE,)
+        else:
+            suitable = (NATIVE, *variant.emulate)
+        found = [kind for kind in request.machines if kind in suitable]
+        return found or list(request.machines if request.strict else ())
 
     @functools.cached_property
     def _baseline_audio(self) -> dict[str, bytes]:
@@ -169,10 +151,11 @@ class Gate:
         # An emulator gets the whole gate only where it is fast enough and stands in for hardware.
         whole = kind == NATIVE or (kind == "sde" and bool(rejection(self.host, candidate(variant))))
         others = {} if variant is self._workshop.baseline else self._baseline_audio
+        pin, reference = self.rules.model, self.rules.model_reference
         return [
-            *kernel_cases(self.flock, short=not whole),
-            audio_case(self.flock, self._audio_reference, others),
-            *(self._real_cases if whole else ()),
+            *kernel_cases(self.flock, CPU, short=not whole),
+            audio_case(self.flock, self.rules.audio, others, CPU),
+            *(real_cases(self.real_model, pin, reference, CPU) if whole else ()),
         ]
 
     @contextmanager
@@ -188,30 +171,31 @@ class Gate:
                 else Bench(runner, file, variant.needs, machine, patience)
             )
 
-    def _run(
-        self, subject: Subject, variant: Variant, module: Component, kind: str, request: Request
-    ) -> Record | str:
-        """The record, or why nothing ran."""
-
-        def wanted(name: str) -> bool:
-            return fnmatchcase(name, request.only or "*")
-
+    def _run_on_cpu(
+        self,
+        subject: Subject,
+        variant: Variant,
+        module: Component,
+        kind: str,
+        request: Request,
+        passed: Collection[str],
+    ) -> list[Record] | str:
+        """The new records, or why nothing can run."""
+        if cpu_name(kind, variant, self.host) in passed:
+            return []
         with self._bench(variant, module, kind, request.patience) as bench:
             if isinstance(bench, str):
                 return bench
-            cases = [case for case in self._cases(variant, kind) if wanted(case.name)]
-            selftest = kind == NATIVE and wanted("selftest")
-            if not (cases or selftest or wanted("coverage") or wanted(IDENTITY.name)):
-                return f"{_NO_CASE} of the {kind} run is named {request.only!r}"
+            cases = self._cases(variant, kind)
+            if not has_case(cases, request, selftest=kind == NATIVE):
+                return request.no_case(kind)
             machine, start = bench.machine, time.monotonic()
             where = "" if kind == NATIVE else f" on {kind} {machine.cpu}"
+            gaps = coverage(self.flock, self.rules.waived_types)
+            selftest = self.flock.selftest if kind == NATIVE else None
             with self._cache.progress.task(f"smoke {variant.name}{where}") as advance:
-                results = list(execute(bench, cases or [IDENTITY], advance))
-                if wanted("coverage"):
-                    results += coverage(self.flock, self._project.matrix.gate.waived_types)
-                if selftest and not any(result.problem for result in results):
-                    results.append(bench.selftest(self.core.files[SELFTEST].path))
-        return Record(
+                results = examine(bench, cases, gaps, selftest, request, advance)
+        record = Record(
             subject=subject,
             machine=kind,
             cpu=machine.cpu,
@@ -219,28 +203,71 @@ class Gate:
             seconds=time.monotonic() - start,
             results=tuple(results),
         )
+        return [record]
 
-    def _own_checks(self, subject: Subject, module: Component, verdict: Verdict) -> Record:
-        """Never reused: nothing says what a command depends on."""
-        project, platform, start = self._project, self._workshop.platform, time.monotonic()
-        results = []
-        with staged(self._cache.root / "stages", self.core, module) as tree:
+    def _run_on_gpus(
+        self,
+        subject: Subject,
+        variant: Variant,
+        module: Component,
+        kind: str,
+        request: Request,
+        passed: Collection[str],
+    ) -> list[Record] | str:
+        assert variant.gpu is not None
+        setup: list[bytes] = []
+        if kind != NATIVE:
+            if kind != LAVAPIPE or not variant.gpu.entry.lavapipe:
+                return f"{kind} cannot run {variant.name}"
+            if passed:
+                return []
+            mesa = self._project.toolchains[variant.gpu.entry.lavapipe]
+            prefix = install_toolchain(mesa, self._cache).prefix
+            setup = lavapipe_setup(prefix, self._cache.root / "shaders")
+        toolkit = self._workshop.cuda_toolkit(variant)
+        folders = [toolkit / "lib64", toolkit / "lib"] if toolkit else []
+        with self._installed(module, "unverified", "is on test") as tree:
+            progress = self._cache.progress
+            run = GpuRun(tree, subject, self.rules, self.flock, self.real_model, progress, folders)
+            outcome = run.on(kind, request, setup, passed)
+        if isinstance(outcome, str) and kind == NATIVE and request.reuse:
+            # This goes into the wheel, which says nothing else of the build machine.
+            return "the build machine has no GPU that it can use"
+        return outcome
+
+    @contextmanager
+    def _installed(self, module: Component, status: str, reason: str) -> Iterator[Path]:
+        """A tree that the loader can use. A GPU module gets the oldest CPU's beside it."""
+        project, platform, modules = self._project, self._workshop.platform, [module]
+        if project.variants[module.name].gpu:
+            modules.append(self._workshop.module(self._workshop.baseline))
+        with staged(self._cache.root / "stages", self.core, *modules) as tree:
             write_files(tree, describe_core(project, platform, self.core))
-            status = verdict.status, verdict.reason
-            write_files(tree, describe_module(project, platform, self.core, module, *status))
+            for part in modules:
+                state = (status, reason) if part is module else ("unverified", "has not been run")
+                write_files(tree, describe_module(project, platform, self.core, part, *state))
+            yield tree
+
+    def _own_checks(
+        self, subject: Subject, module: Component, verdict: Verdict, why_not: str | None
+    ) -> Record:
+        """Never reused: nothing says what a command depends on."""
+        project, start, results = self._project, time.monotonic(), []
+        gpu = project.variants[module.name].gpu
+        with self._installed(module, verdict.status, verdict.reason) as tree:
             write_files(tree / "python" / project.package, loader_files(project))
             prefix = project.package.upper()
             paths = [str(tree / "python"), os.environ.get("PYTHONPATH", "")]
             settings = {
                 f"{prefix}_DIR": str(tree),
-                f"{prefix}_CPU": module.name,
+                f"{prefix}_CPU": "" if gpu else module.name,
+                f"{prefix}_GPU": module.name if gpu else "none",
                 "PYTHONPATH": os.pathsep.join(filter(None, paths)),
-                "LLAMASHIP_MODEL": str(real_model(project.model, self._cache)),
+                "LLAMASHIP_MODEL": str(self.real_model),
             }
-            why_not = rejection(self.host, candidate(project.variants[module.name]))
             for check in project.matrix.gate.checks:
                 if why_not:
-                    skipped = f"{module.name} {why_not}"
+                    skipped = why_not if gpu else f"{module.name} {why_not}"
                     results.append(Result(group="own checks", case=check.name, skipped=skipped))
                     continue
                 log = self._cache.log(f"check-{check.name}-{module.name}")

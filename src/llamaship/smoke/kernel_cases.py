@@ -18,7 +18,7 @@ from llamaship.smoke.canaries.catalogue import (
 from llamaship.smoke.canaries.flock import SHIFT_DROP, SHIFT_KEEP, Flock, sequence
 from llamaship.smoke.canaries.weights import wrong_types
 from llamaship.smoke.case import Case, floats
-from llamaship.smoke.thresholds import LIMITS
+from llamaship.smoke.thresholds import Thresholds
 
 # Kernels switch at 8, 32 and 64 tokens, and have tails for what is left of 2 and of 4.
 _STRADDLE = (1, 1, 1, 2, 7, 8, 9, 31, 32, 63, 64, 1)
@@ -95,11 +95,11 @@ def _short_paths(canary: Canary) -> list[Path]:
     return [Path((1, 1, 9), threads=1)] * (canary.name in chosen)
 
 
-def kernel_cases(flock: Flock, *, short: bool) -> Iterator[Case]:
+def kernel_cases(flock: Flock, thresholds: Thresholds, *, short: bool) -> Iterator[Case]:
     """`short` is for emulators: every type, on few tokens."""
     for canary in canaries(flock.types):
         for path in _short_paths(canary) if short else _paths(canary):
-            yield _case(flock, canary, path)
+            yield _case(flock, canary, path, thresholds)
 
 
 def coverage(flock: Flock, waivers: dict[str, str]) -> Iterator[Result]:
@@ -129,7 +129,7 @@ def _precision(flock: Flock, canary: Canary, path: Path) -> str:
     return "8-bit by 256" if flock.types[canary.weight_type].block_values == 256 else "8-bit by 32"
 
 
-def _case(flock: Flock, canary: Canary, path: Path) -> Case:
+def _case(flock: Flock, canary: Canary, path: Path, thresholds: Thresholds) -> Case:
     model = str(flock.model(canary))
     steps = [step("tensors", model)]
     steps += open_steps(
@@ -163,7 +163,7 @@ def _case(flock: Flock, canary: Canary, path: Path) -> Case:
     def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
         for tensor, kind in wrong_types(replies[0].decode(), canary).items():
             yield case.result(problem=f"the canary's {tensor} is {kind}")
-        limits, pairs = LIMITS[_precision(flock, canary, path)], []
+        limits, pairs = thresholds.limits[_precision(flock, canary, path)], []
         expected = {name: flock.expected(canary, name) for name in {p[0] for p in parts.values()}}
         for index, (name, start, end) in parts.items():
             found, clear = (

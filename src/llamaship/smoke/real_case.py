@@ -13,7 +13,7 @@ from llamaship.evidence import Result
 from llamaship.loader._runner import open_steps, step, token_bytes
 from llamaship.smoke.canaries.weights import Floats
 from llamaship.smoke.case import Case
-from llamaship.smoke.thresholds import DIVERGENCE
+from llamaship.smoke.thresholds import Thresholds
 
 MODEL_REFERENCE = "model-reference.json"
 ANSWER_TOKENS = 24
@@ -67,7 +67,9 @@ def answer_problems(pieces: Sequence[bytes], mentions: str) -> Iterator[str]:
         yield f"the answer does not mention {mentions!r}"
 
 
-def real_cases(model: Path, pin: ModelPin, reference: ModelReference) -> list[Case]:
+def real_cases(
+    model: Path, pin: ModelPin, reference: ModelReference, thresholds: Thresholds
+) -> list[Case]:
     opening = open_steps(str(model), context=256, threads=2)
     tokens = reference.prompt_tokens + reference.answer_tokens
     batches = [tokens[:-_SINGLE_TOKENS], *([token] for token in tokens[-_SINGLE_TOKENS:])]
@@ -83,7 +85,9 @@ def real_cases(model: Path, pin: ModelPin, reference: ModelReference) -> list[Ca
         for size, part in zip(
             (len(batches[0]), 1), np.split(errors, [-_SINGLE_TOKENS]), strict=True
         ):
-            yield case.measured("KL divergence", part.max(), DIVERGENCE, "transformers", size)
+            yield case.measured(
+                "KL divergence", part.max(), thresholds.divergence, "transformers", size
+            )
 
     def judge_text(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
         prompt, *rest = replies[len(opening) :]
@@ -112,6 +116,14 @@ def real_cases(model: Path, pin: ModelPin, reference: ModelReference) -> list[Ca
         ),
     }
     return [
-        Case("real model", f"real/{name}", opening + steps, judge, "f16", time_limit=100)
+        Case(
+            "real model",
+            f"real/{name}",
+            opening + steps,
+            judge,
+            "f16",
+            time_limit=100,
+            computes=name != "tokeniser",
+        )
         for name, (steps, judge) in plans.items()
     ]

@@ -17,9 +17,17 @@ class Limits(NamedTuple):
     spike: float
 
 
+class Thresholds(NamedTuple):
+    limits: dict[str, Limits]
+    # The mean squared difference over a batch, in the loader's self-test.
+    selftest: float
+    # The real model's Kullback-Leibler divergence from transformers, at its worst token.
+    divergence: float
+
+
 # By what rounds most on the way: only the half-precision cache; activations, to BF16 or to 8 bits
 # with one scale for so many values; or a quantised cache.
-LIMITS = {
+_ON_CPU = {
     "audio": Limits(1e-7, 5e-5, 1e-3),
     "exact": Limits(1e-5, 3e-4, 1.2e-2),
     "bf16": Limits(2e-4, 1e-3, 7e-2),
@@ -29,7 +37,5 @@ LIMITS = {
     "8-bit cache": Limits(1.2e-3, 3e-3, 0.2),
     "4-bit cache": Limits(0.2, 5e-2, 2.0),
 }
-# The mean squared difference over a batch, in the loader's self-test.
-SELFTEST = 2e-3
-# The real model's Kullback-Leibler divergence from transformers, at its worst token.
-DIVERGENCE = 1e-4
+CPU = Thresholds(_ON_CPU, selftest=2e-3, divergence=1e-4)
+GPU = Thresholds(_ON_CPU, selftest=2e-3, divergence=1e-4)

@@ -30,7 +30,7 @@ target_compile_definitions(ship-shim PRIVATE "LRT_COMMIT=\"${SHIP_COMMIT}\"")
 target_link_libraries(ship-shim PRIVATE llama ship-cxx m dl pthread)
 ship(ship-shim ${SHIP_PACKAGE}-shim)
 
-add_executable(ship-runner runner.c runner_tools.c probe.c)
+add_executable(ship-runner runner.c runner_drivers.c runner_gpu.c runner_tools.c probe.c)
 target_link_libraries(ship-runner PRIVATE ship-shim mtmd dl)
 # With the default -fPIE, stdin is a copy relocation, which glibc 2.17 leaves NULL.
 target_compile_options(ship-runner PRIVATE -fPIC)

@@ -54,6 +54,9 @@ LRT_API const char *lrt_last_error(void);
 LRT_API void lrt_set_log_callback(lrt_log_callback callback, void *user);
 /* Registers a backend module by absolute path. The caller makes sure that the CPU can run it. */
 LRT_API int32_t lrt_load_module(const char *path);
+/* The same for a GPU module, after a CPU module, with only those of its devices whose indices are
+ * given, or with all if count is 0. Registers nothing if one is missing. Since ABI version 2. */
+LRT_API int32_t lrt_load_gpu_module(const char *path, const int32_t *devices, int64_t count);
 
 /* NULL when memory is short. Options, with their defaults:
  *   context          tokens; the model's own, at most 4096
@@ -61,7 +64,8 @@ LRT_API int32_t lrt_load_module(const char *path);
  *   threads          from the CPUs that this process may use
  *   repack           1: rearrange weights for the module's fastest kernels
  *   flash_attention  -1: where supported; or 0, 1
- *   cache_bits       16; or 8, 4 for a quantised cache, which needs flash attention */
+ *   cache_bits       16; or 8, 4 for a quantised cache, which needs flash attention
+ *   gpu_layers       -1: all that the model has, if a GPU module is loaded; or how many */
 LRT_API lrt_options *lrt_options_new(void);
 LRT_API int32_t lrt_options_set(lrt_options *options, const char *name, int64_t value);
 LRT_API void lrt_options_free(lrt_options *options);

@@ -4,15 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "observer.h"
 #include "shim.h"
 
 enum { LONGEST_DEFAULT_CONTEXT = 4096, MOST_DEFAULT_THREADS = 16 };
 
 struct lrt_options {
-    int32_t context, batch, threads, repack, flash_attention, cache_bits;
+    int32_t context, batch, threads, repack, flash_attention, cache_bits, gpu_layers;
 };
 
-static const lrt_options defaults = {.batch = 512, .repack = 1, .flash_attention = -1, .cache_bits = 16};
+static const lrt_options defaults = {
+    .batch = 512, .repack = 1, .flash_attention = -1, .cache_bits = 16, .gpu_layers = -1};
+
+static ggml_backend_sched_eval_callback observer;
+
+ggml_backend_sched_eval_callback *lrt_private_observer(void) { return &observer; }
 
 static int32_t smaller(int64_t a, int32_t b) { return a < b ? (int32_t)a : b; }
 
@@ -36,6 +42,7 @@ int32_t lrt_options_set(lrt_options *options, const char *name, int64_t value) {
         {"repack", &options->repack, 0, 1},
         {"flash_attention", &options->flash_attention, -1, 1},
         {"cache_bits", &options->cache_bits, 4, 16},
+        {"gpu_layers", &options->gpu_layers, -1, 1 << 16},
     };
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         if (strcmp(name, known[i].name) != 0) continue;
@@ -72,6 +79,7 @@ static int32_t create_context(lrt_model *model, const lrt_options *options) {
     params.n_ctx = (uint32_t)model->context_size;
     params.n_batch = params.n_ubatch = (uint32_t)model->batch_size;
     params.n_threads = params.n_threads_batch = options->threads ? options->threads : default_threads();
+    params.cb_eval = observer;
     params.flash_attn_type = options->flash_attention < 0 ? LLAMA_FLASH_ATTN_TYPE_AUTO
                              : options->flash_attention   ? LLAMA_FLASH_ATTN_TYPE_ENABLED
                                                           : LLAMA_FLASH_ATTN_TYPE_DISABLED;
@@ -91,9 +99,7 @@ int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model *
     REQUIRE(path != NULL && opened != NULL);
     *opened = NULL;
     if (!options) options = &defaults;
-    if (!ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)) {
-        return fail(LRT_MODULE_FAILED, "no CPU module is loaded; call lrt_load_module first");
-    }
+    TRY(check_cpu_module());
     TRY(check_model_file(path));
     lrt_model *model = calloc(1, sizeof *model);
     if (!model) return fail(LRT_OUT_OF_MEMORY, "out of memory");
@@ -101,6 +107,8 @@ int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model *
     forget_logged_errors();
     struct llama_model_params params = llama_model_default_params();
     params.use_extra_bufts = options->repack;
+    /* Older commits know no negative count. */
+    params.n_gpu_layers = options->gpu_layers < 0 ? 1 << 16 : options->gpu_layers;
     model->weights = llama_model_load_from_file(path, params);
     int32_t status = model->weights ? create_context(model, options) : explain_unloadable_model(path);
     if (status != LRT_OK) {

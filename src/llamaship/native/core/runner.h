@@ -23,3 +23,11 @@ int32_t list_types(const struct request *request);
 int32_t list_tensors(const struct request *request);
 int32_t quantize(const struct request *request);
 int32_t encode_audio(const struct request *request);
+
+int32_t probe_cuda(const struct request *request);
+int32_t probe_vulkan(const struct request *request);
+
+int32_t set_variable(const struct request *request);
+int32_t open_library(const struct request *request);
+int32_t load_gpu_module(const struct request *request);
+int32_t report_work(const struct request *request);

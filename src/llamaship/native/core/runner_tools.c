@@ -7,6 +7,7 @@
 #include "gguf.h"
 #include "llama.h"
 #include "mtmd.h"
+#include "observer.h"
 #include "runner.h"
 
 enum { MOST_LIBRARIES = 256 };
@@ -23,15 +24,20 @@ static int note_library(struct dl_phdr_info *info, size_t size, void *data) {
     return 0;
 }
 
-/* Lines of "device FILE", "feature NAME" and, for each backend module in the process, "module FILE". */
+/* Lines of "device FILE", "gpu NAME", "feature NAME", the work done and, for each backend module in
+ * the process, "module FILE". */
 int32_t list_backends(const struct request *request) {
-    (void)request;
+    report_work(request);
     for (size_t i = 0; i < ggml_backend_dev_count(); i++) {
-        ggml_backend_reg_t backend = ggml_backend_dev_backend_reg(ggml_backend_dev_get(i));
+        ggml_backend_dev_t device = ggml_backend_dev_get(i);
+        ggml_backend_reg_t backend = ggml_backend_dev_backend_reg(device);
         ggml_backend_get_features_t features =
             (ggml_backend_get_features_t)ggml_backend_reg_get_proc_address(backend, "ggml_backend_get_features");
         Dl_info home;
         reply_text("device %s\n", dladdr(backend, &home) ? home.dli_fname : "an unknown file");
+        if (ggml_backend_dev_type(device) != GGML_BACKEND_DEVICE_TYPE_CPU) {
+            reply_text("gpu %s\n", ggml_backend_dev_description(device));
+        }
         if (!features) continue;
         for (struct ggml_backend_feature *feature = features(backend); feature->name; feature++) {
             reply_text("feature %s\n", feature->name);
@@ -109,6 +115,7 @@ int32_t encode_audio(const struct request *request) {
     if (!text_model) return refuse("cannot load the encoder's text model");
     struct mtmd_context_params params = mtmd_context_params_default();
     params.n_threads = (int)request->numbers[0];
+    params.cb_eval = *lrt_private_observer();
     params.warmup = params.print_timings = false;
     mtmd_context *encoder = mtmd_init_from_file(text_path + strlen(text_path) + 1, text_model, params);
     mtmd_bitmap *audio = mtmd_bitmap_init_from_audio(samples, (const float *)request->data);

@@ -51,7 +51,7 @@ static void on_log(enum ggml_log_level level, const char *text, void *unused) {
     if (callback) callback(last_level, text, user);
 }
 
-int32_t lrt_abi_version(void) { return 1; }
+int32_t lrt_abi_version(void) { return 2; }
 const char *lrt_commit(void) { return LRT_COMMIT; }
 const char *lrt_last_error(void) { return last_error; }
 
@@ -76,10 +76,32 @@ static int32_t register_module(const char *path) {
     return LRT_OK;
 }
 
-int32_t lrt_load_module(const char *path) {
-    REQUIRE(path != NULL);
+/* Not by CUDA_VISIBLE_DEVICES: that would hide cards from PyTorch and from child processes too, and
+ * does nothing once the driver has started. */
+static int32_t register_devices(const char *path, void *handle, const int32_t *devices, int64_t count) {
+    ggml_backend_reg_t (*start)(void);
+    *(void **)&start = dlsym(handle, "ggml_backend_init");
+    forget_logged_errors();
+    ggml_backend_reg_t backend = start ? start() : NULL;
+    int64_t available = backend ? (int64_t)ggml_backend_reg_dev_count(backend) : 0;
+    if (available == 0) return fail(LRT_MODULE_FAILED, "%s finds no device: %s", path, logged_errors());
+    for (int64_t i = 0; i < count; i++) {
+        if (devices[i] < 0 || devices[i] >= available) {
+            return fail(LRT_MODULE_FAILED, "%s has no device %d", path, devices[i]);
+        }
+        for (int64_t j = 0; j < i; j++) REQUIRE(devices[j] != devices[i]);
+    }
+    if (count == 0 || count == available) return register_module(path);
+    for (int64_t i = 0; i < count; i++) {
+        ggml_backend_device_register(ggml_backend_reg_dev_get(backend, (size_t)devices[i]));
+    }
+    return LRT_OK;
+}
+
+static int32_t load(const char *path, bool gpu, const int32_t *devices, int64_t count) {
     if (path[0] != '/') return fail(LRT_INVALID_ARGUMENT, "the module path %s is not absolute", path);
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    /* A driver that has started may call back into the module at any time. */
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | (gpu ? RTLD_NODELETE : 0));
     if (!handle) return fail(LRT_MODULE_FAILED, "cannot open the module: %s", dlerror());
     const char *commit = dlsym(handle, "lrt_module_commit");
     int32_t status;
@@ -88,9 +110,25 @@ int32_t lrt_load_module(const char *path) {
                       commit, LRT_COMMIT);
     } else {
         pthread_mutex_lock(&module_lock);
-        status = register_module(path);
+        status = gpu ? register_devices(path, handle, devices, count) : register_module(path);
         pthread_mutex_unlock(&module_lock);
     }
     dlclose(handle);
     return status;
+}
+
+int32_t lrt_load_module(const char *path) {
+    REQUIRE(path != NULL);
+    return load(path, false, NULL, 0);
+}
+
+int32_t lrt_load_gpu_module(const char *path, const int32_t *devices, int64_t count) {
+    REQUIRE(path != NULL && count >= 0 && (devices != NULL || count == 0));
+    TRY(check_cpu_module());
+    return load(path, true, devices, count);
+}
+
+int32_t check_cpu_module(void) {
+    if (ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)) return LRT_OK;
+    return fail(LRT_MODULE_FAILED, "no CPU module is loaded; call lrt_load_module first");
 }

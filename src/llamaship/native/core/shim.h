@@ -42,6 +42,7 @@ int32_t fail(int32_t code, const char *format, ...) __attribute__((format(printf
 void forget_logged_errors(void);
 const char *logged_errors(void);
 
+int32_t check_cpu_module(void);
 int32_t check_model_file(const char *path);
 int32_t explain_unloadable_model(const char *path);
 

@@ -13,6 +13,8 @@ WEIGHT_TYPES = (
 )
 # The types whose products take their activations unrounded.
 EXACT_TYPES = ("f32", "f16", "f8_e4m3")
+# Every GPU backend has kernels for these. For another type, ggml may turn to the CPU.
+GPU_TYPES = ("f32", "f16", "q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q4_K", "q5_K", "q6_K")
 # Indices, and the forms that activations take inside a product.
 OTHER_TYPES = ("i8", "i16", "i32", "i64", "f64", "q8_1", "q8_K")
 

@@ -1,9 +1,11 @@
 """All canaries with their expected output, made once for each core and kept in the cache."""
 
 import json
+import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +14,7 @@ from llamaship.build.components import Component
 from llamaship.cache import Cache, digest, file_hash, folder_hashes
 from llamaship.errors import ShipError
 from llamaship.smoke import thresholds
-from llamaship.smoke.canaries.catalogue import LONGEST, Canary, WeightType, canaries
+from llamaship.smoke.canaries.catalogue import LONGEST, WEIGHT_TYPES, Canary, WeightType, canaries
 from llamaship.smoke.canaries.conformer import write_conformer
 from llamaship.smoke.canaries.forward import Expected, forward
 from llamaship.smoke.canaries.quantisation import list_types, make_pools
@@ -20,6 +22,7 @@ from llamaship.smoke.canaries.selftest_data import write_selftest
 from llamaship.smoke.canaries.weights import Pool, generator, write_canary
 
 HALF_MAX = 65504
+_POOLS = "pools.npz"
 # A shift drops this part of the first 72 tokens.
 SHIFT_KEEP, SHIFT_DROP = 4, 28
 
@@ -41,6 +44,10 @@ class Flock:
         return self.folder / "conformer.gguf"
 
     @property
+    def pools(self) -> Path:
+        return self.folder / _POOLS
+
+    @property
     def selftest(self) -> Path:
         return self.folder / "selftest.zip"
 
@@ -55,24 +62,52 @@ class Flock:
 def hatch(
     core: Component, runner_name: str, tree: str, source: Callable[[], Path], cache: Cache
 ) -> Flock:
+    def quantise(file: Path) -> None:
+        runner = core.files[runner_name].path
+        types = list_types(runner)
+        pools = make_pools(runner, types, source())
+        arrays: dict[str, Any] = {"types": json.dumps(list(map(asdict, types.values())))}
+        for name, pool in pools.items():
+            arrays |= {f"{name}.blocks": pool.blocks, f"{name}.values": pool.values}
+        np.savez_compressed(file, **arrays)
+
+    quantiser = [file.sha256 for name, file in core.binaries.items() if "ggml-base" in name]
+    code = folder_hashes(Path(__file__).parent, "*.py"), file_hash(Path(thresholds.__file__))
+    return _hatch(digest(tree, quantiser, code), quantise, cache)
+
+
+def hatch_from_pools(pools: Path, key: str, cache: Cache) -> Flock:
+    """From another flock's `pools`, where the pinned source is not at hand."""
+    return _hatch(key, lambda file: shutil.copyfile(pools, file), cache)
+
+
+def _hatch(key: str, write_pools: Callable[[Path], object], cache: Cache) -> Flock:
     def make(folder: Path) -> None:
         with cache.progress.task("make the canaries") as advance:
-            runner = core.files[runner_name].path
-            flock = Flock(folder, list_types(runner))
-            pools = make_pools(runner, flock.types, source())
+            write_pools(folder / _POOLS)
+            flock = _open(folder)
+            with np.load(flock.pools) as stored:
+                pools = {
+                    name: Pool(
+                        flock.types[name], stored[f"{name}.blocks"], stored[f"{name}.values"]
+                    )
+                    for name in WEIGHT_TYPES
+                    if name in flock.types
+                }
             wanted = canaries(flock.types)
             for done, canary in enumerate(wanted):
                 _make(flock, canary, pools[canary.weight_type])
                 advance(done, len(wanted))
             write_conformer(flock.conformer)
             write_selftest(flock.selftest, pools)
-            (folder / "types.json").write_text(json.dumps(list(map(asdict, flock.types.values()))))
 
-    quantiser = [file.sha256 for name, file in core.binaries.items() if "ggml-base" in name]
-    code = folder_hashes(Path(__file__).parent, "*.py"), file_hash(Path(thresholds.__file__))
-    folder = cache.entry("canaries", digest(tree, quantiser, code)[:16], make)
-    stored = json.loads((folder / "types.json").read_bytes())
-    return Flock(folder, {kind["name"]: WeightType(**kind) for kind in stored})
+    return _open(cache.entry("canaries", key[:16], make))
+
+
+def _open(folder: Path) -> Flock:
+    with np.load(folder / _POOLS) as stored:
+        types = json.loads(stored["types"].item())
+    return Flock(folder, {kind["name"]: WeightType(**kind) for kind in types})
 
 
 def _make(flock: Flock, canary: Canary, pool: Pool) -> None:

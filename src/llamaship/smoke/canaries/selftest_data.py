@@ -9,10 +9,10 @@ import numpy as np
 
 from llamaship.loader._selftest import draw
 from llamaship.package.backend import write_zip
-from llamaship.smoke.canaries.catalogue import Canary
+from llamaship.smoke.canaries.catalogue import GPU_TYPES, Canary
 from llamaship.smoke.canaries.forward import forward
 from llamaship.smoke.canaries.weights import Pool, matrix_shapes, write_canary
-from llamaship.smoke.thresholds import SELFTEST
+from llamaship.smoke.thresholds import CPU, GPU
 
 _BATCHES = ([3], [41], [59, 26, 5, 35, 8, 9, 7, 32, 38])
 _POOL_VALUES = 8192
@@ -46,5 +46,6 @@ def write_selftest(path: Path, pools: Mapping[str, Pool]) -> None:
         members[f"{name}.blocks"] = pool.blocks.tobytes()
         members[f"{name}.logits"] = expected.logits.astype("<f2").tobytes()
     scratch.unlink()
-    plan = {"batches": _BATCHES, "threshold": SELFTEST, "types": types}
+    plan = {"batches": _BATCHES, "threshold": CPU.selftest, "types": types}
+    plan |= {"gpu_threshold": GPU.selftest, "gpu_types": GPU_TYPES}
     write_zip(path, members | {"plan.json": json.dumps(plan).encode()})

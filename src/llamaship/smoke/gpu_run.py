@@ -1,0 +1,138 @@
+"""The gate on each GPU of this machine, from a runtime tree. It needs no project or compiler."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from llamaship.evidence import LAVAPIPE, NATIVE, Record, Result, Subject
+from llamaship.loader import LoadError
+from llamaship.loader._gpu import libraries, opening, time_limit
+from llamaship.loader._gpu_choice import choose_gpu
+from llamaship.loader._gpu_survey import Survey
+from llamaship.loader._installation import Installation
+from llamaship.loader._runner import launch, step
+from llamaship.loader._runtime import why_none
+from llamaship.loader._types import Card
+from llamaship.progress import Progress
+from llamaship.smoke.audio_case import audio_case
+from llamaship.smoke.canaries.flock import Flock
+from llamaship.smoke.execution import Bench, GpuSide, examine, has_case
+from llamaship.smoke.kernel_cases import coverage, kernel_cases
+from llamaship.smoke.machines import Machine
+from llamaship.smoke.real_case import real_cases
+from llamaship.smoke.request import Request
+from llamaship.smoke.rules import Rules
+from llamaship.smoke.thresholds import GPU
+
+# A driver compiles kernels when they are first used.
+_SLOWNESS = 10
+
+
+@dataclass(frozen=True)
+class GpuRun:
+    tree: Path
+    subject: Subject
+    rules: Rules
+    flock: Flock
+    # Without it, its cases are recorded as not run.
+    real_model: Path | None
+    progress: Progress
+    # Searched for NVIDIA's libraries before the usual places.
+    folders: Sequence[Path] = ()
+
+    def on(
+        self,
+        kind: str,
+        request: Request,
+        setup: Sequence[bytes] = (),
+        passed: Collection[str] = (),
+    ) -> list[Record] | str:
+        """A record for each model of card but those in `passed`, or why nothing can run."""
+        try:
+            benches = list(self._benches(kind, request.patience, setup))
+        except LoadError as error:
+            return f"{self.subject.variant} {error}"
+        cases = [
+            *kernel_cases(self.flock, GPU, short=False),
+            audio_case(self.flock, self.rules.audio, {}, GPU),
+        ]
+        model = self.real_model or Path()
+        real = real_cases(model, self.rules.model, self.rules.model_reference, GPU)
+        if self.real_model:
+            cases += real
+        if not has_case(cases, request, selftest=True):
+            return request.no_case(kind)
+        records = []
+        for bench, driver in benches:
+            if bench.machine.cpu in passed:
+                continue
+            start, title = time.monotonic(), f"smoke {self.subject.variant} on {bench.machine.cpu}"
+            with self.progress.task(title) as advance:
+                gaps: list[Result] = list(coverage(self.flock, self.rules.waived_types))
+                results = examine(bench, cases, gaps, self.flock.selftest, request, advance)
+            if not self.real_model:
+                absent = "the real model was not among the files"
+                results += [c.result(skipped=absent) for c in real if request.wants(c.name)]
+            record = Record(
+                subject=self.subject,
+                machine=kind,
+                cpu=bench.machine.cpu,
+                driver=driver,
+                seconds=time.monotonic() - start,
+                results=tuple(results),
+            )
+            records.append(record)
+        return records
+
+    def _benches(
+        self, kind: str, patience: float, setup: Sequence[bytes]
+    ) -> Iterator[tuple[Bench, str]]:
+        """Found as the loader would find them."""
+        installation = Installation(str(self.tree))
+        module, runner = installation.gpu_modules[self.subject.variant], installation.role("runner")
+        if (cpu := installation.choose().cpu) is None:
+            raise LoadError(f"needs a CPU module beside it, and {why_none(installation, None)}")
+        survey = Survey(runner, installation.host, time_limit() * patience, setup)
+        survey.ask([module["backend"]])
+        # Only hardware can make a variant `passed`, whatever the user has named.
+        host = survey.host
+        host["gpus"] = [
+            card for card in host["gpus"] if (card.get("kind") == "software") == (kind == LAVAPIPE)
+        ]
+        choice = choose_gpu(host, [module], module["name"])
+        if choice.gpu is None:
+            raise LoadError(choice.rejected[module["name"]])
+        files = libraries(survey, module, list(map(str, self.folders)))
+        files.append(installation.path(module["module"]))
+        served = [host["gpus"][i] for i, why in choice.reasons[choice.gpu].items() if not why]
+        helper = installation.modules[cpu]
+        for card in {card["name"]: card for card in reversed(served)}.values():
+            # llvmpipe's name goes on with details of this machine.
+            name = card["name"] if kind == NATIVE else card["name"].partition(" (")[0]
+            side = GpuSide(Path(files[-1]), card["name"], [*setup, *opening(module, card, files)])
+            bench = Bench(
+                Path(runner),
+                Path(installation.path(helper["module"])),
+                helper["needs"],
+                Machine(kind, name, (), launch, _SLOWNESS),
+                patience,
+                side,
+            )
+            yield bench, _driver(card, host["cuda_driver"])
+
+
+def lavapipe_setup(prefix: Path, shader_cache: Path) -> list[bytes]:
+    """The runner's steps that show it the Mesa in `prefix`, and no other Vulkan driver."""
+    drivers = ":".join(map(str, prefix.glob("share/vulkan/icd.d/lvp_icd*.json")))
+    return [
+        step("variable", f"VK_DRIVER_FILES={drivers}"),
+        step("variable", f"MESA_SHADER_CACHE_DIR={shader_cache}"),
+        step("library", str(prefix / "lib" / "libvulkan.so.1")),
+    ]
+
+
+def _driver(card: Card, cuda: str | None) -> str:
+    if "vulkan_driver" in card:
+        return f"{card['name']}, Vulkan driver {card['vulkan_driver'].partition('-')[0]}"
+    return f"CUDA {cuda}, compute capability {card.get('compute_capability')}" if cuda else ""

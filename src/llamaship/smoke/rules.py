@@ -1,0 +1,50 @@
+"""All that decides what the gate accepts. A record counts only under the rules that made it."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from llamaship.cache import digest, file_hash, folder_hashes
+from llamaship.config.project import Project
+from llamaship.config.schema import ModelPin
+from llamaship.errors import InputError
+from llamaship.loader import _runner, _selftest
+from llamaship.smoke.audio_case import AUDIO_REFERENCE, AudioReference
+from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference, pin_digest
+from llamaship.smoke.references import read_reference
+
+
+class Rules(BaseModel):
+    format_version: Literal[1] = 1
+    # A hash of the gate's own code.
+    code: str
+    model: ModelPin
+    model_reference: ModelReference
+    audio: AudioReference
+    waived_types: dict[str, str]
+
+    @property
+    def digest(self) -> str:
+        return digest(self.model_dump())
+
+
+def gate_code() -> str:
+    return digest(
+        folder_hashes(Path(__file__).parent, "**/*.py"),
+        [file_hash(Path(str(part.__file__))) for part in (_runner, _selftest)],
+    )
+
+
+def rules_of(project: Project) -> Rules:
+    path = project.pins / MODEL_REFERENCE
+    reference = read_reference(path, ModelReference)
+    if reference.pin != pin_digest(project.model):
+        raise InputError(f"{path} is for another model.yaml; run `llamaship reference model`")
+    return Rules(
+        code=gate_code(),
+        model=project.model,
+        model_reference=reference,
+        audio=read_reference(project.pins / AUDIO_REFERENCE, AudioReference),
+        waived_types=project.matrix.gate.waived_types,
+    )

@@ -1,0 +1,71 @@
+"""Compilers and build tools, locked by hash."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from llamaship.cache import Cache, digest
+from llamaship.config.schema import ToolchainPin
+from llamaship.errors import InputError
+from llamaship.toolchain import conda, debian
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    folder: Path
+    triple: str
+
+    @property
+    def prefix(self) -> Path:
+        return self.folder / "prefix"
+
+    @property
+    def bin(self) -> Path:
+        return self.prefix / "bin"
+
+    @property
+    def licenses(self) -> Path:
+        return self.folder / "licenses"
+
+    @property
+    def cuda(self) -> Path:
+        """The folder whose bin/ has nvcc, if the pin holds a CUDA toolkit."""
+        return self.folder / "cuda" if (self.folder / "cuda").is_dir() else self.prefix
+
+    def tool(self, name: str) -> Path:
+        """One of GCC's or binutils' programs."""
+        return self.bin / f"{self.triple}-{name}"
+
+
+def toolchain_key(pin: ToolchainPin) -> str:
+    packages = sorted(package.model_dump_json() for package in pin.packages)
+    debs = [pin.debian.model_dump(include={"toolkit", "packages"})] if pin.debian else []
+    return digest(pin.triple, packages, *debs)[:16]
+
+
+def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
+    if not pin.packages or (pin.debian and not pin.debian.packages):
+        raise InputError("the toolchain pin lists no packages; run `llamaship lock`")
+
+    def make(entry: Path) -> None:
+        toolchain = Toolchain(entry, pin.triple)
+        with cache.progress.task(f"install the toolchain ({len(pin.packages)} packages)"):
+            conda.install(pin.packages, toolchain.prefix, toolchain.licenses)
+        if pin.debian:
+            with cache.progress.task("install Debian's CUDA toolkit") as advance:
+                cmake, log = toolchain.bin / "cmake", cache.log("debian")
+                debian.install(pin.debian, entry / "cuda", cmake, log, advance)
+
+    return Toolchain(cache.entry("toolchains", toolchain_key(pin), make, rehash=False), pin.triple)
+
+
+def solve_toolchain(pin: ToolchainPin) -> str:
+    """The text of the pin, with the newest packages that meet its specs."""
+    solved = pin.model_copy(update={"packages": conda.solve(pin)})
+    if pin.debian:
+        debs = pin.debian.model_copy(update={"packages": debian.solve(pin.debian)})
+        solved = solved.model_copy(update={"debian": debs})
+    data = solved.model_dump(mode="json", exclude_defaults=True)
+    text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=200)
+    return f"# `llamaship lock` writes `packages` from `specs`.\n{text}"

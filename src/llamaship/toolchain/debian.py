@@ -1,0 +1,88 @@
+"""A CUDA toolkit made of Debian's packages: conda-forge has no nvcc before 12.0."""
+
+import email
+import lzma
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import requests
+
+from llamaship.cache import file_hash
+from llamaship.config.schema import Debian, LockedDeb
+from llamaship.errors import InputError, ShipError
+from llamaship.process import run_logged
+from llamaship.progress import Advance
+
+# Debian's own names the system's folders.
+_NVCC_PROFILE = """\
+TOP = $(_HERE_)/..
+NVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice
+PATH += $(TOP)/nvvm/bin:$(_HERE_):
+INCLUDES += "-I$(TOP)/include" $(_SPACE_)
+LIBRARIES =+ $(_SPACE_) "-L$(TOP)/lib64/stubs" "-L$(TOP)/lib64"
+"""
+
+
+def install(pin: Debian, toolkit: Path, cmake: Path, log: Path, advance: Advance) -> None:
+    mirror = _mirror()
+    with tempfile.TemporaryDirectory(dir=toolkit.parent) as name:
+        scratch = Path(name)
+        for done, package in enumerate(pin.packages):
+            advance(done, len(pin.packages))
+            deb = _download(f"{mirror}/{package.file}", scratch / "package.deb")
+            if (found := file_hash(deb)) != package.sha256:
+                raise ShipError(
+                    f"{package.file} has the SHA-256 {found}, but the pin says {package.sha256}"
+                )
+            run_logged("Unpacking", [cmake, "-E", "tar", "xf", deb], log, cwd=scratch)
+            (data,) = scratch.glob("data.tar*")
+            run_logged("Unpacking", [cmake, "-E", "tar", "xf", data], log, cwd=scratch)
+            data.unlink()
+        for place, patterns in pin.toolkit.items():
+            (toolkit / place).mkdir(parents=True, exist_ok=True)
+            for pattern in patterns:
+                if not (files := list(scratch.glob(pattern))):
+                    raise InputError(f"debian.toolkit: no package of the pin holds {pattern}")
+                for file in files:
+                    file.rename(toolkit / place / file.name)
+    (toolkit / "bin" / "nvcc.profile").write_text(_NVCC_PROFILE, encoding="utf-8")
+
+
+def solve(pin: Debian) -> tuple[LockedDeb, ...]:
+    mirror, found = _mirror(), {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for component in ("main", "non-free"):
+            url = f"{mirror}/dists/{pin.suite}/{component}/binary-amd64/Packages.xz"
+            index = lzma.decompress(_download(url, Path(scratch, "index")).read_bytes())
+            for fields in map(email.message_from_bytes, index.split(b"\n\n")):
+                if (name := fields["Package"]) in pin.names:
+                    found[name] = LockedDeb(file=fields["Filename"], sha256=fields["SHA256"])
+    if missing := [name for name in pin.names if name not in found]:
+        raise InputError(f"Debian {pin.suite} has no package {', '.join(missing)}")
+    return tuple(found[name] for name in pin.names)
+
+
+def _mirror() -> str:
+    mirrors = os.environ.get("LLAMASHIP_DEBIAN_MIRROR", "").split()
+    if not mirrors and shutil.which("apt-get"):
+        query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
+        mirrors = subprocess.run(query, capture_output=True, text=True, check=False).stdout.split()
+    if not mirrors:
+        raise InputError(
+            "this CUDA toolkit comes from Debian, and apt knows no Debian mirror here. Name one "
+            "in LLAMASHIP_DEBIAN_MIRROR, or pass a toolkit of your own with --cuda-toolkit."
+        )
+    return mirrors[0].rstrip("/")
+
+
+def _download(url: str, path: Path) -> Path:
+    try:
+        with requests.get(url, stream=True, timeout=60) as response, path.open("wb") as file:
+            response.raise_for_status()
+            file.writelines(response.iter_content(1 << 20))
+    except requests.RequestException as error:
+        raise ShipError(f"cannot download from the Debian mirror: {error}") from None
+    return path
