@@ -60,6 +60,7 @@ def _run(
 ) -> Verdict:
     plan = json.loads(archive.read("plan.json"))
     threshold = plan["gpu_threshold" if gpu else "threshold"]
+    batches = plan["batches"] + (plan["gpu_batches"] if gpu else [])
     owners, first_logits = ["the start", *["loading"] * (len(steps) - 1)], {}
     for name, case in plan["types"].items():
         pool, size = archive.read(f"{name}.blocks"), case["block_bytes"]
@@ -68,9 +69,9 @@ def _run(
         with open(path, "wb") as file:
             file.write(archive.read(f"{name}.header"))
             file.write(b"".join(map(blocks.__getitem__, draw(name, len(blocks), case["blocks"]))))
-        steps += open_steps(path, threads=1, context=256, batch=16)
+        steps += open_steps(path, threads=1, context=256, batch=32 if gpu else 16)
         first_logits[name] = len(steps)
-        steps += [step("logits", token_bytes(batch), 1) for batch in plan["batches"]]
+        steps += [step("logits", token_bytes(batch), 1) for batch in batches]
         steps += [step("work")] * gpu
         owners += [name] * (len(steps) - len(owners))
 
@@ -86,14 +87,16 @@ def _run(
         return Verdict(f"{outcome.problem}, at {where}", blamed)
     for name, index in first_logits.items():
         if gpu and name in plan["gpu_types"]:
-            _, on_gpu, on_cpu, _ = outcome.replies[index + len(plan["batches"])].split()
+            _, on_gpu, on_cpu, _ = outcome.replies[index + len(batches)].split()
             if int(on_cpu) or not int(on_gpu):
                 return Verdict(f"left the products of {name} to the CPU")
         packed = archive.read(f"{name}.logits")
         expected, start = struct.unpack(f"<{len(packed) // 2}e", packed), 0
-        for batch, reply in zip(plan["batches"], outcome.replies[index:], strict=False):
+        for batch, reply in zip(batches, outcome.replies[index:], strict=False):
             found = struct.unpack(f"<{len(reply) // 4}f", reply)
-            error = _error(found, expected[start : start + len(found)])
+            # Of the GPU's long batch, only the end is stored.
+            wanted = expected[start : start + len(found)]
+            error = _error(found[-len(wanted) :], wanted)
             start += len(found)
             if not error <= threshold:
                 return Verdict(

@@ -52,7 +52,7 @@ class GpuRun:
         try:
             benches = list(self._benches(kind, request.patience, setup))
         except LoadError as error:
-            return f"{self.subject.variant} {error}"
+            return f"on this machine it {error}"
         cases = [
             *kernel_cases(self.flock, GPU, short=False),
             audio_case(self.flock, self.rules.audio, {}, GPU),

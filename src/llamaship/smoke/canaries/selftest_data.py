@@ -15,6 +15,9 @@ from llamaship.smoke.canaries.weights import Pool, matrix_shapes, write_canary
 from llamaship.smoke.thresholds import CPU, GPU
 
 _BATCHES = ([3], [41], [59, 26, 5, 35, 8, 9, 7, 32, 38])
+# Large enough for a GPU's tiled kernels, and no multiple of a tile.
+_GPU_BATCHES = (list(range(11, 64, 2)),)
+_UNSTORED = slice(sum(map(len, _BATCHES)), -9)
 _POOL_VALUES = 8192
 
 
@@ -39,13 +42,13 @@ def write_selftest(path: Path, pools: Mapping[str, Pool]) -> None:
             pool,
             lambda n, order=order: np.frombuffer(order.read(n), np.uint8),  # type: ignore[misc]
         )
-        expected = forward(canary, tensors, np.concatenate(_BATCHES))
+        expected = forward(canary, tensors, np.concatenate(_BATCHES + _GPU_BATCHES))
         types[name] = {"blocks": blocks, "block_bytes": pool.blocks.shape[1]}
         # The matrices come last in the file, and need no padding.
         members[f"{name}.header"] = scratch.read_bytes()[: -blocks * pool.blocks.shape[1]]
         members[f"{name}.blocks"] = pool.blocks.tobytes()
-        members[f"{name}.logits"] = expected.logits.astype("<f2").tobytes()
+        members[f"{name}.logits"] = np.delete(expected.logits, _UNSTORED, 0).astype("<f2").tobytes()
     scratch.unlink()
     plan = {"batches": _BATCHES, "threshold": CPU.selftest, "types": types}
-    plan |= {"gpu_threshold": GPU.selftest, "gpu_types": GPU_TYPES}
+    plan |= {"gpu_threshold": GPU.selftest, "gpu_types": GPU_TYPES, "gpu_batches": _GPU_BATCHES}
     write_zip(path, members | {"plan.json": json.dumps(plan).encode()})

@@ -1,0 +1,83 @@
+/* A stand-in for NVIDIA's driver or, with -DVULKAN, for the Vulkan loader. It lists cards, and no more.
+ *   STAND_IN_CUDA, STAND_IN_VULKAN   cards, as "8.6:Name,..." and "KIND:VENDOR:Name,..."; or a fault
+ *   STAND_IN_DRIVER                  the driver's version number
+ *   STAND_IN_LOG                     a file that gets a line whenever this library is opened */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static char *cards[8];
+static int count;
+
+__attribute__((constructor)) static void note(void) {
+    FILE *log = getenv("STAND_IN_LOG") ? fopen(getenv("STAND_IN_LOG"), "a") : NULL;
+    if (!log) return;
+    fprintf(log, "%d\n", getpid());
+    fclose(log);
+}
+
+static int start(const char *variable, int no_device) {
+    char *text = strdup(getenv(variable) ? getenv(variable) : "");
+    if (strcmp(text, "crash") == 0) raise(SIGSEGV);
+    while (strcmp(text, "hang") == 0) pause();
+    if (strncmp(text, "error ", 6) == 0) return atoi(text + 6);
+    count = 0;
+    for (char *card = strtok(text, ","); card; card = strtok(NULL, ",")) cards[count++] = card;
+    return count ? 0 : no_device;
+}
+
+static int version(void) { return getenv("STAND_IN_DRIVER") ? atoi(getenv("STAND_IN_DRIVER")) : 13000; }
+
+/* For the stand-in module. */
+const char *stand_in_card(int index) { return index < count ? strrchr(cards[index], ':') + 1 : NULL; }
+
+/* Equal names are one card. */
+static void identify(int index, unsigned char uuid[16]) {
+    memset(uuid, 0, 16);
+    for (const char *c = stand_in_card(index); *c; c++) uuid[strlen(c) % 16] += (unsigned char)*c;
+}
+
+#ifndef VULKAN
+int cuInit(unsigned flags) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return visible && !*visible ? 100 : start("STAND_IN_CUDA", 100);
+}
+int cuDriverGetVersion(int *out) { return *out = version(), 0; }
+int cuDeviceGetCount(int *out) { return *out = count, 0; }
+int cuDeviceGet(int *out, int index) { return *out = index, 0; }
+int cuDeviceGetName(char *out, int size, int index) { return snprintf(out, size, "%s", stand_in_card(index)), 0; }
+int cuDeviceGetUuid(unsigned char *out, int index) { return identify(index, out), 0; }
+int cuDeviceGetAttribute(int *out, int which, int index) {
+    *out = atoi(which == 75 ? cards[index] : strchr(cards[index], '.') + 1);
+    return which == 75 || which == 76 ? 0 : 1;
+}
+int stand_in_start(void) { return cuInit(0); }
+#else
+#include <vulkan/vulkan_core.h>
+
+int stand_in_start(void) { return start("STAND_IN_VULKAN", VK_ERROR_INCOMPATIBLE_DRIVER); }
+
+VkResult vkCreateInstance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *with, VkInstance *out) {
+    if (info->pApplicationInfo->apiVersion != VK_API_VERSION_1_2 || info->enabledExtensionCount) abort();
+    return stand_in_start();
+}
+VkResult vkEnumeratePhysicalDevices(VkInstance instance, uint32_t *found, VkPhysicalDevice *out) {
+    for (long i = 0; i < count; i++) out[i] = (VkPhysicalDevice)i;
+    return *found = count, VK_SUCCESS;
+}
+void vkGetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysicalDeviceProperties *out) {
+    const char *name = stand_in_card((long)device);
+    *out = (VkPhysicalDeviceProperties){.apiVersion = strstr(name, "old") ? VK_API_VERSION_1_1 : VK_API_VERSION_1_3,
+                                        .driverVersion = version()};
+    sscanf(cards[(long)device], "%u:%x", &out->deviceType, &out->vendorID);
+    strcpy(out->deviceName, name);
+}
+void vkGetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *out) {
+    VkPhysicalDeviceIDProperties *id = out->pNext;
+    if (id->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES) abort();
+    vkGetPhysicalDeviceProperties(device, &out->properties);
+    identify((long)device, id->deviceUUID);
+}
+#endif
