@@ -103,6 +103,8 @@ gpu_variants:
     platforms: [linux-x86_64, windows-x86_64]
     toolchains: {linux-x86_64: linux-x86_64-vulkan}
     lavapipe: linux-x86_64-lavapipe
+    known_limits:
+      loud-[fq]*/11tokens-*: products of a batch are in half precision, which ends at 65504
   - name: cu11
     backend: cuda
     platforms: [linux-x86_64, windows-x86_64]
@@ -112,6 +114,8 @@ gpu_variants:
       toolkit: "11.8"
       architectures: [sm_50, sm_60, sm_61, sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, compute_90]
       compression: lz4
+    known_limits: &half-precision
+      loud-[fq]*: ggml's kernels hold activations, or their sums, in half precision, which ends at 65504
   - name: cu12
     backend: cuda
     platforms: [linux-x86_64, windows-x86_64]
@@ -123,6 +127,7 @@ gpu_variants:
         [sm_50, sm_60, sm_61, sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120a, compute_90]
       # zstd would raise the oldest driver from 525 to 550.
       compression: lz4
+    known_limits: *half-precision
   - name: cu13
     backend: cuda
     platforms: [linux-x86_64, windows-x86_64]
@@ -133,6 +138,7 @@ gpu_variants:
       toolkit: "13.0"
       architectures: [sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120a, compute_90]
       compression: zstd
+    known_limits: *half-precision
   - name: metal
     backend: metal
     platforms: [macos-arm64]

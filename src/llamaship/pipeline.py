@@ -189,7 +189,10 @@ class Pipeline:
 
     def _about_gpu(self, variant: Variant) -> dict[str, object]:
         module = self.workshop.module(variant)
-        about: dict[str, object] = {"gate_rules": self.gate.subject(variant, module).rules}
+        about: dict[str, object] = {
+            "gate_rules": self.gate.subject(variant, module).rules,
+            "known_limits": variant.known_limits,
+        }
         if (cuda := variant.cuda) and (toolkit := self.workshop.cuda_toolkit(variant)):
             about["cuda"] = {
                 "toolkit": cuda.toolkit,

@@ -17,17 +17,6 @@ HASWELL = next(host for host in HOSTS if "Broadwell" in host["name"])
 X86_FLAGS = sorted(KNOWN_FLAGS["x86_64"])
 
 
-@pytest.fixture
-def explain(folder, ship):
-    def run(host):
-        (folder / "host.json").write_text(json.dumps(host), encoding="utf-8-sig")
-        status, output, _ = ship("explain", "--host", "host.json", "--json")
-        assert status == 0
-        return json.loads(output)
-
-    return run
-
-
 @pytest.mark.parametrize("host", HOSTS, ids=lambda host: host["name"])
 def test_each_recorded_machine(explain, host):
     assert explain(host)["cpu"] == host["expect"]["cpu"]

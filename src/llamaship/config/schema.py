@@ -167,6 +167,8 @@ class GpuVariantEntry(Section):
     cuda: CudaSection | None = None
     # The toolchain pin that holds Mesa's software device.
     lavapipe: Name | None = None
+    # By a pattern of the gate's cases: why this backend cannot get them right.
+    known_limits: dict[Text, Text] = {}
 
 
 class Wheel(Section):

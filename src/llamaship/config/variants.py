@@ -49,6 +49,10 @@ class Variant:
         return self.gpu.entry.backend if self.gpu else "cpu"
 
     @property
+    def known_limits(self) -> Mapping[str, str]:
+        return self.gpu.entry.known_limits if self.gpu else {}
+
+    @property
     def cuda(self) -> Cuda | None:
         return self.gpu.cuda if self.gpu else None
 

@@ -131,7 +131,7 @@ def _outcome(record: Record) -> str:
         (r.error / r.threshold for r in record.results if r.error and r.threshold), default=0
     )
     left = len({result.case for result in record.results} - ran)
-    notes = [f", {left} not run"] * bool(left) + [f", at most {worst:.0%} of a threshold"] * bool(
+    notes = [f", {left} skipped"] * bool(left) + [f", at most {worst:.0%} of a threshold"] * bool(
         worst
     )
     return f"{len(ran)} {what} ok{''.join(notes)}"

@@ -44,4 +44,5 @@ def audio_case(
             pair = None, floats(replies[0], OUTPUT_WIDTH), floats(expected, OUTPUT_WIDTH)
             yield from case.compare([pair], thresholds.limits["audio"], name)
 
-    return Case("audio", "conformer", [audio_step(flock)], judge, "f32")
+    # The spectrogram's transform and its filter bank.
+    return Case("audio", "conformer", [audio_step(flock)], judge, "f32", cpu_products=2)

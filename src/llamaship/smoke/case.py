@@ -24,6 +24,8 @@ class Case:
     time_limit: float = 20
     # Whether it runs a model.
     computes: bool = True
+    # How many of its matrix products upstream keeps on the CPU, whatever GPU there is.
+    cpu_products: int = 0
 
     def result(self, **fields: object) -> Result:
         known = {"group": self.group, "case": self.name, "weight_type": self.weight_type}

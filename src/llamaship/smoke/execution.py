@@ -113,10 +113,11 @@ def on_device(case: Case, backends: bytes, results: Iterable[Result]) -> Iterato
     work = next(line for line in backends.splitlines() if line.startswith(b"work "))
     on_gpu, on_cpu, attentions = map(int, work.split()[1:])
     products = f"{on_cpu} of {on_cpu + on_gpu} matrix products ran on the CPU"
-    if on_gpu and not on_cpu:
-        yield from results
+    if on_gpu and on_cpu <= case.cpu_products:
+        yield from (results := list(results))
         skipped = "the device has no flash attention for this case" if attentions else None
-        yield case.result(group="device", skipped=skipped)
+        if not all(result.skipped for result in results):
+            yield case.result(group="device", skipped=skipped)
         return
     yield from (result for result in results if result.problem)
     if case.weight_type in GPU_TYPES:

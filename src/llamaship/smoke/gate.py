@@ -79,7 +79,12 @@ class Gate:
             variant=variant.name,
             core=self.core.digest,
             module=module.files[module_file(variant)].sha256,
-            rules=digest(self.rules.digest, variant.needs, self.core.files[SELFTEST].sha256),
+            rules=digest(
+                self.rules.digest,
+                variant.needs,
+                variant.known_limits,
+                self.core.files[SELFTEST].sha256,
+            ),
         )
 
     def judge(self, variant: Variant, module: Component, request: Request) -> Verdict:
@@ -228,7 +233,16 @@ class Gate:
         folders = [toolkit / "lib64", toolkit / "lib"] if toolkit else []
         with self._installed(module, "unverified", "is on test") as tree:
             progress = self._cache.progress
-            run = GpuRun(tree, subject, self.rules, self.flock, self.real_model, progress, folders)
+            run = GpuRun(
+                tree,
+                subject,
+                self.rules,
+                self.flock,
+                self.real_model,
+                variant.known_limits,
+                progress,
+                folders,
+            )
             outcome = run.on(kind, request, setup, passed)
         if isinstance(outcome, str) and kind == NATIVE and request.reuse:
             # This goes into the wheel, which says nothing else of the build machine.

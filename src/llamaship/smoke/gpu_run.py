@@ -1,8 +1,9 @@
 """The gate on each GPU of this machine, from a runtime tree. It needs no project or compiler."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from llamaship.evidence import LAVAPIPE, NATIVE, Record, Result, Subject
@@ -17,6 +18,7 @@ from llamaship.loader._types import Card
 from llamaship.progress import Progress
 from llamaship.smoke.audio_case import audio_case
 from llamaship.smoke.canaries.flock import Flock
+from llamaship.smoke.case import Case
 from llamaship.smoke.execution import Bench, GpuSide, examine, has_case
 from llamaship.smoke.kernel_cases import coverage, kernel_cases
 from llamaship.smoke.machines import Machine
@@ -37,6 +39,7 @@ class GpuRun:
     flock: Flock
     # Without it, its cases are recorded as not run.
     real_model: Path | None
+    known_limits: Mapping[str, str]
     progress: Progress
     # Searched for NVIDIA's libraries before the usual places.
     folders: Sequence[Path] = ()
@@ -61,6 +64,7 @@ class GpuRun:
         real = real_cases(model, self.rules.model, self.rules.model_reference, GPU)
         if self.real_model:
             cases += real
+        cases = [self._within_limits(case) for case in cases]
         if not has_case(cases, request, selftest=True):
             return request.no_case(kind)
         records = []
@@ -84,6 +88,19 @@ class GpuRun:
             )
             records.append(record)
         return records
+
+    def _within_limits(self, case: Case) -> Case:
+        """Wrong output within a known limit is no failure, and no pass either."""
+        reasons = [why for name, why in self.known_limits.items() if fnmatchcase(case.name, name)]
+
+        def judge(_: Case, replies: Sequence[bytes]) -> list[Result]:
+            results = list(case.judge(case, replies))
+            wrong = next((result.problem for result in results if result.problem), None)
+            return (
+                [case.result(skipped=f"known limit: {reasons[0]} ({wrong})")] if wrong else results
+            )
+
+        return replace(case, judge=judge) if reasons else case
 
     def _benches(
         self, kind: str, patience: float, setup: Sequence[bytes]

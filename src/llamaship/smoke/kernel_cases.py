@@ -79,7 +79,8 @@ def _paths(canary: Canary) -> list[Path]:
         # Each expert gets about half of a batch.
         return [Path((1, 1, 1, 1, 9, 64)), Path((1, 1, 1, 1, 24), repack=False, threads=1)]
     if canary.family == "loud":
-        return [Path(_BRIEF), Path(_BRIEF, repack=False, threads=1, flash=False)]
+        # Single tokens are also judged apart, as a GPU may be known to fail in a batch.
+        return [Path(_BRIEF), Path(_BRIEF, repack=False, threads=1, flash=False), Path((1, 1, 1))]
     batches = _LONG if canary.name in ("deep-f32", "bloom-q4_K") else (1, 1, 9, 64, 1)
     return [
         Path(batches, then="second request"),

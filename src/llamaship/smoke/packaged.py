@@ -36,6 +36,7 @@ class _Variant(BaseModel):
     core: str
     module: str
     gate_rules: str = ""
+    known_limits: dict[str, str] = {}
 
 
 class _Manifest(BaseModel):
@@ -107,7 +108,9 @@ class PackagedGate:
         with tempfile.TemporaryDirectory(dir=self._cache.root / "stages") as tree:
             for archive in archives:
                 _unpack(archive, Path(tree))
-            run = GpuRun(Path(tree), subject, rules, flock, model, self._cache.progress)
+            run = GpuRun(
+                Path(tree), subject, rules, flock, model, entry.known_limits, self._cache.progress
+            )
             for kind in request.machines:
                 if isinstance(outcome := run.on(kind, request), str):
                     not_run[kind] = outcome

@@ -57,7 +57,11 @@ def test_a_model_answers_on_the_gpu_beside_a_cpu_without_avx(machine, answers):
 @pytest.mark.parametrize(
     ("cuda", "driver", "words"),
     [
-        ("error 34", 13000, "is a toolkit's stub, not a driver. Take its folder off LD_LIBRARY_PATH"),
+        (
+            "error 34",
+            13000,
+            "is a toolkit's stub, not a driver. Take its folder off LD_LIBRARY_PATH",
+        ),
         ("error 803", 13000, "Reboot after a driver update"),
         ("error 999", 13000, "does not start (error 999)"),
         ("crash", 13000, "libcuda.so.1 crashed: Segmentation fault"),
@@ -121,7 +125,12 @@ def test_a_verdict_lasts_until_driver_card_or_module_changes(chosen, opened, tre
         return opened() - 2
 
     assert [tests(), tests()] == [1, 0]
-    assert [tests(driver=13010), tests("8.6:A40"), tests(GGML_CUDA_PDL="0"), tests()] == [1, 1, 1, 0]
+    assert [tests(driver=13010), tests("8.6:A40"), tests(GGML_CUDA_PDL="0"), tests()] == [
+        1,
+        1,
+        1,
+        0,
+    ]
     with (tree / "lib" / "libggml-cuda-cu12.so").open("ab") as module:
         module.write(b"\0")
     assert [tests(), tests()] == [1, 0]
@@ -179,7 +188,10 @@ def test_what_the_user_hides_or_names_holds_for_vulkan(chosen):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"LLAMA_RUNTIME_GPU": "cu13"}, "cu13 needs NVIDIA driver 580 or later (CUDA 13.0) for A10"),
+        (
+            {"LLAMA_RUNTIME_GPU": "cu13"},
+            "cu13 needs NVIDIA driver 580 or later (CUDA 13.0) for A10",
+        ),
         ({"LLAMA_RUNTIME_GPU": "cu11"}, 'has cu12, cu13. Install "llama-runtime[cu11]"'),
         ({"LLAMA_RUNTIME_GPU": "yes"}, "It may also be none or require"),
         ({"LLAMA_RUNTIME_GPU_TIMEOUT": "soon"}, "must be a number of seconds"),

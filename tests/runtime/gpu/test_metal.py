@@ -1,0 +1,119 @@
+"""All that can be tested without macOS. The modules are stand-ins, cross-linked by Zig."""
+
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from llamaship.build.components import Component, File, module_file
+from llamaship.descriptors import describe_module
+from llamaship.package import backend
+from llamaship.package.wheels import wheel_sources
+from llamaship.stage import contents, write_files
+
+SHADERS = (
+    '__attribute__((used, section("__DATA,__ggml_metallib"))) char s[] = "kernel void k() {}";'
+)
+ENTRY = "void *ggml_backend_init(void) { return 0; }"
+
+
+@pytest.fixture(scope="module")
+def link(tmp_path_factory):
+    names = "ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"
+    caches = dict.fromkeys(names, str(tmp_path_factory.mktemp("zig")))
+
+    def run(source=SHADERS + ENTRY, target="aarch64-macos.14.0", *options):
+        folder = tmp_path_factory.mktemp("metal")
+        (folder / "module.c").write_text(source)
+        zig = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-shared", "-O2", "-s"]
+        names = "-Wl,-rpath,@loader_path,-install_name,@rpath/libmetal.dylib"
+        command = [*zig, names, *options, "module.c", "-o", "libmetal.dylib"]
+        subprocess.run(command, cwd=folder, env=os.environ | caches, check=True)
+        return folder / "libmetal.dylib"
+
+    return run
+
+
+@pytest.fixture
+def audit(folder, ship):
+    return lambda path: ship("audit", "--variant", "metal", "--module", path)[::2]
+
+
+def test_a_good_module_passes_until_it_is_edited(link, audit):
+    path = link()
+    assert audit(path)[0] == 0
+    path.write_bytes(path.read_bytes().replace(b"void k()", b"void j()"))
+    assert "was changed after it was signed" in audit(path)[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([ENTRY], "has no embedded shaders"),
+        ([SHADERS], "does not export ggml_backend_init"),
+        (
+            [SHADERS + ENTRY, "aarch64-macos.15.2"],
+            "needs macOS 15.2.0, but the platform claims 14.0",
+        ),
+        ([SHADERS + ENTRY, "x86_64-macos.14.0"], "is for x86_64, not arm64"),
+        ([SHADERS + ENTRY, "x86_64-macos.14.0"], "has no code signature"),
+        ([SHADERS + ENTRY, "aarch64-macos.14.0", "-Wl,-rpath,/build"], "@loader_path: /build"),
+        (
+            [SHADERS + ENTRY, "aarch64-macos.14.0", "-Wl,-install_name,/opt/lib/libm.dylib"],
+            "names /opt/lib/libm.dylib",
+        ),
+    ],
+)
+def test_each_fault_fails(link, audit, arguments, words):
+    status, errors = audit(link(*arguments))
+    assert status == 1
+    assert words in errors
+
+
+@pytest.mark.parametrize("length", [0, 3, 40, 700, 9000])
+def test_a_file_that_is_cut_short(link, audit, length):
+    os.truncate(path := link(), length)
+    assert audit(path)[0] == 1
+
+
+def test_the_pin_has_the_recipes_options(project, pipeline):
+    declared = (pipeline.workshop.source() / "ggml" / "CMakeLists.txt").read_text()
+    options = {name: setting.value for name, setting in project.variants["metal"].cmake.items()}
+    for name in (name for name in options if name.startswith("GGML_")):
+        assert re.search(rf"option\(\s*{name}\s", declared), name
+    assert options["GGML_METAL_EMBED_LIBRARY"] == "ON"
+    assert options["CMAKE_OSX_DEPLOYMENT_TARGET"] == "14.0"
+
+
+def test_pip_takes_the_wheel_only_for_arm64_from_macos_14(link, project, tmp_path):
+    platform = next(p for p in project.matrix.platforms if p.name == "macos-arm64")
+    name = module_file(project.variants["metal"])
+    module = Component("metal", {name: File.at(link())}, tmp_path)
+    files = contents(module) | describe_module(project, platform, module, module, "unverified", "")
+    sources = wheel_sources(project, platform, {}, {"armv8": {}, "metal": files})
+    write_files(tmp_path / "source", sources["llama-runtime-metal"])
+    wheel = backend.pack(tmp_path / "source", tmp_path)
+    with zipfile.ZipFile(wheel) as archive:
+        assert f"llama_runtime/{name}" in archive.namelist()
+        metadata = archive.read("llama_runtime_metal-0.1.0.dist-info/METADATA")
+    assert b"Requires-Dist: llama-runtime-cpu==0.1.0" in metadata
+
+    def fits(tag):
+        pip = [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "--no-index",
+            "--no-deps",
+            "--platform",
+            tag,
+        ]
+        done = subprocess.run([*pip, "-d", tmp_path / tag, wheel], capture_output=True, check=False)
+        return done.returncode == 0
+
+    tags = "macosx_15_0_arm64", "macosx_13_0_arm64", "macosx_15_0_x86_64"
+    assert list(map(fits, tags)) == [True, False, False]

@@ -1,0 +1,158 @@
+"""A release made without a GPU, and its gate on a machine with a stand-in for one."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from llamaship.cache import folder_hashes
+from llamaship.commands import Commands
+from llamaship.config.defaults import write_project
+from llamaship.config.project import load_project
+from llamaship.evidence import Ledger
+from llamaship.smoke import gate as gate_module
+from llamaship.workshop import Workshop
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory, stand_in, drivers):
+    """Releases avx2 and a stand-in as vulkan. Returns that variant's entry of the manifest."""
+    root = tmp_path_factory.mktemp("project")
+    write_project(root)
+    matrix = root / "build_matrix.yaml"
+    matrix.write_text(matrix.read_text().replace("    lavapipe: linux-x86_64-lavapipe\n", ""))
+    project, real, module = load_project(matrix), Workshop.module, stand_in("vulkan")
+
+    class ApartLedger(Ledger):
+        """Keeps the stand-in's records out of the user's cache, and each release's apart."""
+
+        def __init__(self, folder):
+            super().__init__(folder)
+            self.own = Ledger(root / "ledger")
+
+        def folder(self, subject):
+            apart = subject.variant == "vulkan"
+            return self.own.folder(subject) if apart else super().folder(subject)
+
+    def run(dist):
+        shutil.rmtree(root / "ledger", ignore_errors=True)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Workshop, "module", lambda w, v, *a: module if v.gpu else real(w, v, *a))
+            patch.setattr(gate_module, "Ledger", ApartLedger)
+            patch.setattr("llamaship.pipeline.Ledger", ApartLedger)
+            patch.setenv("LD_LIBRARY_PATH", str(drivers))
+            patch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+            Commands(project).release(project.select(["avx2", "vulkan"]), dist)
+        return json.loads((dist / "manifest.json").read_bytes())["variants"][-1]
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def original(release, tmp_path_factory):
+    dist = tmp_path_factory.mktemp("original") / "dist"
+    entry = release(dist)
+    assert entry["status"] == "unverified"
+    assert entry["reason"] == "the build machine has no GPU that it can use"
+    return dist
+
+
+@pytest.fixture
+def carried(original, tmp_path):
+    """Without the large model."""
+    return shutil.copytree(original, tmp_path / "dist", ignore=shutil.ignore_patterns("*.gguf"))
+
+
+@pytest.fixture(scope="module")
+def gate(drivers, tmp_path_factory):
+    home = tmp_path_factory.mktemp("gpu-machine")
+
+    def run(dist, cards, *arguments):
+        """With no program on PATH, no project, and a cache that has no source or toolchain."""
+        env = {"HOME": str(home), "PATH": "", "HF_HUB_OFFLINE": "1", "STAND_IN_VULKAN": cards}
+        command = [sys.executable, "-m", "llamaship", "gate", "--dist", dist, *arguments]
+        env["LD_LIBRARY_PATH"] = str(drivers)
+        done = subprocess.run(
+            command, env=env, cwd=home, capture_output=True, text=True, check=False
+        )
+        kinds = {path.name for path in home.glob(".cache/llamaship/*")}
+        assert kinds <= {"canaries", "stages"}
+        return done.returncode, done.stdout + done.stderr
+
+    return run
+
+
+def test_its_record_joins_the_release(gate, carried, release, model):
+    (carried / "gate" / "model.gguf").symlink_to(model)
+    before = folder_hashes(carried)
+    status, output = gate(carried, "2:1002:picky Radeon")
+    assert status == 0, output
+    after = folder_hashes(carried)
+    (name,) = after.keys() - before.keys()
+    assert after.items() > before.items()
+    record = json.loads((carried / name).read_bytes())
+    assert (record["machine"], record["cpu"]) == ("native", "picky Radeon")
+    skipped = {r["weight_type"] for r in record["results"] if r["skipped"]}
+    assert skipped == {"iq2_s"}
+    assert all(r["skipped"] for r in record["results"] if r["weight_type"] == "iq2_s")
+    assert {"real/answer", "selftest", "conformer"} <= {r["case"] for r in record["results"]}
+
+    entry = release(carried)
+    assert (entry["status"], entry["module"]) == ("passed", record["subject"]["module"])
+    assert name in entry["evidence"]
+
+    record["subject"]["module"] = "0" * 64
+    (carried / name).write_text(json.dumps(record))
+    assert release(carried)["status"] == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("card", "words"),
+    [
+        ("idle", "matrix products ran on the CPU"),
+        ("wrong", "against NumPy logits"),
+        ("dying", "crashed: Aborted"),
+    ],
+)
+def test_a_faulty_device_fails(gate, carried, card, words):
+    status, output = gate(carried, f"2:1002:{card}", "--case", "llama-q4_0/11tokens-repack*")
+    assert status == 1
+    assert f"FAILED vulkan: on {card}, " in output
+    assert words in output
+    assert "repeat: llamaship gate --variant vulkan --case" in output
+
+
+def test_a_known_limit_is_neither_a_failure_nor_a_pass(gate, carried):
+    status, output = gate(carried, "2:1002:wrong", "--case", "loud-q8_0/11tokens*")
+    assert (status, "skipped" in output) == (0, True)
+    assert gate(carried, "2:1002:wrong", "--case", "loud-q8_0/3tokens*")[0] == 1
+
+
+def test_cases_without_their_model_are_skipped(gate, carried):
+    assert "skipped" in gate(carried, "2:1002:Radeon", "--case", "[rc]*")[1]
+
+
+@pytest.mark.parametrize("cards", ["", "4:10005:llvmpipe"])
+def test_no_hardware_is_no_pass(gate, carried, cards):
+    status, output = gate(carried, cards)
+    assert (status, "nothing was run" in output) == (1, True)
+    assert not list(carried.glob("evidence/vulkan-smoke-*"))
+
+
+def test_files_that_are_not_the_releases(gate, carried, tmp_path):
+    assert gate(tmp_path / "nowhere", "")[0] == 2
+    assert "are: vulkan" in gate(carried, "", "--variant", "cu12")[1]
+    (archive,) = carried.glob("archives/*gpu-vulkan*")
+    archive.write_bytes(archive.read_bytes()[:-1])
+    assert "is not the file that manifest.json lists" in gate(carried, "2:1002:Radeon")[1]
+    archive.unlink()
+    assert "copy it from the release" in gate(carried, "2:1002:Radeon")[1]
+
+
+def test_the_extra_brings_a_cpu_module(original, pip_install, user, drivers, tmp_path):
+    python = pip_install(tmp_path / "venv", "--no-index", "-f", original, "llama-runtime[vulkan]")
+    code = "import llama_runtime.auto as auto; print(auto.runtime.cpu, auto.runtime.gpu)"
+    done = user(code, program=python, LD_LIBRARY_PATH=drivers, STAND_IN_VULKAN="2:1002:Radeon")
+    assert (done.stdout, done.stderr) == ("avx2 vulkan\n", "")

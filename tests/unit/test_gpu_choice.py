@@ -1,0 +1,183 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llamaship.descriptors import gpu_candidate
+from llamaship.loader._gpu_advice import advice, advice_without_wheel
+from llamaship.loader._gpu_choice import choose_gpu, least_driver
+from llamaship.loader._gpu_signs import nvidia_release, signs
+
+HOSTS = json.loads((Path(__file__).parents[1] / "data" / "hosts.json").read_bytes())["hosts"]
+LINUX = {"os": "linux", "arch": "x86_64", "libc": "glibc 2.36", "cpu_flags": ["sse2"]}
+CAPABILITIES = [
+    "3.7",
+    "5.2",
+    "6.0",
+    "6.1",
+    "7.0",
+    "7.5",
+    "8.0",
+    "8.6",
+    "8.9",
+    "9.0",
+    "10.0",
+    "10.3",
+    "12.0",
+    "13.0",
+]
+DRIVERS = ["10.2", "11.0", "11.4", "11.8", "12.0", "12.2", "12.4", "12.9", "13.0", "13.3"]
+
+
+def nvidia(driver, *capabilities, **more):
+    cards = [
+        {"vendor": "nvidia", "name": f"card {n} ({value})", "compute_capability": value, **more}
+        for n, value in enumerate(capabilities)
+    ]
+    return LINUX | {"cuda_driver": driver, "gpus": cards}
+
+
+@pytest.fixture(scope="module")
+def offered(project):
+    platform = project.local_platform()
+    return [gpu_candidate(project, platform, v) for v in project.gpu_variants_of(platform)]
+
+
+@pytest.mark.parametrize("host", HOSTS, ids=lambda host: host["name"])
+def test_each_recorded_machine(explain, host):
+    answer = explain(host)
+    assert answer["gpu"] in host["expect"]["gpu"]
+    assert bool(answer["advice"]) == bool(host["gpus"] and not answer["gpu"])
+
+
+@pytest.mark.parametrize(
+    ("name", "driver", "capabilities"),
+    [
+        ("cu11", "11.0", "5.0 5.2 6.0 6.1 7.0 7.5 8.0 8.6 8.9 9.0"),
+        ("cu12", "12.0", "5.0 5.2 6.0 6.1 7.0 7.5 8.0 8.6 8.9 9.0 10.0 10.3 12.0"),
+        ("cu13", "13.0", "7.5 8.0 8.6 8.9 9.0 10.0 10.3 12.0 14.0"),
+    ],
+)
+def test_common_cards_work_on_the_oldest_driver(offered, name, driver, capabilities):
+    choice = choose_gpu(nvidia(driver, *capabilities.split()), offered, name)
+    assert len(choice.cards) == len(capabilities.split())
+
+
+@pytest.mark.parametrize(
+    ("native", "ptx", "compression", "card", "least"),
+    [
+        (["80"], [], "lz4", "8.6", (12, 0)),
+        (["86"], [], "lz4", "8.0", None),
+        (["86"], [], "lz4", "9.0", None),
+        (["80"], [], "zstd", "8.6", (12, 4)),
+        ([], ["80"], "none", "9.0", (12, 9)),
+        ([], ["90"], "none", "8.9", None),
+        (["120a"], [], "lz4", "12.0", (12, 0)),
+        (["120a"], ["120a"], "lz4", "12.1", None),
+    ],
+)
+def test_nvidias_rules(native, ptx, compression, card, least):
+    code = {"toolkit": "12.9", "native": native, "ptx": ptx, "compression": compression}
+    assert least_driver(code, {"compute_capability": card}) == least
+
+
+def test_if_none_serves_all_the_one_that_serves_most(offered):
+    choice = choose_gpu(nvidia("13.0", "3.7", "6.1", "6.1", "12.0"), offered)
+    assert (choice.gpu, choice.cards) == ("cu12", [1, 2, 3])
+    assert choice.rejected["cu13"].startswith("serves fewer cards than cu12: it has no code for")
+
+
+def test_a_variant_may_need_a_newer_libc(offered):
+    choice = choose_gpu(nvidia("13.0", "9.0") | {"libc": "glibc 2.17"}, offered)
+    assert choice.gpu == "cu12"
+    assert choice.rejected["cu13"].startswith("needs glibc 2.27")
+
+
+@given(
+    st.sampled_from(DRIVERS),
+    st.lists(st.sampled_from(CAPABILITIES), max_size=5),
+    st.booleans(),
+    st.sets(st.sampled_from(["vulkan", "cu11", "cu12", "cu13"])),
+    st.randoms(use_true_random=False),
+)
+def test_the_choice_serves_most_and_is_never_silent(offered, driver, cards, vulkan, names, random):
+    host = nvidia(driver, *cards, vulkan=vulkan)
+    installed = [candidate for candidate in offered if candidate["name"] in names]
+    alone = {c["name"]: choose_gpu(host, [c]).cards for c in installed}
+    random.shuffle(installed)
+    choice = choose_gpu(host, installed)
+    cuda = {name: served for name, served in alone.items() if served and name != "vulkan"}
+    if cuda:
+        assert choice.gpu == max(cuda, key=lambda name: (len(cuda[name]), name))
+    else:
+        assert choice.gpu == ("vulkan" if alone.get("vulkan") else None)
+    assert choice.cards == alone.get(choice.gpu, [])
+    assert {name for name, served in alone.items() if not served} <= choice.rejected.keys()
+    said = advice(host, installed, offered) or ""
+    for index, card in enumerate(host["gpus"]):
+        assert (f"{card['name']} is not used" in said) == (index not in choice.cards)
+
+
+@given(st.sampled_from(DRIVERS), st.sampled_from(CAPABILITIES))
+def test_an_extra_that_is_advised_alone_cures(offered, driver, capability):
+    host = nvidia(driver, capability)
+    said = advice(host, [], offered)
+    if best := choose_gpu(host, offered).gpu:
+        assert said.endswith(f'To use it, install "llama-runtime[{best}]".')
+    else:
+        assert "install NVIDIA driver" in said or "No variant of this release serves it" in said
+
+
+@pytest.mark.parametrize(
+    ("vendors", "release", "extra"),
+    [(["nvidia"], 470, "cu11"), (["intel", "nvidia"], 535, "cu12"), (["amd"], 0, "vulkan")],
+)
+def test_advice_from_file_names_alone(offered, vendors, release, extra):
+    assert f"[{extra}]" in advice_without_wheel(vendors, release, offered)
+
+
+def test_signs_of_a_gpu(tmp_path, monkeypatch):
+    def write(name, text=""):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    write("sys/class/drm/renderD128/device/vendor", "0x1002\n")
+    assert (signs(str(tmp_path)), nvidia_release(str(tmp_path))) == ([], 0)
+    write("dev/dri/renderD128")
+    write("dev/nvidiactl")
+    write("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.54.03")
+    assert (signs(str(tmp_path)), nvidia_release(str(tmp_path))) == (["amd", "nvidia"], 535)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+    assert signs(str(tmp_path)) == ["amd"]
+
+
+def test_metal_needs_an_arm64_process(explain):
+    mac = next(host for host in HOSTS if "M1" in host["name"])
+    answer = explain(mac | {"arch": "x86_64", "cpu_flags": ["sse2"]})
+    assert answer["gpu"] is None
+    assert "Rosetta" in answer["rejected"]["metal"]
+    assert "use an arm64 Python" in answer["advice"]
+
+
+@pytest.mark.parametrize("capability", [8.6, "8.6", "sm_86", 86, " 8.6 "])
+def test_a_card_as_people_type_it(explain, capability):
+    host = nvidia(12.2, capability, vendor="NVIDIA")
+    assert explain(host)["gpu"] == "cu12"
+
+
+@pytest.mark.parametrize(
+    ("host", "words"),
+    [
+        (nvidia("535.54", "8.6"), "the CUDA version that the driver supports"),
+        (nvidia("12.2", "Ampere"), "compute_capability"),
+        (nvidia("12.2", 12), "with its minor version"),
+    ],
+)
+def test_a_card_that_is_ambiguous(folder, ship, host, words):
+    (folder / "host.json").write_text(json.dumps(host))
+    status, _, errors = ship("explain", "--host", "host.json")
+    assert status == 2
+    assert words in errors

@@ -1,0 +1,145 @@
+import functools
+import hashlib
+import http.server
+import lzma
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llamaship.build.components import plan
+from llamaship.config.cuda import Narrowing, architectures
+from llamaship.config.project import load_project
+from llamaship.config.schema import Debian
+from llamaship.errors import InputError, ShipError
+from llamaship.toolchain import debian
+
+
+def options(project, name):
+    return {option: setting.value for option, setting in project.variants[name].cmake.items()}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('toolkit: "13.0"', 'toolkit: "13.2"', "nvcc 13.2 is refused: it miscompiles the IQ1_S"),
+        ('toolkit: "13.0"', 'toolkit: "10.2"', "knows CUDA 11, 12, 13"),
+        ("[sm_75, sm_80", "[sm_70, sm_80", "sm_70 is outside what CUDA 13.0 builds"),
+        ("[sm_75, sm_80", "[Turing, sm_80", "'Turing' is not an architecture"),
+        ("compression: lz4", "compression: zstd", "nvcc 11.8 cannot write zstd"),
+        ("- name: vulkan", "- name: require", "the name 'require' is taken"),
+        ("- name: vulkan", "- name: avx2", "the name 'avx2' is taken"),
+        ("backend: vulkan", "backend: cuda", "runs only Vulkan"),
+        ("backend: vulkan", "backend: vulkan\n    recipe: cpu", "does not build ggml-vulkan"),
+        ("platforms: [macos-arm64]", "platforms: [macos-x86_64]", "Metal needs an arm64"),
+        ("platforms: [macos-arm64]", "platforms: [macos-arm]", "did you mean 'macos-arm64'"),
+        ('macos: "14.0"', 'macos: "13.0"', "is newer than the macOS 13.0"),
+        (": linux-x86_64-cu12}", ": cu12}", "toolchain-cu12.yaml"),
+        ("nvidia-cublas>=13,<14", "nvidia cublas", "is not a requirement"),
+        ("variants: [cu12]", "variants: [cu12, avx2]", "mixes CPU and GPU"),
+        ("libc: glibc 2.27", "cmake: {CMAKE_CUDA_ARCHITECTURES: native}", "`cuda` section"),
+    ],
+)
+def test_a_mistake_in_the_matrix(edit, ship, old, new, words):
+    edit(old, new)
+    status, _, errors = ship("list")
+    assert status == 2
+    assert words in errors
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["sm_86,sm_120a,compute_86", "8.6+PTX 12.0", "86-real;86-virtual;120", " SM86, 86+ptx,120a,"],
+)
+def test_architectures_as_people_type_them(text):
+    assert architectures([text], "12.9") == (("86", "120a"), ("86",))
+
+
+@given(st.text("sm_compute0123456789.a+-,; ptxreal٣", max_size=16))
+def test_any_list_is_read_back_or_refused(project, text):
+    try:
+        cuda = project.variants["cu12"].cuda.narrow(Narrowing(text))
+    except InputError:
+        return
+    assert architectures(cuda.architectures, "12.9") == (cuda.native, cuda.ptx)
+
+
+def test_narrowing_changes_only_the_named_variant_and_is_marked(project):
+    narrowed = project.narrow(Narrowing("9.0", flash_attention=False), ["cu13"])
+    assert options(narrowed, "cu13")["CMAKE_CUDA_ARCHITECTURES"] == "90-real"
+    assert options(narrowed, "cu13")["GGML_CUDA_FA"] == "OFF"
+    assert [narrowed.variants[name].cuda.narrowed for name in ("cu12", "cu13")] == [False, True]
+    whole = Narrowing(" ".join(project.variants["cu13"].cuda.architectures))
+    assert not project.narrow(whole, ["cu13"]).variants["cu13"].cuda.narrowed
+
+
+def test_a_cuda_option_without_a_cuda_variant(folder, ship):
+    status, _, errors = ship("release", "--cuda-archs", "90")
+    assert (status, "--cuda-archs is for CUDA variants" in errors) == (2, True)
+
+
+def test_gpu_variants_are_built_only_when_named(project):
+    assert not any(variant.gpu for variant in project.select(every=True))
+    assert [v.name for v in project.select(["cu12"], every=True)][-2:] == ["amx", "cu12"]
+    with pytest.raises(InputError, match="metal has no toolchain for linux-x86_64"):
+        project.select(["metal"])
+
+
+@pytest.mark.parametrize(
+    ("release", "words"),
+    [("13.2", "is refused: it miscompiles"), ("12.9", "the variant is for 13.0"), ("13.0", None)],
+)
+def test_a_toolkit_that_the_user_names(project, tmp_path, release, words):
+    (tmp_path / "bin").mkdir()
+    for tool in ("nvcc", "cuobjdump"):
+        stand_in = tmp_path / "bin" / tool
+        stand_in.write_text(f"#!/bin/sh\necho 'Cuda compilation tools, release {release}, V1'\n")
+        stand_in.chmod(0o755)
+    own, platform = project.narrow(Narrowing(toolkit=tmp_path), ["cu13"]), project.local_platform()
+    job = plan(own, platform, own.variants["cu13"])
+    if words:
+        with pytest.raises(InputError, match=words):
+            _ = job.key
+        return
+    assert job.key != plan(project, platform, project.variants["cu13"]).key
+    names = {package.name for package in job.toolchain.packages}
+    assert "gxx_impl_linux-64" in names
+    assert not names & {"cuda-nvcc-tools", "libcublas"}
+
+
+def test_a_project_from_before_gpu_variants_opens(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "data" / "cpu-only", tmp_path, dirs_exist_ok=True)
+    project = load_project(tmp_path / "build_matrix.yaml")
+    assert [variant.name for variant in project.select()] == ["x64", "avx", "avx2", "avx512"]
+    assert project.gpu_variants_of(project.local_platform()) == []
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    (tmp_path / "mirror").mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "mirror")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("LLAMASHIP_DEBIAN_MIRROR", f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield tmp_path / "mirror"
+        server.shutdown()
+
+
+def test_debians_packages_are_locked_and_checked_by_hash(mirror, tmp_path):
+    (mirror / "pool").mkdir()
+    (mirror / "pool" / "tool_1~2_amd64.deb").write_bytes(b"another package")
+    wanted = hashlib.sha256(b"the package").hexdigest()
+    index = f"Package: tool\nFilename: pool/tool_1~2_amd64.deb\nSHA256: {wanted}\n\n"
+    for component in ("main", "non-free"):
+        (folder := mirror / "dists" / "x" / component / "binary-amd64").mkdir(parents=True)
+        (folder / "Packages.xz").write_bytes(lzma.compress(index.encode()))
+    pin = Debian(suite="x", names=("tool",), toolkit={})
+    pin = pin.model_copy(update={"packages": debian.solve(pin)})
+    with pytest.raises(ShipError, match=f"but the pin says {wanted}"):
+        debian.install(pin, tmp_path / "cuda", Path("cmake"), tmp_path / "log", lambda *_: None)
+    with pytest.raises(InputError, match="has no package other"):
+        debian.solve(pin.model_copy(update={"names": ("other",)}))
