@@ -17,6 +17,7 @@ GPU_MACHINES = (NATIVE, LAVAPIPE)
 MACHINES = (*GPU_MACHINES, "qemu", "sde", "bochs")
 # Bochs takes minutes, and runs only when asked for.
 DEFAULT_MACHINES = MACHINES[:-1]
+NO_REAL_MODEL = "the real model was not among the files"
 
 
 class Result(BaseModel):
@@ -140,7 +141,12 @@ class Verdict:
             failures = sum(len(record.failures) for record in self.records)
             return f"{failures} failure{'s' * (failures != 1)}"
         if self.status == "passed":
-            return "ran on real hardware"
+            whole = any(
+                all(result.skipped != NO_REAL_MODEL for result in record.results)
+                for record in self._runs
+                if record.machine == NATIVE
+            )
+            return "ran on real hardware" + ("" if whole else ", without the real model's cases")
         if self.status == "emulated":
             return f"ran under {', '.join(sorted(record.where for record in self._runs))}"
         return "; ".join(self.not_run.values()) or "has not been run"

@@ -51,7 +51,9 @@ class Gpus:
 
     def advice(self) -> str | None:
         offered, choice = self._installation.gpu_offers, self.choose()
-        if self.forced != "none" and not choice.gpu:
+        host = self.survey.host
+        unlisted = {"nvidia"} & set(host["gpu_signs"]) - {card["vendor"] for card in host["gpus"]}
+        if self.forced != "none" and (unlisted or not choice.gpu):
             # The cure may be a variant for another driver.
             self.survey.ask({candidate["backend"] for candidate in offered})
         installed = list(self.modules.values())

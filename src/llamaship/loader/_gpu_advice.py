@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ._gpu_choice import (
     DRIVER_RELEASES,
+    EVERY_CARD,
     GpuChoice,
     choose_gpu,
     driver_name,
@@ -40,7 +41,10 @@ def advice(
         slow = [gpus[i] for i in choice.cards if gpus[i].get("kind") == "software"]
         if slow and not slow[0].get("named"):
             return f"{slow[0]['name']} is a software device, and slower than the CPU module."
-        return None
+        # The user has ruled the other variants out, but not this one's cards.
+        left = choice.reasons[choice.gpu].items()
+        causes = [(gpus[i], why) for i, why in left if why and gpus[i].get("kind") != "software"]
+        return " ".join(f"{c['name']} is not used: {forced} {why}." for c, why in causes) or None
     names = {candidate["name"] for candidate in installed}
     others = [candidate for candidate in offered if candidate["name"] not in names]
     lines = list(_unlisted(host, choice, {c["backend"] for c in installed}, others))
@@ -50,9 +54,15 @@ def advice(
         if index in choice.cards:
             lines += _second_best(index, choice, installed, failed or {})
         elif not (choice.gpu and card.get("kind") == "integrated"):
-            causes = [f"{n} {why[index]}" for n, why in choice.reasons.items() if why.get(index)]
-            cause = "; ".join(causes) or "no variant in use serves it"
-            cure = _cure(host, index, choice, installed, others)
+            whys = [f"{n} {why[index]}" for n, why in choice.reasons.items() if why.get(index)]
+            cause = "; ".join(whys) or "no variant in use serves it"
+            # Another extra does not help a missing library or a card that is full.
+            waiting = any(
+                why.startswith("needs") and key in (EVERY_CARD, str(index))
+                for failures in (failed or {}).values()
+                for key, why in failures.items()
+            )
+            cure = "" if waiting else _cure(host, index, choice, installed, others)
             lines.append(f"{card['name']} is not used: {cause}.{cure}")
     return " ".join(dict.fromkeys(lines)) or None
 
@@ -93,10 +103,14 @@ def _unlisted(
     for backend in faulty:
         if backend == "cuda" or not choice.gpu:
             yield f"{_BACKENDS[backend]} is not used: {problems.get(backend)}."
+    used = [host["gpus"][index] for index in choice.cards]
+    # From its device file alone, a GPU of Intel's or AMD's may be the processor's own.
+    minor = {"intel"} if used else set()
+    minor |= {"amd" for card in used if card.get("kind") != "integrated"}
     for vendor in host.get("gpu_signs", ()):
         backend = "cuda" if vendor == "nvidia" and "cuda" in backends else "vulkan"
         listed = any(card["vendor"] == vendor for card in host.get("gpus", ()))
-        if not (listed or choice.gpu or backend in faulty) and backend in backends:
+        if not (listed or vendor in minor or backend in faulty) and backend in backends:
             problem = problems.get(backend, "no driver lists it. Install its Vulkan driver")
             yield f"This machine has {_VENDORS[vendor]} GPU, which is not used: {problem}."
 
@@ -137,6 +151,8 @@ def _cure(
         return f" To use it, {', or '.join(cures)}."
     if any(why.get(index) for why in choice.reasons.values()):
         return ""
+    if card["vendor"] == "nvidia" and not card.get("compute_capability"):
+        return " CUDA cannot judge it without its compute_capability."
     if card["vendor"] == "apple" and (translated := not_arm64(host)):
         return f" Metal {translated}."
     if card.get("vulkan") is False:
@@ -151,4 +167,6 @@ def _newer_driver(
     now = version(host.get("cuda_driver") or "0")
     needs = [(least_driver(code, card), c) for c in candidates if (code := c.get("cuda"))]
     later = [(least, candidate) for least, candidate in needs if least and least > now]
-    return min(later, key=lambda pair: pair[0]) if later else None
+    # With no driver at all, the oldest that would do may be older than the card.
+    pick = min if host.get("cuda_driver") else max
+    return pick(later, key=lambda pair: pair[0]) if later else None

@@ -47,7 +47,9 @@ def _loaded(names: Sequence[str]) -> dict[str, str]:
     mapped = _read("/proc/self/maps")
     found = {}
     for name in names:
-        if line := re.search(rf" (/.*/{re.escape(name)}(\.[0-9.]+)?)$", mapped, re.M):
+        # The file behind libcudart.so.11.0 is libcudart.so.11.8.89.
+        stem = re.escape(name.removesuffix(".0"))
+        if line := re.search(rf" (/.*/{stem}(\.[0-9.]+)?)$", mapped, re.M):
             found[name] = line[1]
     return found
 

@@ -35,6 +35,8 @@ _CUDA_ERRORS = {
     804: "is a compatibility driver that does not support this card. Remove cuda-compat",
 }
 _KINDS = {1: "integrated", 2: "discrete", 4: "software"}
+# By VkDriverId, as ggml prefers them: RADV, NVIDIA's and Mesa's for Intel first, Dozen last.
+_DRIVERS = {"3": 0, "4": 0, "6": 0, "23": 2}
 _VULKAN_1_2 = 1 << 22 | 2 << 12
 
 
@@ -108,15 +110,20 @@ class Survey:
     def _add_vulkan(self, devices: list[list[str]]) -> None:
         named = os.environ.get(VULKAN_DEVICES)
         visible = range(len(devices)) if named is None else re.findall(r"[0-9]{1,9}", named)
-        for index in dict.fromkeys(map(int, visible)):
+        indices = list(dict.fromkeys(map(int, visible)))
+        if named is None:
+            indices.sort(
+                key=lambda i: (int(devices[i][0]) < _VULKAN_1_2, _DRIVERS.get(devices[i][3], 1))
+            )
+        for index in indices:
             if index >= len(devices):
                 self._note("vulkan", f"{VULKAN_DEVICES} names device {index}, which does not exist")
                 continue
-            api, code, kind, driver, uuid, name = devices[index]
+            api, code, kind, _, driver, uuid, name = devices[index]
             vendor = PCI_VENDORS.get(int(code), "other")
             twins = [c for c in self.host["gpus"] if c["uuid"] == uuid and uuid.strip("0")]
             hidden = vendor == "nvidia" and "CUDA_VISIBLE_DEVICES" in os.environ
-            # Two drivers may list one card.
+            # Of two drivers that list one card, the better came first.
             if (twins and twins[0].get("vulkan")) or (hidden and not twins and named is None):
                 continue
             card = twins[0] if twins else self._new(vendor, name, uuid)

@@ -11,6 +11,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 _OUT_OF_MEMORY = 3
+# What C++, ggml, CUDA, cuBLAS and Vulkan say when memory is short, or a card is full or taken.
+_STARVED = (
+    *("bad_alloc", "failed to allocate", "failed to map segment", "Cannot allocate"),
+    *("out of memory", "busy or unavailable", "OutOfDeviceMemory", "OutOfHostMemory"),
+    *("ALLOC_FAILED", "resource allocation failed", "NOT_INITIALIZED", "was not initialized"),
+)
 
 Launch = Callable[[Sequence[str], bytes, float], "subprocess.CompletedProcess[bytes]"]
 
@@ -66,20 +72,17 @@ def run(runner: str, steps: Sequence[bytes], timeout: float, how: Launch = launc
     except OSError as error:
         return Outcome([], f"could not start: {error}", True)
     outcome = _parse(done.stdout)
-    if outcome.problem or (done.returncode == 0 and len(outcome.replies) == len(steps)):
+    if not outcome.problem and done.returncode == 0 and len(outcome.replies) == len(steps):
         return outcome
-    lines = done.stderr.decode(errors="replace").strip().splitlines()
+    errors = done.stderr.decode(errors="replace")
+    # Linux kills a process when memory runs out.
+    starved = done.returncode == -9 or any(s in f"{errors}{outcome.problem}" for s in _STARVED)
+    if outcome.problem:
+        return outcome._replace(circumstantial=outcome.circumstantial or starved)
+    # CUDA names the cause some lines before ggml aborts.
+    lines = errors.strip().splitlines()
+    lines = [line for line in lines if "CUDA error: " in line] or lines
     said = f" ({lines[-1][:300]})" if lines else ""
-    # Linux kills a process when memory runs out, and ggml aborts when malloc fails, or when a
-    # GPU is full or taken.
-    signs: tuple[bytes, ...] = (
-        b"bad_alloc",
-        b"failed to allocate",
-        b"failed to map segment",
-        b"Cannot allocate",
-    )
-    signs += (b"out of memory", b"OutOfDeviceMemory", b"busy or unavailable", b"ALLOC_FAILED")
-    starved = done.returncode == -9 or any(sign in done.stderr for sign in signs)
     return Outcome(outcome.replies, f"crashed: {describe_exit(done.returncode)}{said}", starved)
 
 

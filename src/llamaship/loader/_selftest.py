@@ -59,7 +59,6 @@ def _run(
     gpu: bool,
 ) -> Verdict:
     plan = json.loads(archive.read("plan.json"))
-    threshold = plan["gpu_threshold" if gpu else "threshold"]
     batches = plan["batches"] + (plan["gpu_batches"] if gpu else [])
     owners, first_logits = ["the start", *["loading"] * (len(steps) - 1)], {}
     for name, case in plan["types"].items():
@@ -90,6 +89,7 @@ def _run(
             _, on_gpu, on_cpu, _ = outcome.replies[index + len(batches)].split()
             if int(on_cpu) or not int(on_gpu):
                 return Verdict(f"left the products of {name} to the CPU")
+        threshold = (plan["gpu_thresholds"] if gpu else {}).get(name, plan["threshold"])
         packed = archive.read(f"{name}.logits")
         expected, start = struct.unpack(f"<{len(packed) // 2}e", packed), 0
         for batch, reply in zip(batches, outcome.replies[index:], strict=False):

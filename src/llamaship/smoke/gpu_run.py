@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from llamaship.evidence import LAVAPIPE, NATIVE, Record, Result, Subject
+from llamaship.evidence import LAVAPIPE, NATIVE, NO_REAL_MODEL, Record, Result, Subject
 from llamaship.loader import LoadError
 from llamaship.loader._gpu import libraries, opening, time_limit
 from llamaship.loader._gpu_choice import choose_gpu
@@ -25,7 +25,7 @@ from llamaship.smoke.machines import Machine
 from llamaship.smoke.real_case import real_cases
 from llamaship.smoke.request import Request
 from llamaship.smoke.rules import Rules
-from llamaship.smoke.thresholds import GPU
+from llamaship.smoke.thresholds import CUDA, GPU
 
 # A driver compiles kernels when they are first used.
 _SLOWNESS = 10
@@ -56,8 +56,9 @@ class GpuRun:
             benches = list(self._benches(kind, request.patience, setup))
         except LoadError as error:
             return f"on this machine it {error}"
+        module = Installation(str(self.tree)).gpu_modules[self.subject.variant]
         cases = [
-            *kernel_cases(self.flock, GPU, short=False),
+            *kernel_cases(self.flock, CUDA if module["backend"] == "cuda" else GPU, short=False),
             audio_case(self.flock, self.rules.audio, {}, GPU),
         ]
         model = self.real_model or Path()
@@ -76,8 +77,7 @@ class GpuRun:
                 gaps: list[Result] = list(coverage(self.flock, self.rules.waived_types))
                 results = examine(bench, cases, gaps, self.flock.selftest, request, advance)
             if not self.real_model:
-                absent = "the real model was not among the files"
-                results += [c.result(skipped=absent) for c in real if request.wants(c.name)]
+                results += [c.result(skipped=NO_REAL_MODEL) for c in real if request.wants(c.name)]
             record = Record(
                 subject=self.subject,
                 machine=kind,

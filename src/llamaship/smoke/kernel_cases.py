@@ -164,7 +164,8 @@ def _case(flock: Flock, canary: Canary, path: Path, thresholds: Thresholds) -> C
     def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
         for tensor, kind in wrong_types(replies[0].decode(), canary).items():
             yield case.result(problem=f"the canary's {tensor} is {kind}")
-        limits, pairs = thresholds.limits[_precision(flock, canary, path)], []
+        usual = thresholds.limits[_precision(flock, canary, path)]
+        limits, pairs = thresholds.by_type.get(canary.weight_type, usual), []
         expected = {name: flock.expected(canary, name) for name in {p[0] for p in parts.values()}}
         for index, (name, start, end) in parts.items():
             found, clear = (

@@ -3,6 +3,7 @@
 A threshold is not to be raised to get a build through: find the cause.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -19,10 +20,10 @@ class Limits(NamedTuple):
 
 class Thresholds(NamedTuple):
     limits: dict[str, Limits]
-    # The mean squared difference over a batch, in the loader's self-test.
-    selftest: float
     # The real model's Kullback-Leibler divergence from transformers, at its worst token.
     divergence: float
+    # For weight types that have kernels of their own kind.
+    by_type: Mapping[str, Limits] = {}
 
 
 # By what rounds most on the way: only the half-precision cache; activations, to BF16 or to 8 bits
@@ -37,5 +38,21 @@ _ON_CPU = {
     "8-bit cache": Limits(1.2e-3, 3e-3, 0.2),
     "4-bit cache": Limits(0.2, 5e-2, 2.0),
 }
-CPU = Thresholds(_ON_CPU, selftest=2e-3, divergence=1e-4)
-GPU = Thresholds(_ON_CPU, selftest=2e-3, divergence=1e-4)
+CPU = Thresholds(_ON_CPU, divergence=1e-4)
+# A GPU multiplies and sums in half precision, and may round activations to 8 bits as well.
+_ON_GPU = _ON_CPU | {
+    "audio": Limits(1e-4, 1e-3, 3e-2),
+    "exact": Limits(5e-4, 2e-3, 0.12),
+    "bf16": Limits(5e-4, 2e-3, 0.12),
+}
+GPU = Thresholds(_ON_GPU, divergence=2e-2)
+# From Ada on, CUDA rounds the activations for FP8 weights to FP8, and from Blackwell on those for
+# FP4 weights to FP4.
+CUDA = GPU._replace(
+    by_type={"f8_e4m3": Limits(4e-2, 2.5e-2, 1.1), "mxfp4": Limits(0.12, 9e-2, 2.0), "nvfp4": Limits(8e-2, 6e-2, 1.5),}
+)
+
+# The mean squared difference over a batch, in the loader's self-test, and the types for which a GPU
+# gets another.
+SELFTEST = 2e-3
+GPU_SELFTEST = {"f8_e4m3": 2e-2, "mxfp4": 0.1, "nvfp4": 0.1}

@@ -68,7 +68,7 @@ def test_a_model_answers_on_the_gpu_beside_a_cpu_without_avx(machine, answers):
         ("8.6:A10", 11040, 'install "llama-runtime[cu11]", or install NVIDIA driver 525 or later'),
         ("3.7:K80", 11040, "cu12 has no code for K80 (compute capability 3.7)"),
         ("8.6:wrong", 13000, "cu12 failed its self-test on wrong: it gave wrong logits for f32"),
-        ("8.6:dying", 13000, "cu12 failed its self-test on dying: it crashed: Aborted"),
+        ("8.6:dying", 13000, "on dying: it crashed: Aborted (CUDA error: no kernel image)"),
         ("8.6:idle", 13000, "it left the products of f32 to the CPU"),
     ],
 )
@@ -100,6 +100,7 @@ def test_a_card_that_no_driver_lists(chosen, tmp_path):
     (tmp_path / "dev" / "nvidiactl").touch()
     assert "has an NVIDIA GPU, which is not used: the NVIDIA driver finds" in chosen("cu12")[2]
     assert chosen("cu12", CUDA_VISIBLE_DEVICES="") == (None, [], "")
+    assert "has an NVIDIA GPU, which is not used" in chosen("vulkan", "", "1:8086:Iris")[2]
 
 
 def test_without_a_gpu_wheel_no_driver_is_opened(chosen, machine, opened):
@@ -161,6 +162,7 @@ def test_a_damaged_module_gives_way_to_the_next(chosen, tree):
     [
         ("", "2:1002:Radeon", "vulkan", ["Radeon"], ""),
         ("", "4:10005:llvmpipe,1:8086:Iris,2:1002:Radeon,2:1002:Radeon", "vulkan", ["Radeon"], ""),
+        ("", "2:1002:Radeon,2:1002:Radeon(RADV)", "vulkan", ["Radeon(RADV)"], ""),
         ("", "1:8086:Iris", "vulkan", ["Iris"], ""),
         ("", "1:8086:Iris,2:1002:wrong", "vulkan", ["Iris"], "wrong is not used"),
         ("", "4:10005:llvmpipe", None, [], ""),
@@ -204,6 +206,7 @@ def test_a_setting_that_cannot_be_met(machine, settings, words):
 
 def test_forcing_an_older_variant(chosen):
     assert chosen(ALL, "8.6:A10", LLAMA_RUNTIME_GPU=" CU11 ") == ("cu11", ["A10"], "")
+    assert "wrong is not used" in chosen(ALL, "8.6:A10,8.6:wrong", LLAMA_RUNTIME_GPU="cu11")[2]
 
 
 def test_nvidias_libraries_come_from_wheels_or_a_toolkit(chosen, machine, nvidia, tree, tmp_path):
@@ -229,6 +232,7 @@ def test_nvidias_libraries_come_from_wheels_or_a_toolkit(chosen, machine, nvidia
     warning = chosen("cu12", "8.6:A10")[2]
     assert "needs libcublas.so.99" in warning
     assert 'install "llama-runtime[cu12]" with its dependencies' in warning
+    assert "cu13" not in warning
 
 
 def test_explain_replays_a_report(machine, ship, tmp_path):

@@ -110,10 +110,16 @@ struct device_identity {
     struct link link;
     uint8_t uuid[16], rest[32];
 };
+struct driver_identity {
+    struct link link;
+    uint32_t id;
+    char rest[516];
+};
 
-/* Then "error CODE", or a "device API VENDOR KIND DRIVER UUID NAME" for each device. */
+/* Then "error CODE", or a "device API VENDOR KIND DRIVER-ID DRIVER-VERSION UUID NAME" for each device. */
 int32_t probe_vulkan(const struct request *request) {
-    enum { INSTANCE_INFO = 1, PROPERTIES_2 = 1000059001, ID_PROPERTIES = 1000071004, INCOMPATIBLE = -9 };
+    enum { INSTANCE_INFO = 1, PROPERTIES_2 = 1000059001, ID_PROPERTIES = 1000071004 };
+    enum { DRIVER_PROPERTIES = 1000196000, INCOMPATIBLE = -9 };
     int32_t (*vkCreateInstance)(const struct instance_info *, const void *, void **);
     int32_t (*vkEnumeratePhysicalDevices)(void *, uint32_t *, void **);
     void (*vkGetPhysicalDeviceProperties)(void *, void *), (*vkGetPhysicalDeviceProperties2)(void *, void *);
@@ -129,12 +135,14 @@ int32_t probe_vulkan(const struct request *request) {
     int32_t code = vkCreateInstance(&(struct instance_info){{INSTANCE_INFO, NULL}, 0, &application, {0}}, NULL, &instance);
     if (code < 0 || (code = vkEnumeratePhysicalDevices(instance, &count, devices)) < 0) return driver_error(code);
     for (uint32_t i = 0; i < count; i++) {
+        struct driver_identity driver = {.link = {DRIVER_PROPERTIES, NULL}};
         struct device_identity identity = {.link = {ID_PROPERTIES, NULL}};
         struct device_properties found = {.link = {PROPERTIES_2, &identity}};
         vkGetPhysicalDeviceProperties(devices[i], &found.basic);
+        if (found.basic.api_version >= VULKAN_1_2) identity.link.next = &driver;
         if (found.basic.api_version >= VULKAN_1_1) vkGetPhysicalDeviceProperties2(devices[i], &found);
-        reply_text("device\t%u\t%u\t%u\t%u-", found.basic.api_version, found.basic.vendor, found.basic.kind,
-                   found.basic.driver_version);
+        reply_text("device\t%u\t%u\t%u\t%u\t%u-", found.basic.api_version, found.basic.vendor, found.basic.kind,
+                   driver.id, found.basic.driver_version);
         reply_hex(found.basic.compiler_uuid);
         reply_text("\t");
         reply_hex(identity.uuid);

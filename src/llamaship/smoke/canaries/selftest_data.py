@@ -12,7 +12,7 @@ from llamaship.package.backend import write_zip
 from llamaship.smoke.canaries.catalogue import GPU_TYPES, Canary
 from llamaship.smoke.canaries.forward import forward
 from llamaship.smoke.canaries.weights import Pool, matrix_shapes, write_canary
-from llamaship.smoke.thresholds import CPU, GPU
+from llamaship.smoke.thresholds import GPU_SELFTEST, SELFTEST
 
 _BATCHES = ([3], [41], [59, 26, 5, 35, 8, 9, 7, 32, 38])
 # Large enough for a GPU's tiled kernels, and no multiple of a tile.
@@ -49,6 +49,6 @@ def write_selftest(path: Path, pools: Mapping[str, Pool]) -> None:
         members[f"{name}.blocks"] = pool.blocks.tobytes()
         members[f"{name}.logits"] = np.delete(expected.logits, _UNSTORED, 0).astype("<f2").tobytes()
     scratch.unlink()
-    plan = {"batches": _BATCHES, "threshold": CPU.selftest, "types": types}
-    plan |= {"gpu_threshold": GPU.selftest, "gpu_types": GPU_TYPES, "gpu_batches": _GPU_BATCHES}
+    plan = {"batches": _BATCHES, "threshold": SELFTEST, "types": types}
+    plan |= {"gpu_thresholds": GPU_SELFTEST, "gpu_types": GPU_TYPES, "gpu_batches": _GPU_BATCHES}
     write_zip(path, members | {"plan.json": json.dumps(plan).encode()})

@@ -33,10 +33,10 @@ static int version(void) { return getenv("STAND_IN_DRIVER") ? atoi(getenv("STAND
 /* For the stand-in module. */
 const char *stand_in_card(int index) { return index < count ? strrchr(cards[index], ':') + 1 : NULL; }
 
-/* Equal names are one card. */
+/* Names that are equal up to a bracket are one card. */
 static void identify(int index, unsigned char uuid[16]) {
     memset(uuid, 0, 16);
-    for (const char *c = stand_in_card(index); *c; c++) uuid[strlen(c) % 16] += (unsigned char)*c;
+    for (const char *c = stand_in_card(index); *c && *c != '('; c++) uuid[strcspn(c, "(") % 16] += (unsigned char)*c;
 }
 
 #ifndef VULKAN
@@ -79,5 +79,8 @@ void vkGetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDevicePro
     if (id->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES) abort();
     vkGetPhysicalDeviceProperties(device, &out->properties);
     identify((long)device, id->deviceUUID);
+    VkPhysicalDeviceDriverProperties *driver = id->pNext;
+    if (driver && driver->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES) abort();
+    if (driver) driver->driverID = strstr(out->properties.deviceName, "(RADV)") ? VK_DRIVER_ID_MESA_RADV : 0;
 }
 #endif

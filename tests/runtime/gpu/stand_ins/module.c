@@ -46,7 +46,8 @@ static void end(ggml_backend_t backend) {
     free(backend);
 }
 static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph *graph) {
-    if (IS(backend->device, "full")) fputs("CUDA error: out of memory\n", stderr);
+    if (IS(backend->device, "full")) fputs("CUDA error: the resource allocation failed\n", stderr);
+    if (IS(backend->device, "dying")) fputs("CUDA error: no kernel image\nggml-cuda.cu:1: CUDA error\n", stderr);
     if (IS(backend->device, "dying") || IS(backend->device, "full")) abort();
     enum ggml_status status = ggml_backend_graph_compute(backend->context, graph);
     struct ggml_tensor *last = ggml_graph_node(graph, -1);
