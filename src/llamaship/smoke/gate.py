@@ -1,7 +1,6 @@
 """Puts one variant through the gate on each machine that can run it."""
 
 import functools
-import os
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -18,14 +17,12 @@ from llamaship.evidence import (
     NATIVE,
     Ledger,
     Record,
-    Result,
     Subject,
     Verdict,
 )
 from llamaship.loader._choice import rejection
 from llamaship.loader._host import describe_cpu
 from llamaship.loader._types import Host
-from llamaship.package.wheels import loader_files
 from llamaship.smoke.audio_case import audio_case, audio_step
 from llamaship.smoke.canaries.flock import Flock, hatch
 from llamaship.smoke.case import Case
@@ -33,7 +30,7 @@ from llamaship.smoke.execution import Bench, examine, has_case
 from llamaship.smoke.gpu_run import GpuRun, lavapipe_setup
 from llamaship.smoke.kernel_cases import coverage, kernel_cases
 from llamaship.smoke.machines import cpu_name, find_machine
-from llamaship.smoke.own_checks import run_check
+from llamaship.smoke.own_checks import run_checks
 from llamaship.smoke.real_case import real_cases
 from llamaship.smoke.real_model import real_model
 from llamaship.smoke.request import Request, nothing_ran
@@ -266,27 +263,10 @@ class Gate:
         self, subject: Subject, module: Component, verdict: Verdict, why_not: str | None
     ) -> Record:
         """Never reused: nothing says what a command depends on."""
-        project, start, results = self._project, time.monotonic(), []
-        gpu = project.variants[module.name].gpu
+        project, start = self._project, time.monotonic()
+        variant = project.variants[module.name]
         with self._installed(module, verdict.status, verdict.reason) as tree:
-            write_files(tree / "python" / project.package, loader_files(project))
-            prefix = project.package.upper()
-            paths = [str(tree / "python"), os.environ.get("PYTHONPATH", "")]
-            settings = {
-                f"{prefix}_DIR": str(tree),
-                f"{prefix}_CPU": "" if gpu else module.name,
-                f"{prefix}_GPU": module.name if gpu else "none",
-                "PYTHONPATH": os.pathsep.join(filter(None, paths)),
-                "LLAMASHIP_MODEL": str(self.real_model),
-            }
-            for check in project.matrix.gate.checks:
-                if why_not:
-                    skipped = why_not if gpu else f"{module.name} {why_not}"
-                    results.append(Result(group="own checks", case=check.name, skipped=skipped))
-                    continue
-                log = self._cache.log(f"check-{check.name}-{module.name}")
-                with self._cache.progress.task(f"check {module.name} with {check.name}"):
-                    results.append(run_check(check, project.root, settings, log))
+            results = run_checks(project, variant, tree, self.real_model, why_not, self._cache)
         rules = digest([check.model_dump() for check in project.matrix.gate.checks])
         record = Record(
             subject=subject.model_copy(update={"check": "own", "rules": rules}),

@@ -6,10 +6,40 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from llamaship.cache import Cache
+from llamaship.config.project import Project
 from llamaship.config.schema import Check
+from llamaship.config.variants import Variant
 from llamaship.evidence import Result
 from llamaship.loader._runner import describe_exit
+from llamaship.package.wheels import loader_files
 from llamaship.process import relevant_lines, started
+from llamaship.stage import write_files
+
+
+def run_checks(
+    project: Project, variant: Variant, tree: Path, model: Path, why_not: str | None, cache: Cache
+) -> list[Result]:
+    """`why_not` says why the variant cannot run on this machine."""
+    checks = project.matrix.gate.checks
+    if why_not:
+        skipped = why_not if variant.gpu else f"{variant.name} {why_not}"
+        return [Result(group="own checks", case=check.name, skipped=skipped) for check in checks]
+    write_files(tree / "python" / project.package, loader_files(project))
+    prefix, paths = project.package.upper(), [str(tree / "python"), os.environ.get("PYTHONPATH")]
+    settings = {
+        f"{prefix}_DIR": str(tree),
+        f"{prefix}_CPU": "" if variant.gpu else variant.name,
+        f"{prefix}_GPU": variant.name if variant.gpu else "none",
+        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+        "LLAMASHIP_MODEL": str(model),
+    }
+    results = []
+    for check in checks:
+        log = cache.log(f"check-{check.name}-{variant.name}")
+        with cache.progress.task(f"check {variant.name} with {check.name}"):
+            results.append(run_check(check, project.root, settings, log))
+    return results
 
 
 def run_check(check: Check, cwd: Path, settings: Mapping[str, str], log: Path) -> Result:

@@ -39,17 +39,24 @@ _ON_CPU = {
     "4-bit cache": Limits(0.2, 5e-2, 2.0),
 }
 CPU = Thresholds(_ON_CPU, divergence=1e-4)
-# A GPU multiplies and sums in half precision, and may round activations to 8 bits as well.
+# A GPU multiplies and sums in half precision. Its integer kernels round activations in blocks of 32
+# for every type, and take a block's offset from the unrounded sum, which adds noise.
 _ON_GPU = _ON_CPU | {
     "audio": Limits(1e-4, 1e-3, 3e-2),
     "exact": Limits(5e-4, 2e-3, 0.12),
     "bf16": Limits(5e-4, 2e-3, 0.12),
+    "8-bit by 32": Limits(3e-3, 8e-3, 0.35),
+    "8-bit by 256": Limits(3e-3, 8e-3, 0.35),
 }
 GPU = Thresholds(_ON_GPU, divergence=2e-2)
 # From Ada on, CUDA rounds the activations for FP8 weights to FP8, and from Blackwell on those for
 # FP4 weights to FP4.
 CUDA = GPU._replace(
-    by_type={"f8_e4m3": Limits(4e-2, 2.5e-2, 1.1), "mxfp4": Limits(0.12, 9e-2, 2.0), "nvfp4": Limits(8e-2, 6e-2, 1.5),}
+    by_type={
+        "f8_e4m3": Limits(4e-2, 2.5e-2, 1.1),
+        "mxfp4": Limits(0.12, 9e-2, 2.0),
+        "nvfp4": Limits(8e-2, 6e-2, 1.5),
+    }
 )
 
 # The mean squared difference over a batch, in the loader's self-test, and the types for which a GPU
