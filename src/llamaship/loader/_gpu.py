@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # ggml's switches for working round a driver's faults must reach the self-test too.
 _SWITCHES = ("GGML_CUDA_", "GGML_METAL_", "GGML_VK_")
+# A software device would take half an hour to compile the kernels of every type.
+_IN_SOFTWARE = ("f16", "q4_0")
 
 
 class Gpus:
@@ -105,7 +107,8 @@ class Gpus:
         def run() -> Verdict:
             runner, data = installation.role("runner"), installation.role("selftest")
             helper = installation.path(installation.modules[cpu]["module"])
-            return run_selftest(runner, helper, data, GPU_TIME_LIMIT, steps)
+            only = _IN_SOFTWARE if card.get("kind") == "software" else ()
+            return run_selftest(runner, helper, data, GPU_TIME_LIMIT, steps, only)
 
         # Hashing a gigabyte at each import would take seconds; sizes and times stand in.
         stamps = [(os.path.realpath(f), os.stat(f).st_size, os.stat(f).st_mtime_ns) for f in files]

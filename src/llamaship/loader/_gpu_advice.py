@@ -43,13 +43,13 @@ def advice(
             return f"{slow[0]['name']} is a software device, and slower than the CPU module."
         # The user has ruled the other variants out, but not this one's cards.
         left = choice.reasons[choice.gpu].items()
-        causes = [(gpus[i], why) for i, why in left if why and gpus[i].get("kind") != "software"]
+        causes = [(gpus[i], why) for i, why in left if why and _wanted(gpus[i])]
         return " ".join(f"{c['name']} is not used: {forced} {why}." for c, why in causes) or None
     names = {candidate["name"] for candidate in installed}
     others = [candidate for candidate in offered if candidate["name"] not in names]
     lines = list(_unlisted(host, choice, {c["backend"] for c in installed}, others))
     for index, card in enumerate(gpus):
-        if card.get("kind") == "software":
+        if not _wanted(card):
             continue
         if index in choice.cards:
             lines += _second_best(index, choice, installed, failed or {})
@@ -88,6 +88,10 @@ def advice_without_wheel(
         f"This machine has {vendor} GPU or its driver, and no GPU variant is installed. "
         f"Install {_extra(best)}, or ask `{NAME} doctor` which suits the card."
     )
+
+
+def _wanted(card: Card) -> bool:
+    return card.get("kind") != "software" or bool(card.get("named"))
 
 
 def _extra(candidate: GpuCandidate) -> str:

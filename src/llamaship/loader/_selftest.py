@@ -39,13 +39,21 @@ def draw(seed: str, blocks: int, count: int) -> bytes:
 
 
 def run_selftest(
-    runner: str, module: str, data: str, timeout: float = TIME_LIMIT, gpu: Sequence[bytes] = ()
+    runner: str,
+    module: str,
+    data: str,
+    timeout: float = TIME_LIMIT,
+    gpu: Sequence[bytes] = (),
+    only: Sequence[str] = (),
 ) -> Verdict:
-    """`module` is for the CPU. With `gpu`, the steps that load a GPU's, that one is on test."""
+    """`module` is for the CPU. With `gpu`, the steps that load a GPU's, that one is on test.
+
+    `only` names the types to test, if not all.
+    """
     try:
         with zipfile.ZipFile(data) as archive, tempfile.TemporaryDirectory() as scratch:
             opening = [step("reserve", b"", _MEGABYTES), step("module", module), *gpu]
-            return _run(archive, scratch, runner, opening, timeout, bool(gpu))
+            return _run(archive, scratch, runner, opening, timeout, bool(gpu), only)
     except (OSError, MemoryError, KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         return Verdict(f"could not be prepared: {str(error) or 'out of memory'}", conclusive=False)
 
@@ -57,11 +65,13 @@ def _run(
     steps: list[bytes],
     timeout: float,
     gpu: bool,
+    only: Sequence[str],
 ) -> Verdict:
     plan = json.loads(archive.read("plan.json"))
     batches = plan["batches"] + (plan["gpu_batches"] if gpu else [])
     owners, first_logits = ["the start", *["loading"] * (len(steps) - 1)], {}
-    for name, case in plan["types"].items():
+    for name in only or plan["types"]:
+        case = plan["types"][name]
         pool, size = archive.read(f"{name}.blocks"), case["block_bytes"]
         blocks = [pool[start : start + size] for start in range(0, len(pool), size)]
         path = os.path.join(scratch, f"{name}.gguf")

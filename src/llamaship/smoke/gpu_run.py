@@ -27,8 +27,8 @@ from llamaship.smoke.request import Request
 from llamaship.smoke.rules import Rules
 from llamaship.smoke.thresholds import CUDA, GPU
 
-# A driver compiles kernels when they are first used.
-_SLOWNESS = 10
+# A driver compiles kernels when they are first used, which takes lavapipe minutes for one type.
+_SLOWNESS = {NATIVE: 10, LAVAPIPE: 40}
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class GpuRun:
                 Path(runner),
                 Path(installation.path(helper["module"])),
                 helper["needs"],
-                Machine(kind, name, (), launch, _SLOWNESS),
+                Machine(kind, name, (), launch, _SLOWNESS[kind]),
                 patience,
                 side,
             )

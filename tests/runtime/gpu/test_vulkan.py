@@ -1,11 +1,7 @@
 """The real Vulkan module on Mesa's lavapipe, for the few kernels that it compiles in minutes."""
 
-import json
-import zipfile
-
 import pytest
 
-from llamaship.package.backend import write_zip
 from llamaship.toolchain import install_toolchain
 
 LOAD = "import llama_runtime; print(llama_runtime.load().gpu)"
@@ -14,11 +10,6 @@ LOAD = "import llama_runtime; print(llama_runtime.load().gpu)"
 @pytest.fixture
 def lavapipe(user, tree, add, pipeline, project, cache):
     add(pipeline.workshop.module(project.variants["vulkan"]))
-    with zipfile.ZipFile(tree / "share" / "selftest.zip") as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    plan = json.loads(members["plan.json"])
-    plan["types"] = {name: plan["types"][name] for name in ("f16", "q4_0")}
-    write_zip(tree / "share" / "selftest.zip", members | {"plan.json": json.dumps(plan).encode()})
     mesa = install_toolchain(project.toolchains["linux-x86_64-lavapipe"], cache).prefix
     usual = {
         "LLAMA_RUNTIME_DIR": tree,
@@ -70,7 +61,7 @@ def test_forced_it_takes_the_layers_and_answers(lavapipe):
             print("".join(model.generate("What is an apple?", max_tokens=4)))
         llama_runtime.Model(os.environ["MODEL"], context=256, gpu_layers=3).close()
         runtime._shim.lrt_set_log_callback(None, None)
-        print(*(line.split()[2].decode() for line in log if b"layers to GPU" in line))
+        print(*(line.split()[2].decode() for line in log if b": offloaded " in line))
         assert "GGML_VK_VISIBLE_DEVICES" not in os.environ
     """
     done = lavapipe(code, LLAMA_RUNTIME_GPU="vulkan")
