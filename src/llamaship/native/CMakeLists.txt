@@ -34,9 +34,13 @@ add_compile_options("-ffile-prefix-map=${SHIP_WORK}/=" "-ffile-prefix-map=../=")
 add_compile_options($<$<COMPILE_LANGUAGE:CXX,CUDA>:-fno-gnu-unique>)
 # RPATH, unlike RUNPATH, is searched before LD_LIBRARY_PATH. A static libgcc would abort when an
 # exception crosses libraries.
-add_link_options($<$<LINK_LANGUAGE:CXX,CUDA>:-nostdlib++> -shared-libgcc
+add_link_options(-shared-libgcc
                  LINKER:--as-needed,--build-id=sha1,--disable-new-dtags,-Bsymbolic-functions
                  LINKER:-z,defs,-z,noexecstack)
+# CUDA 11's GCC lacks this option. There our C++ runtime comes first, and --as-needed drops GCC's.
+if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    add_link_options($<$<LINK_LANGUAGE:CXX,CUDA>:-nostdlib++>)
+endif()
 
 function(ship target name)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME "${name}"
