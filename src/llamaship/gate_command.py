@@ -17,6 +17,13 @@ def gate(dist: Path, variants: Sequence[str], request: Request) -> None:
     summary = PackagedGate(dist, Cache.of_user(TerminalProgress())).run(variants, request)
     summary = dataclasses.replace(summary, gate="gate", arguments=["--dist", str(dist)])
     show_failures(summary)
+    if request.only is not None and not summary.failed:
+        # Some of the cases earn no status.
+        for record in summary.records:
+            ran = {result.case for result in record.results if not result.skipped}
+            left = {result.case for result in record.results} - ran
+            say(f"{record.subject.variant} on {record.where}: {len(ran)} ok, {len(left)} skipped")
+        return
     show_summary(summary)
     append_job_summary(summary)
     for record in summary.records if request.only is None else ():

@@ -126,12 +126,12 @@ def test_a_faulty_device_fails(gate, carried, card, words):
 
 def test_a_known_limit_is_neither_a_failure_nor_a_pass(gate, carried):
     status, output = gate(carried, "2:1002:wrong", "--case", "loud-q8_0/11tokens*")
-    assert (status, "skipped" in output) == (0, True)
+    assert (status, ", 1 skipped" in output, "passed" in output) == (0, True, False)
     assert gate(carried, "2:1002:wrong", "--case", "loud-q8_0/3tokens*")[0] == 1
 
 
 def test_cases_without_their_model_are_skipped(gate, carried):
-    assert "skipped" in gate(carried, "2:1002:Radeon", "--case", "[rc]*")[1]
+    assert ", 3 skipped" in gate(carried, "2:1002:Radeon", "--case", "[rc]*")[1]
 
 
 @pytest.mark.parametrize("cards", ["", "4:10005:llvmpipe"])
