@@ -6,15 +6,16 @@ format_version: 1
 name: llama-runtime
 version: 0.1.0
 
-# A platform takes every variant of its architecture. One without a toolchain is not built; it is
-# here so that `llamaship explain` can answer for its machines.
+# A platform takes every variant of its architecture but those it is `without`. Its core is for the
+# first of them. `adds` is a recipe that joins those of the core and of each module.
 platforms:
   - {name: linux-x86_64, os: linux, arch: x86_64, libc: glibc 2.17, toolchain: linux-x86_64}
-  - {name: linux-aarch64, os: linux, arch: aarch64, libc: glibc 2.17}
-  - {name: linux-musl-x86_64, os: linux, arch: x86_64, libc: musl 1.2}
-  - {name: windows-x86_64, os: windows, arch: x86_64}
-  - {name: macos-arm64, os: macos, arch: aarch64, macos: "14.0", without: [sve, sve2]}
-  - {name: macos-x86_64, os: macos, arch: x86_64, without: [amx]}
+  - {name: linux-aarch64, os: linux, arch: aarch64, libc: glibc 2.17, toolchain: linux-aarch64, adds: linux-arm}
+  - {name: linux-musl-x86_64, os: linux, arch: x86_64, libc: musl 1.2, toolchain: linux-musl-x86_64}
+  - {name: windows-x86_64, os: windows, arch: x86_64, toolchain: windows-x86_64, adds: windows}
+  # Apple's compiler assumes an M1, or SSE4.1, whatever it is told.
+  - {name: macos-arm64, os: macos, arch: aarch64, macos: "14.0", toolchain: macos-arm64, adds: macos, without: [armv8, sve, sve2]}
+  - {name: macos-x86_64, os: macos, arch: x86_64, macos: "14.0", toolchain: macos-x86_64, adds: macos, without: [x64, amx]}
 
 # Later variants rank higher. `needs` adds CPU flags, spelled as in /proc/cpuinfo, to the parent's;
 # the recipe turns them into CMake options. `emulate` names the oldest CPU that a variant claims.
@@ -78,21 +79,34 @@ variants:
   - name: armv8
     arch: aarch64
     needs: [asimd]
+    quick: true
+    cmake: {GGML_CPU_ARM_ARCH: armv8-a}
+    emulate: {qemu: [cortex-a53, cortex-a72]}
   - name: dotprod
     extends: armv8
     needs: [atomics, asimdrdm, asimddp, fphp, asimdhp]
+    named_for: [asimddp]
+    quick: true
+    cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16}
+    emulate: {qemu: neoverse-n1}
   - name: i8mm
     extends: dotprod
     needs: [i8mm]
+    cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16+i8mm}
+    emulate: {qemu: ["max,sve=off", "max,sve512=on"]}
   - name: sve
     extends: i8mm
     needs: [sve]
+    cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16+i8mm+sve}
+    emulate: &each-width {qemu: ["max,sve128=on", "max,sve256=on", "max,sve512=on"]}
     known_faults:
       - reason: llama.cpp computes Q4_K and Q6_K products wrongly with wider SVE vectors
         sve_bits_other_than: [128, 256]
   - name: sve2
     extends: sve
     needs: [sve2]
+    cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16+i8mm+sve2}
+    emulate: *each-width
 
 # Later variants rank higher. Native code (sm_) runs on any driver of the toolkit's major version;
 # PTX (compute_) is for cards that do not exist yet. `requires` is as loose as the module's symbols
@@ -119,7 +133,7 @@ gpu_variants:
   - name: cu12
     backend: cuda
     platforms: [linux-x86_64, windows-x86_64]
-    toolchains: {linux-x86_64: linux-x86_64-cu12}
+    toolchains: {linux-x86_64: linux-x86_64-cu12, windows-x86_64: windows-x86_64-cu12}
     requires: ["nvidia-cublas-cu12>=12.1,<13", "nvidia-cuda-runtime-cu12>=12.1,<13"]
     cuda:
       toolkit: "12.9"
@@ -131,7 +145,7 @@ gpu_variants:
   - name: cu13
     backend: cuda
     platforms: [linux-x86_64, windows-x86_64]
-    toolchains: {linux-x86_64: linux-x86_64-cu13}
+    toolchains: {linux-x86_64: linux-x86_64-cu13, windows-x86_64: windows-x86_64-cu13}
     libc: glibc 2.27
     requires: ["nvidia-cublas>=13,<14", "nvidia-cuda-runtime>=13,<14"]
     cuda:
@@ -142,6 +156,7 @@ gpu_variants:
   - name: metal
     backend: metal
     platforms: [macos-arm64]
+    toolchains: {macos-arm64: macos-arm64}
 
 # Each is a distribution and an extra. Without `variants`, a wheel takes every CPU variant.
 wheels:

@@ -3,6 +3,7 @@
 # dependencies = [
 #     "nox>=2025.5.1",
 #     "auditwheel>=6.8,<7",
+#     "capstone==6.0.0a11",
 #     "dulwich>=1.2,<2",
 #     "filelock>=3.20",
 #     "gguf>=0.19",
@@ -38,23 +39,37 @@ import nox
 
 sys.path.insert(0, str(Path(__file__).parent / "src"))
 
-from llamaship.cli import add_cuda_options, exit_status, narrowing
+from llamaship import arguments
+from llamaship.cache import Cache
+from llamaship.cli import exit_status
 from llamaship.commands import Commands
-from llamaship.config.cuda import Narrowing
+from llamaship.config.document import Document
 from llamaship.config.project import Project, load_project
+from llamaship.config.schema import ToolchainPin
 from llamaship.config.variants import Variant
+from llamaship.progress import Progress
 from llamaship.smoke.request import Request
+from llamaship.toolchain import install_toolchain
+
+# What follows `--`. It is read now, as the platform decides which sessions there are.
+PARSER = argparse.ArgumentParser("nox --", allow_abbrev=False, add_help=False)
+PARSER.add_argument("--matrix", type=Path, default=Path("build_matrix.yaml"))
+arguments.add_build_options(PARSER)
+arguments.add_release_options(PARSER)
+arguments.add_share_option(PARSER)
+POSARGS = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+OPTIONS, _ = PARSER.parse_known_args(POSARGS)
 
 
 @functools.cache
 def project() -> Project:
-    return load_project(Path("build_matrix.yaml"))
+    return load_project(OPTIONS.matrix).for_platform(OPTIONS.platform)
 
 
 @functools.cache
-def commands(local: Narrowing, cuda: tuple[str, ...]) -> tuple[Commands, Project]:
-    narrowed = project().narrow(local, cuda)
-    return Commands(narrowed, local.arguments), narrowed
+def commands(cuda: tuple[str, ...]) -> tuple[Commands, Project]:
+    narrowed = project().narrow(arguments.narrowing(OPTIONS), cuda)
+    return Commands(narrowed, arguments.repeated(OPTIONS), OPTIONS.base), narrowed
 
 
 if status := exit_status(project):
@@ -66,12 +81,7 @@ logging.getLogger().setLevel(logging.WARNING)
 
 PYPROJECT = nox.project.load_toml("pyproject.toml")
 STEPS = ("build", "audit", "smoke", "package")
-VARIANTS = [
-    variant
-    for platform in project().matrix.platforms
-    if platform.toolchain
-    for variant in project().buildable(platform)
-]
+VARIANTS = project().buildable(project().platform)
 each_variant = nox.parametrize(
     "variant",
     [
@@ -88,13 +98,12 @@ nox.options.reuse_venv = "yes"
 
 def call(session: nox.Session, step: Callable[..., object], *variants: Variant) -> None:
     """Calls `step(commands, *variants)`, with CUDA variants narrowed by what follows `--`."""
-    parser = argparse.ArgumentParser("nox --")
-    add_cuda_options(parser)
+    # Now that the options are known to be meant for a build, a misspelt one is an error.
+    PARSER.parse_args(session.posargs)
     cuda = tuple(variant.name for variant in variants if variant.cuda)
-    local = narrowing(parser.parse_args(session.posargs if cuda else []))
 
     def action() -> None:
-        runner, narrowed = commands(local, cuda)
+        runner, narrowed = commands(cuda)
         step(runner, *(narrowed.variants[variant.name] for variant in variants))
 
     status = exit_status(action)
@@ -112,7 +121,7 @@ def install(session: nox.Session, group: str) -> None:
 @each_variant
 def build(session: nox.Session, variant: Variant) -> None:
     """Compile the core and this module."""
-    call(session, Commands.build, variant)
+    call(session, functools.partial(Commands.build, share=OPTIONS.share), variant)
 
 
 @nox.session(python=False, tags=["audit"])
@@ -141,7 +150,37 @@ def package(session: nox.Session, variant: Variant) -> None:
 @nox.session(python=False)
 def dist(session: nox.Session) -> None:
     """Write dist/ for the variants that this run packaged, or else for the quick set."""
-    call(session, lambda runner, *chosen: runner.release(chosen or project().select()), *packaged)
+
+    def release(runner: Commands, *chosen: Variant) -> None:
+        runner.release(chosen or project().select(), OPTIONS.dist, kit=OPTIONS.with_gate)
+
+    call(session, release, *packaged)
+
+
+def llamaship(session: nox.Session, command: str, *rest: str | Path) -> None:
+    source = {"PYTHONPATH": str(Path("src").absolute())}
+    words = [command, "--matrix", OPTIONS.matrix, *rest]
+    session.run(sys.executable, "-m", "llamaship", *words, env=source, external=True)
+
+
+@nox.session(python=False)
+def reproduce(session: nox.Session) -> None:
+    """Make a release twice, with no cache, and compare the wheels and archives (long)."""
+    llamaship(session, "reproduce", *session.posargs)
+
+
+@nox.session
+def cibuildwheel(session: nox.Session) -> None:
+    """Make the wheels of dist/ again with cibuildwheel, and test them on each Python."""
+    from llamaship.ci.wheels import NO_ENGINE, container_engine
+
+    platform = project().platform
+    if platform.os == "linux" and not container_engine():
+        session.skip(NO_ENGINE)
+    session.install("-e", ".[ci]")
+    parts = OPTIONS.dist or project().root / "dist"
+    options = "--matrix", OPTIONS.matrix, "--platform", platform.name, "--parts", parts
+    session.run("llamaship", "wheels", *options)
 
 
 @nox.session
@@ -160,11 +199,15 @@ def unit(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """ruff on everything, mypy --strict on the source."""
+    """ruff on everything, mypy --strict on the source, actionlint and zizmor on the workflows."""
     install(session, "lint")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
+    session.run("zizmor", "--offline", "--persona", "pedantic", ".")
+    pin = Document(Path(".ci/toolchain-lint.yaml")).validate(ToolchainPin)
+    tools = install_toolchain(pin, Cache.of_user(Progress())).bin
+    session.run(tools / "actionlint", "-shellcheck", tools / "shellcheck", external=True)
 
 
 @nox.session
@@ -172,6 +215,13 @@ def mutants(session: nox.Session) -> None:
     """Plant faults in scratch copies and show that the gate catches each (long)."""
     install(session, "unit")
     session.run("python", "-m", "proof", *session.posargs, env={"PYTHONPATH": "tests"})
+
+
+@nox.session
+def platforms(session: nox.Session) -> None:
+    """Build for Windows, musl and, with Zig, macOS, and run what can run here (long)."""
+    install(session, "unit")
+    session.run("pytest", "-m", "platforms", "tests/runtime/platforms", *session.posargs)
 
 
 @nox.session

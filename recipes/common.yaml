@@ -8,6 +8,11 @@ cmake:
   GGML_NATIVE: OFF
   # libgomp is often missing, and a second OpenMP runtime clashes with PyTorch's.
   GGML_OPENMP: OFF
+  # On by default on macOS. Metal is a variant; the other two would compute with code of the OS,
+  # which the gate cannot vouch for.
+  GGML_METAL: OFF
+  GGML_BLAS: OFF
+  GGML_ACCELERATE: OFF
   LLAMA_BUILD_COMMON: OFF
   # It would download during the build.
   LLAMA_USE_PREBUILT_UI: OFF

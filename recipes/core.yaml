@@ -14,8 +14,9 @@ licenses:
   sha256: {file: vendor/hash/sha256/LICENSE}
   stb_image: {file: vendor/stb/stb_image.h, start: This software is available under 2, end: "*/"}
   xxhash: {file: vendor/hash/xxhash/LICENSE}
-  libstdc++-gpl: {package: binutils_impl_*, file: COPYING3}
-  libstdc++-exception: {package: libstdcxx, file: RUNTIME.LIBRARY.EXCEPTION}
+  libstdc++-gpl: {package: binutils_impl_*, file: COPYING3, compiler: gcc}
+  libstdc++-exception: {package: libstdcxx, file: RUNTIME.LIBRARY.EXCEPTION, compiler: gcc}
+  libc++: {in_toolkit: true, file: lib/zig/libcxx/LICENSE.TXT, compiler: zig}
 
 allowed_instructions:
   - instruction: xgetbv

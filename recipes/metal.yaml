@@ -5,7 +5,6 @@ target: ggml-metal
 
 cmake:
   GGML_CPU: OFF
-  GGML_BLAS: OFF
   GGML_METAL: ON
   # Otherwise the shaders are a file that ggml looks for beside the program.
   GGML_METAL_EMBED_LIBRARY: ON

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,7 +39,7 @@ def folder_hashes(folder: Path, pattern: str = "**/*") -> dict[str, str]:
 def write_atomically(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
-        with (Path(scratch) / "new").open("w", encoding="utf-8") as file:
+        with (Path(scratch) / "new").open("w", encoding="utf-8", newline="\n") as file:
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
@@ -84,7 +85,7 @@ class Cache:
                 (folder / _SEAL).unlink(missing_ok=True)
                 with _fresh(folder, keep=True):
                     make(folder)
-                    if not rehash:
+                    if not rehash and sys.platform != "win32":
                         os.sync()
                     hashes = folder_hashes(folder) if rehash else {}
                     write_atomically(folder / _SEAL, json.dumps(hashes))

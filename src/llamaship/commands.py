@@ -13,6 +13,7 @@ from llamaship.config.variants import Variant
 from llamaship.errors import InputError, ShipError
 from llamaship.evidence import Verdict
 from llamaship.package.dist import released_files
+from llamaship.package.parcel import Parcel
 from llamaship.package.wheels import share_out
 from llamaship.pipeline import Pipeline
 from llamaship.report.files import append_job_summary, write_reports
@@ -26,12 +27,20 @@ from llamaship.toolchain import solve_toolchain
 
 
 class Commands:
-    def __init__(self, project: Project, arguments: Sequence[str] = ()) -> None:
+    def __init__(
+        self, project: Project, arguments: Sequence[str] = (), base: Path | None = None
+    ) -> None:
         """`arguments` are the options that a command needs to find the same files again."""
         self._project, self._arguments = project, arguments
-        self._pipeline = Pipeline(project, Cache.of_user(TerminalProgress()))
+        self._pipeline = Pipeline(
+            project, Cache.of_user(TerminalProgress()), Parcel(base) if base else None
+        )
 
-    def build(self, variant: Variant) -> None:
+    def build(self, variant: Variant, share: tuple[int, int] | None = None) -> None:
+        if share:
+            self._pipeline.workshop.build_share(variant, *share)
+            say(f"Share {share[0]} of {share[1]} of {variant.name} is in the compiler cache")
+            return
         _, module = self._pipeline.build(variant)
         for file in module.binaries.values():
             say(str(file.path))
@@ -64,7 +73,9 @@ class Commands:
         self._stop_on_failure([self._pipeline.check(variant)])
         say(f"{variant.name}: {len(self._pipeline.package(variant))} files are ready to pack")
 
-    def release(self, variants: Sequence[Variant], dist: Path | None = None) -> None:
+    def release(
+        self, variants: Sequence[Variant], dist: Path | None = None, *, kit: bool = False
+    ) -> None:
         dist = dist or self._project.root / "dist"
         if all(variant.gpu for variant in variants):
             # A GPU module is of no use without a CPU module.
@@ -76,10 +87,10 @@ class Commands:
             self._pipeline.workshop.cuda_toolkit(variant)
         for variant in variants:
             self._pipeline.build(variant)
-            for path in self._pipeline.adopt(variant, dist) if variant.gpu else ():
+            for path in self._pipeline.adopt(variant, dist):
                 say(f"{path} is about other files or another gate, and does not count", stderr=True)
         self._stop_on_failure([self._pipeline.check(variant) for variant in variants])
-        self._publish(self._pipeline.release(variants, dist))
+        self._publish(self._pipeline.release(variants, dist, kit=kit))
         say(f"\nWrote {dist}/ with manifest.json and report.html")
 
     def _stop_on_failure(self, verdicts: Sequence[Verdict], module: Path | None = None) -> Summary:
@@ -105,21 +116,11 @@ class Commands:
         append_job_summary(summary)
         return self._project.root / "reports" / "report.html"
 
-    def lock(self, names: Sequence[str] = ()) -> None:
-        pins = self._project.toolchains
-        if unknown := [name for name in names if name not in pins]:
-            raise InputError(
-                f"the matrix names no toolchain {unknown[0]!r}; it has {', '.join(pins)}"
-            )
-        for name in names or pins:
-            pin = pins[name]
-            self._write_pin(toolchain_file(self._project.pins, name), solve_toolchain(pin))
-
     def reference(self, which: str) -> None:
         pins = self._project.pins
         if which == "model":
             model = make_model_reference(self._project.model)
-            self._write_pin(pins / MODEL_REFERENCE, model.model_dump_json() + "\n")
+            _write_pin(self._project, pins / MODEL_REFERENCE, model.model_dump_json() + "\n")
             return
         baseline = self._pipeline.workshop.baseline
         values = np.frombuffer(self._pipeline.gate.encode_audio(baseline), "<f4")
@@ -127,10 +128,19 @@ class Commands:
             made_with=f"the {baseline.name} variant of llama.cpp {self._project.source.commit}",
             embeddings=[round(float(value), 5) for value in values],
         )
-        self._write_pin(pins / AUDIO_REFERENCE, audio.model_dump_json() + "\n")
+        _write_pin(self._project, pins / AUDIO_REFERENCE, audio.model_dump_json() + "\n")
 
-    def _write_pin(self, path: Path, text: str) -> None:
-        if path.parent != self._project.root / "pins":
-            raise InputError(f"there is no pins/ beside {self._project.file}; see `llamaship init`")
-        write_atomically(path, text)
-        say(f"Wrote {path}")
+
+def lock(project: Project, names: Sequence[str] = ()) -> None:
+    pins = project.toolchains
+    if unknown := [name for name in names if name not in pins]:
+        raise InputError(f"the matrix names no toolchain {unknown[0]!r}; it has {', '.join(pins)}")
+    for name in names or pins:
+        _write_pin(project, toolchain_file(project.pins, name), solve_toolchain(pins[name]))
+
+
+def _write_pin(project: Project, path: Path, text: str) -> None:
+    if path.parent != project.root / "pins":
+        raise InputError(f"there is no pins/ beside {project.file}; see `llamaship init`")
+    write_atomically(path, text)
+    say(f"Wrote {path}")

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from llamaship.build.components import Component, module_file
+from llamaship.build.components import Component, library_file, module_file
 from llamaship.config.cuda import Cuda
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform
@@ -25,13 +25,14 @@ from llamaship.package.wheels import owner
 SELFTEST = "share/selftest.zip"
 
 
-def roles(project: Project) -> dict[str, str]:
+def roles(project: Project, platform: Platform) -> dict[str, str]:
+    package, os = project.package, platform.os
     return {
-        "llama": "lib/libllama.so",
-        "mtmd": "lib/libmtmd.so",
-        "probe": f"lib/lib{project.package}-probe.so",
-        "shim": f"lib/lib{project.package}-shim.so",
-        "runner": f"lib/{project.package}-runner",
+        "llama": library_file("llama", os),
+        "mtmd": library_file("mtmd", os),
+        "probe": library_file(f"{package}-probe", os),
+        "shim": library_file(f"{package}-shim", os),
+        "runner": f"lib/{package}-runner" + ".exe" * (os == "windows"),
         "selftest": SELFTEST,
     }
 
@@ -77,10 +78,10 @@ def _cuda_code(cuda: Cuda) -> CudaCode:
 
 
 def describe_core(project: Project, platform: Platform, core: Component) -> dict[str, bytes]:
-    offered = [v for v in project.gpu_variants_of(platform) if owner(project.matrix.wheels, v)]
+    offered = [v for v in project.buildable(platform) if v.gpu and owner(project.matrix.wheels, v)]
     descriptor: Core = {
         **_shared("core", project, platform, core, core),
-        "roles": roles(project),
+        "roles": roles(project, platform),
         "gpu_offers": [gpu_candidate(project, platform, variant) for variant in offered],
     }
     return _file("core", descriptor)
@@ -100,7 +101,7 @@ def describe_module(
             **_shared("gpu", project, platform, core, module),
             **gpu_candidate(project, platform, variant),
             "module": module_file(variant),
-            "libraries": list(variant.cuda.libraries if variant.cuda else ()),
+            "libraries": list(variant.cuda.libraries(platform.os) if variant.cuda else ()),
             "status": status,
             "status_reason": reason,
         }
@@ -132,4 +133,12 @@ def _shared(
 
 
 def _file(name: str, descriptor: Mapping[str, object]) -> dict[str, bytes]:
-    return {f"components/{name}.json": json.dumps(descriptor, indent=1).encode() + b"\n"}
+    return {f"components/{name}.json": _text(descriptor)}
+
+
+def with_status(descriptor: bytes, status: str, reason: str) -> bytes:
+    return _text(json.loads(descriptor) | {"status": status, "status_reason": reason})
+
+
+def _text(descriptor: Mapping[str, object]) -> bytes:
+    return json.dumps(descriptor, indent=1).encode() + b"\n"

@@ -1,6 +1,6 @@
 """Records of checks, bound to the hashes of what was checked, and the status they add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,11 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from llamaship.cache import digest, write_atomically
 from llamaship.errors import ShipError
+from llamaship.loader._types import Host
 
 Status = Literal["passed", "emulated", "unverified", "failed"]
-NATIVE, LAVAPIPE = "native", "lavapipe"
+NATIVE, LAVAPIPE, WINE = "native", "lavapipe", "wine"
 GPU_MACHINES = (NATIVE, LAVAPIPE)
-MACHINES = (*GPU_MACHINES, "qemu", "sde", "bochs")
+MACHINES = (*GPU_MACHINES, "qemu", WINE, "sde", "bochs")
 # Bochs takes minutes, and runs only when asked for.
 DEFAULT_MACHINES = MACHINES[:-1]
 NO_REAL_MODEL = "the real model was not among the files"
@@ -63,6 +64,7 @@ class Record(BaseModel):
     # The processor that did the work, which for a GPU variant is the card.
     cpu: str
     cpu_flags: tuple[str, ...] = ()
+    sve_bits: int | None = None
     driver: str = ""
     time: datetime = Field(default_factory=lambda: datetime.now(UTC))
     seconds: float
@@ -77,7 +79,13 @@ class Record(BaseModel):
         return self.subject.check == "smoke" and any(not r.stopped for r in self.failures)
 
     @property
+    def host(self) -> Host:
+        return {"cpu_flags": list(self.cpu_flags), "sve_bits": self.sve_bits}
+
+    @property
     def where(self) -> str:
+        if self.machine == WINE:
+            return "Wine"
         return self.cpu if self.machine == NATIVE else f"{self.machine} {self.cpu}"
 
 
@@ -103,19 +111,23 @@ class Ledger:
         return record
 
     def standing(self, subject: Subject) -> list[Record]:
-        """The latest record from each machine, except that wrong output stands for good.
-
-        A crash or a time-out can come from the machine. Wrong output that comes and goes is a
-        race, and running again until it goes must not release it.
-        """
         records = []
         for path in self.folder(subject).glob("*.json"):
             try:
                 records.append(Record.model_validate_json(path.read_bytes()))
             except ValidationError:
                 raise ShipError(f"{path} is damaged; delete it to run the check again") from None
-        records.sort(key=lambda record: (record.wrong_output, record.time))
-        return list({(record.machine, record.cpu): record for record in records}.values())
+        return standing(records)
+
+
+def standing(records: Iterable[Record]) -> list[Record]:
+    """Each check's latest record from each machine, except that wrong output stands for good.
+
+    A crash or a time-out can come from the machine. Wrong output that comes and goes is a race,
+    and running again until it goes must not release it.
+    """
+    ordered = sorted(records, key=lambda record: (record.wrong_output, record.time))
+    return list({(r.subject, r.machine, r.cpu): r for r in ordered}.values())
 
 
 @dataclass(frozen=True)
@@ -148,7 +160,7 @@ class Verdict:
             )
             return "ran on real hardware" + ("" if whole else ", without the real model's cases")
         if self.status == "emulated":
-            return f"ran under {', '.join(sorted(record.where for record in self._runs))}"
+            return f"ran under {' and '.join(sorted({record.where for record in self._runs}))}"
         return "; ".join(self.not_run.values()) or "has not been run"
 
     @property

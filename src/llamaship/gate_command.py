@@ -13,9 +13,13 @@ from llamaship.smoke.packaged import PackagedGate
 from llamaship.smoke.request import Request
 
 
-def gate(dist: Path, variants: Sequence[str], request: Request) -> None:
-    summary = PackagedGate(dist, Cache.of_user(TerminalProgress())).run(variants, request)
-    summary = dataclasses.replace(summary, gate="gate", arguments=["--dist", str(dist)])
+def gate(
+    dist: Path, variants: Sequence[str], request: Request, platform: str | None, every: bool
+) -> None:
+    packaged = PackagedGate(dist, Cache.of_user(TerminalProgress()), platform)
+    summary = packaged.run(variants, request, every=every)
+    arguments = ["--dist", str(dist), *(["--platform", platform] if platform else [])]
+    summary = dataclasses.replace(summary, gate="gate", arguments=arguments)
     show_failures(summary)
     if request.only is not None and not summary.failed:
         # Some of the cases earn no status.

@@ -2,39 +2,39 @@
 
 import dataclasses
 import functools
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from llamaship.audit.cuda import read_device_code
-from llamaship.audit.policy import Policy, audit, audit_metal
+from llamaship.audit.policy import Policy, audit, audit_file
 from llamaship.build.components import Component, module_file
-from llamaship.cache import Cache, digest, file_hash
+from llamaship.cache import Cache, file_hash
 from llamaship.config.project import Project
 from llamaship.config.variants import Variant
-from llamaship.descriptors import describe_core, describe_module
+from llamaship.descriptors import describe_core, describe_module, target
 from llamaship.errors import InputError, ShipError
-from llamaship.evidence import NATIVE, Ledger, Record, Subject, Verdict, evidence_file
-from llamaship.package import backend, dist
-from llamaship.package.wheels import wheel_sources
-from llamaship.report.files import write_reports
+from llamaship.evidence import NATIVE, Ledger, Record, Subject, Verdict
+from llamaship.package import dist
+from llamaship.package.parcel import Entry, Parcel, read_record
+from llamaship.package.release import Checked, Shelf, write_release
 from llamaship.report.summary import Summary
 from llamaship.smoke.gate import Gate
+from llamaship.smoke.machines import why_not_native
 from llamaship.smoke.packaged import write_kit
 from llamaship.smoke.request import Request
-from llamaship.stage import contents, write_files
+from llamaship.stage import contents
 from llamaship.workshop import Workshop
 
 
 class Pipeline:
-    def __init__(self, project: Project, cache: Cache) -> None:
+    def __init__(self, project: Project, cache: Cache, base: Parcel | None = None) -> None:
         self.project, self._cache = project, cache
-        self.workshop = Workshop(project, cache)
+        self.workshop = Workshop(project, cache, base)
         self._ledger = Ledger(cache.root / "evidence")
         self._verdicts: dict[str, Verdict] = {}
+        for record in base.records() if base else ():
+            self._ledger.add(record)
 
     @functools.cached_property
     def gate(self) -> Gate:
@@ -48,21 +48,22 @@ class Pipeline:
         self, variant: Variant, replacement: Path | None = None, *, reuse: bool = True
     ) -> Verdict:
         module = self.workshop.module(variant, replacement)
-        libc, folders = str(self.workshop.platform.libc), [self._cache.root]
-        core_recipe = self.project.core_recipes[self.workshop.platform.name].recipe
+        platform, folders = self.workshop.platform, [self._cache.root]
+        oldest = self.workshop.baseline.needs
         policy = Policy(
-            str(variant.on(self.workshop.platform).libc),
+            variant.on(platform),
             variant.recipe.recipe,
-            variant.needs,
+            variant.needs or oldest,
             variant.signature,
             folders,
             variant.cuda,
             self.workshop.cuda_toolkit(variant),
         )
+        for_core = Policy(
+            platform, self.project.core_recipes[platform.name].recipe, oldest, (), folders
+        )
         records = [
-            self._audit(
-                self.workshop.core, None, Policy(libc, core_recipe, (), (), folders), reuse
-            ),
+            self._audit(self.workshop.core, None, for_core, reuse),
             self._audit(module, module.files[module_file(variant)].sha256, policy, reuse),
         ]
         return Verdict(variant.name, records, {})
@@ -71,15 +72,19 @@ class Pipeline:
         """Of a file that was built elsewhere. It adds no evidence, as there is no core for it."""
         if not module.is_file():
             raise InputError(f"there is no file {module}")
-        platforms = self.project.matrix.platforms
-        macos = next(str(p.macos) for p in platforms if variant in self.project.gpu_variants_of(p))
-        start, results = time.monotonic(), tuple(audit_metal(module, macos, [self._cache.root]))
+        assert variant.gpu is not None
+        name, project = variant.gpu.entry.platforms[0], self.project
+        mac = next(platform for platform in project.matrix.platforms if platform.name == name)
+        recipe, needs = project.core_recipes[name].recipe, project.variants_of(mac)[0].needs
+        metal = recipe.model_copy(update={"target": variant.recipe.recipe.target})
+        policy, start = Policy(mac, metal, needs, (), [self._cache.root]), time.monotonic()
+        results = tuple(audit_file(module, module.name, module.parent, None, policy))
         subject = Subject(
             check="audit",
             variant=variant.name,
             core="",
             module=file_hash(module),
-            rules=digest(macos),
+            rules=policy.digest,
         )
         seconds = time.monotonic() - start
         record = Record(subject=subject, machine=NATIVE, cpu="", seconds=seconds, results=results)
@@ -87,15 +92,14 @@ class Pipeline:
 
     def adopt(self, variant: Variant, folder: Path) -> list[Path]:
         """Takes in what `llamaship gate` left in a release. Returns those that do not count."""
-        stale = []
+        stale, packed = [], dist.released_files(folder)
+        subject = self.gate.subject(variant, self.workshop.module(variant))
         for path in sorted(folder.glob(f"evidence/{variant.name}-smoke-*.json")):
-            try:
-                record = Record.model_validate_json(path.read_bytes())
-            except ValidationError:
-                raise InputError(f"{path} is damaged; copy it again, or move it away") from None
-            self._ledger.add(record)
+            if not variant.gpu and f"evidence/{path.name}" in packed:
+                continue
+            record = self._ledger.add(read_record(path))
             self._verdicts.pop(variant.name, None)
-            if record.subject != self.gate.subject(variant, self.workshop.module(variant)):
+            if record.subject != subject:
                 stale += [path] * (record.machine == NATIVE)
         return stale
 
@@ -131,68 +135,34 @@ class Pipeline:
             sizes=sizes or {},
         )
 
-    def release(self, variants: Sequence[Variant], folder: Path) -> Summary:
-        project, platform = self.project, self.workshop.platform
-        modules = {variant.name: self.package(variant) for variant in variants}
-        core = contents(self.gate.core) | describe_core(project, platform, self.gate.core)
-        verdicts = [self.check(variant) for variant in variants]
-        locks, progress = self._cache.root / "locks", self._cache.progress
-        with (
-            dist.replacing(folder, self._about(verdicts), locks, progress) as new,
-            progress.task(f"package {project.name} {project.matrix.version}"),
-        ):
-            for files in wheel_sources(project, platform, core, modules).values():
-                with tempfile.TemporaryDirectory(dir=new) as source:
-                    write_files(Path(source), files)
-                    backend.pack(Path(source), new)
-            archives = {"core": core}
-            archives |= {f"{'gpu' if v.gpu else 'cpu'}-{v.name}": modules[v.name] for v in variants}
-            (new / "archives").mkdir()
-            for part, tree in archives.items():
-                name = dist.archive_name(project.name, project.matrix.version, platform.name, part)
-                backend.write_tar(new / name, tree)
-            if any(variant.gpu for variant in variants):
-                write_kit(new, self.gate.rules, self.gate.flock, self.gate.real_model)
-            packed = [*sorted(new.glob("*.whl")), *sorted(new.glob("archives/*"))]
-            summary = self.summary(verdicts, {path.name: path.stat().st_size for path in packed})
-            write_reports(summary, new)
-            write_files(
-                new, {evidence_file(r): r.model_dump_json().encode() for r in summary.records}
-            )
-        return summary
+    def release(self, variants: Sequence[Variant], folder: Path, *, kit: bool = False) -> Summary:
+        """`kit` adds what `llamaship gate` needs, as does a variant that must be run elsewhere."""
+        project, platform, gate = self.project, self.workshop.platform, self.gate
+        checked = [Checked(self._entry(v), self.check(v), self.package(v)) for v in variants]
+        core = contents(gate.core) | describe_core(project, platform, gate.core)
+        elsewhere = why_not_native(target(platform)) or any(variant.gpu for variant in variants)
 
-    def _about(self, verdicts: Sequence[Verdict]) -> dict[str, object]:
-        variants = []
-        for verdict in verdicts:
-            variant = self.project.variants[verdict.variant]
-            variants.append(
-                {
-                    "platform": self.workshop.platform.name,
-                    "variant": variant.name,
-                    "backend": variant.backend,
-                    "needs": variant.needs,
-                    "status": verdict.status,
-                    "reason": verdict.reason,
-                    "core": self.workshop.core.digest,
-                    "module": self.workshop.module(variant).files[module_file(variant)].sha256,
-                    "evidence": [evidence_file(record) for record in verdict.records],
-                    **(self._about_gpu(variant) if variant.gpu else {}),
-                }
-            )
-        return {
-            "name": self.project.name,
-            "version": self.project.matrix.version,
-            "commit": self.project.source.commit,
-            "tree": self.project.source.tree,
-            "variants": variants,
-        }
+        def finish(new: Path) -> None:
+            if kit or elsewhere:
+                write_kit(new, gate.rules, gate.flock, gate.real_model)
 
-    def _about_gpu(self, variant: Variant) -> dict[str, object]:
+        shelf = Shelf(platform, core, checked)
+        return write_release(project, [shelf], folder, self._cache, finish)[0]
+
+    def _entry(self, variant: Variant) -> Entry:
         module = self.workshop.module(variant)
+        subject = self.gate.subject(variant, module)
         about: dict[str, object] = {
-            "gate_rules": self.gate.subject(variant, module).rules,
-            "known_limits": variant.known_limits,
+            "platform": self.workshop.platform.name,
+            "variant": variant.name,
+            "backend": variant.backend,
+            "needs": variant.needs,
+            "core": subject.core,
+            "module": subject.module,
+            "gate_rules": subject.rules,
         }
+        if variant.gpu:
+            about["known_limits"] = variant.known_limits
         if (cuda := variant.cuda) and (toolkit := self.workshop.cuda_toolkit(variant)):
             about["cuda"] = {
                 "toolkit": cuda.toolkit,
@@ -201,7 +171,7 @@ class Pipeline:
                 "flash_attention": cuda.flash_attention,
                 "narrowed": cuda.narrowed,
             }
-        return about
+        return Entry.model_validate(about)
 
     def _audit(
         self, component: Component, module: str | None, policy: Policy, reuse: bool

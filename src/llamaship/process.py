@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,18 +17,38 @@ _TROUBLE = re.compile(r"\berror\b|\bfatal\b|^FAILED|undefined reference|No space
 _CONTEXT, _MOST_LINES, _LONGEST_LINE = 4, 30, 300
 
 
+def program(folder: Path, name: str) -> Path:
+    return folder / (f"{name}.exe" if sys.platform == "win32" else name)
+
+
+def usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 @contextlib.contextmanager
 def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """A process that ends with the block, together with all that it started."""
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0, **options) as child:
+    group = None if sys.platform == "win32" else 0
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, process_group=group, **options
+    ) as child:
         try:
             yield child
         finally:
-            # Ninja gives each compiler a process group, and only it can stop them.
-            for how in (signal.SIGTERM, signal.SIGKILL):
-                with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                    os.killpg(child.pid, how)
-                    child.wait(5)
+            _stop(child)
+
+
+def _stop(child: "subprocess.Popen[bytes]") -> None:
+    if sys.platform == "win32":
+        if child.poll() is None:
+            subprocess.run(["taskkill", "/t", "/f", "/pid", str(child.pid)], check=False)
+        return
+    # Ninja gives each compiler a process group, and only it can stop them.
+    for how in (signal.SIGTERM, signal.SIGKILL):
+        # macOS denies a signal to a group whose last process has just ended.
+        with contextlib.suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+            os.killpg(child.pid, how)
+            child.wait(5)
 
 
 def run_logged(
@@ -51,7 +72,7 @@ def run_logged(
         file.write(os.fsencode(f"$ {shlex.join(arguments)}\n"))
         for line in child.stdout:
             file.write(line)
-            lines.append(line.decode(errors="replace").rstrip("\n"))
+            lines.append(line.decode(errors="replace").rstrip("\r\n"))
             if on_line:
                 on_line(lines[-1])
         status = child.wait()

@@ -11,3 +11,6 @@ class Progress:
     def task(self, title: str) -> Iterator[Advance]:
         """Yields a function that takes (done, total)."""
         yield lambda done, total: None
+
+    def note(self, text: str) -> None:
+        pass

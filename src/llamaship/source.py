@@ -1,7 +1,9 @@
 """The pinned llama.cpp tree, from a git repository or a binding's source distribution."""
 
+import contextlib
 import json
 import os
+import re
 import shutil
 import stat
 import sys
@@ -16,9 +18,10 @@ from dulwich.objects import S_IFGITLINK, Blob, Commit, ObjectID
 
 from llamaship.cache import Cache, digest
 from llamaship.config.schema import Sdist, SourcePin
-from llamaship.errors import ShipError
+from llamaship.errors import InputError, ShipError
 from llamaship.process import run_logged
 
+UPSTREAM = "https://github.com/ggml-org/llama.cpp"
 # Each path's git mode and object id.
 Listing = dict[str, tuple[int, str]]
 
@@ -39,7 +42,8 @@ def fetch_source(pin: SourcePin, root: Path, cache: Cache) -> Path:
                 objects = _fetch_commit(pin, root, scratch, log)
                 listing = _read_commit(objects, pin, export=entry / "tree")
         (entry / "listing.json").write_text(json.dumps(listing))
-        shutil.rmtree(scratch)
+        # Windows keeps git's read-only files.
+        shutil.rmtree(scratch, ignore_errors=True)
 
     # The whole pin is in the key, so that a mistake in it fails on a warm cache as on a cold one.
     key = f"{pin.commit[:9]}-{digest(pin.model_dump())[:16]}"
@@ -49,6 +53,21 @@ def fetch_source(pin: SourcePin, root: Path, cache: Cache) -> Path:
     cure = f"\nDelete {entry} to fetch it again. To change llama.cpp, pin a commit of your fork."
     _verify(entry / "tree", listing, pin, "the cached source", cure)
     return entry / "tree"
+
+
+def pin_commit(pin: SourcePin, commit: str, root: Path, cache: Cache) -> SourcePin:
+    """Another commit of the pin's repository, or of upstream's if it names none."""
+    if not re.fullmatch(r"[0-9a-fA-F]{40}", commit):
+        raise InputError(f"{commit[:100]!r} is not a commit: give all 40 hex digits")
+    changes = {"commit": commit.lower(), "git": pin.git or UPSTREAM, "sdist": None}
+    moved = pin.model_copy(update=changes)
+    with cache.workspace("source") as scratch:
+        objects = _fetch_commit(moved, root, scratch, cache.log("source"))
+        with contextlib.closing(DiskObjectStore(objects)) as store:
+            found = store[ObjectID(moved.commit.encode())]
+    if not isinstance(found, Commit):
+        raise InputError(f"{commit} is not a commit; give the commit that it points to")
+    return moved.model_copy(update={"tree": found.tree.decode()})
 
 
 def _download_sdist(sdist: Sdist, scratch: Path, log: Path) -> tuple[Path, Path]:
@@ -144,7 +163,7 @@ def _verify(tree: Path, listing: Listing, pin: SourcePin, what: str, cure: str) 
                 data = Path(path).read_bytes()
             else:
                 continue
-            relative = path[len(str(tree)) + 1 :]
+            relative = path[len(str(tree)) + 1 :].replace(os.sep, "/")
             # Archives do not always keep the executable bit, and the build does not use it.
             mode = listing[relative][0] if relative in listing else stat.S_IFREG | 0o644
             found[relative] = mode, Blob.from_string(data).id.decode()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from llamaship.build.components import Component
 from llamaship.errors import ShipError
+from llamaship.package.backend import file_mode
 
 
 def contents(component: Component) -> dict[str, bytes]:
@@ -20,10 +21,6 @@ def contents(component: Component) -> dict[str, bytes]:
     return files
 
 
-def file_mode(name: str) -> int:
-    return 0o755 if "lib" in Path(name).parts[:-1] else 0o644
-
-
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     for name, data in files.items():
         path = folder / name
@@ -33,10 +30,17 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 @contextmanager
-def staged(parent: Path, *components: Component) -> Iterator[Path]:
+def scratch_folder(parent: Path) -> Iterator[Path]:
     """`parent` must allow programs to run, which the system's temporary folder may not."""
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent) as scratch:
-        for component in components:
-            write_files(Path(scratch), contents(component))
+    # Windows does not remove a DLL that is loaded.
+    with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as scratch:
         yield Path(scratch)
+
+
+@contextmanager
+def staged(parent: Path, *components: Component) -> Iterator[Path]:
+    with scratch_folder(parent) as folder:
+        for component in components:
+            write_files(folder, contents(component))
+        yield folder

@@ -1,20 +1,35 @@
-"""A project's components for this machine's platform, each built when it is first asked for."""
+"""A project's components for one platform, each built when it is first asked for."""
 
 import functools
 from pathlib import Path
 
-from llamaship.build.components import Component, File, build, cuda_toolkit, module_file, plan
+from llamaship.build.components import (
+    CORE,
+    Component,
+    File,
+    build,
+    build_share,
+    cuda_toolkit,
+    module_file,
+    open_component,
+    plan,
+)
 from llamaship.cache import Cache
 from llamaship.config.project import Project
 from llamaship.config.variants import Variant
 from llamaship.errors import InputError
+from llamaship.package.parcel import Parcel
 from llamaship.source import fetch_source
+from llamaship.stage import write_files
+from llamaship.toolchain import install_toolchain, runs_here
 
 
 class Workshop:
-    def __init__(self, project: Project, cache: Cache) -> None:
+    def __init__(self, project: Project, cache: Cache, base: Parcel | None = None) -> None:
+        """With `base`, the core and the CPU modules are taken from that release."""
+        self.base = base
         self.project, self.cache = project, cache
-        self.platform = project.local_platform()
+        self.platform = project.platform
         self.source = functools.cache(lambda: fetch_source(project.source, project.root, cache))
         self._modules: dict[str, Component] = {}
 
@@ -25,6 +40,14 @@ class Workshop:
     @property
     def baseline(self) -> Variant:
         return self.project.variants_of(self.platform)[0]
+
+    @property
+    def sysroot(self) -> Path | None:
+        """The libc that a cross compiler links with, on which QEMU runs the result."""
+        pin = self.project.toolchains[str(self.platform.toolchain)]
+        if pin.compiler != "gcc" or pin.machine[1] == self.platform.arch or not runs_here(pin):
+            return None
+        return install_toolchain(pin, self.cache).prefix / pin.triple / "sysroot"
 
     def module(self, variant: Variant, replacement: Path | None = None) -> Component:
         """With a replacement, that file stands in for the built module."""
@@ -42,7 +65,30 @@ class Workshop:
     def cuda_toolkit(self, variant: Variant) -> Path | None:
         return cuda_toolkit(plan(self.project, self.platform, variant), self.cache)
 
+    def build_share(self, variant: Variant, number: int, shares: int) -> None:
+        job = plan(self.project, self.platform, variant)
+        build_share(job, self.source(), self.cache, number, shares)
+
+    def _take(self, base: Parcel, variant: Variant | None) -> Component:
+        project, platform = self.project, self.platform.name
+        base.require_release(project.name, project.matrix.version, project.source.commit)
+        name, part = (variant.name, f"cpu-{variant.name}") if variant else (CORE, CORE)
+        if not (sha256 := base.hashes.get(base.archive(platform, part))):
+            raise InputError(f"the release in {base.folder} has no {name} for {platform}")
+
+        def make(entry: Path) -> None:
+            files = base.tree(platform, part)
+            write_files(
+                entry / "tree", {k: v for k, v in files.items() if not k.startswith("components/")}
+            )
+
+        return open_component(
+            name, self.cache.entry("builds", f"{platform}-{name}-{sha256[:16]}", make)
+        )
+
     def _build(self, variant: Variant | None) -> Component:
+        if self.base and not (variant and variant.gpu):
+            return self._take(self.base, variant)
         # Verified even when the build is cached, so that a changed source never goes unnoticed.
         self.source()
         return build(plan(self.project, self.platform, variant), self.source, self.cache)

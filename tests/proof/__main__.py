@@ -47,7 +47,7 @@ def greedy(core, module):
             *open_steps(str(folder / "model.gguf"), context=256),
             step("generate", token_bytes(prompt), 32),
         ]
-        outcome = run(str(tree / roles(project)["runner"]), steps, 60)
+        outcome = run(str(tree / roles(project, project.platform)["runner"]), steps, 60)
     return outcome.problem or outcome.replies[-1]
 
 

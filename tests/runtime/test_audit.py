@@ -12,7 +12,7 @@ def violations(pipeline, project, tmp_path):
     def run(path, variant=None):
         chosen = project.variants[variant or "x64"]
         component = Component("test", {"lib/libtest.so": File.at(path)}, tmp_path / "no symbols")
-        policy = Policy("glibc 2.17", chosen.recipe.recipe, chosen.needs)
+        policy = Policy(project.platform, chosen.recipe.recipe, chosen.needs)
         found = {}
         for result in audit(component, pipeline.workshop.core, policy):
             found.setdefault(result.group, []).extend([result.problem] * bool(result.problem))

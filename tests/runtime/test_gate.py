@@ -7,7 +7,9 @@ import tarfile
 
 import pytest
 
+from llamaship.loader._runner import launch
 from llamaship.smoke.canaries.catalogue import WEIGHT_TYPES
+from llamaship.smoke.qemu_faults import unfit_for
 
 
 @pytest.fixture
@@ -185,3 +187,16 @@ def test_a_failure_stops_the_release_until_its_hosts_are_avoided(folder, edit, s
     with tarfile.open(next(folder.glob("dist/archives/*avx2*"))) as archive:
         descriptor = json.load(archive.extractfile("components/cpu-avx2.json"))
     assert descriptor["known_faults"][0]["without_flags"] == ["aes"]
+
+
+def test_an_emulator_is_set_aside_only_for_an_instruction_that_it_gets_wrong(compile_c, tmp_path):
+    def module(index):
+        source = f'void f(void) {{ __asm__("vgatherdps %ymm6, (%r8, %ymm{index}, 4), %ymm5"); }}'
+        return compile_c(tmp_path / f"{index}.so", source, "-shared")
+
+    def faulty(command, *rest):
+        return launch(["false"], *rest)
+
+    assert unfit_for(module(4), launch) is None
+    assert "a gather indexed by register 4" in unfit_for(module(4), faulty)
+    assert [unfit_for(module(index), faulty) for index in (3, 12)] == [None, None]

@@ -37,7 +37,7 @@ def options(project, name):
         ("platforms: [macos-arm64]", "platforms: [macos-x86_64]", "Metal needs an arm64"),
         ("platforms: [macos-arm64]", "platforms: [macos-arm]", "did you mean 'macos-arm64'"),
         ('macos: "14.0"', 'macos: "13.0"', "is newer than the macOS 13.0"),
-        (": linux-x86_64-cu12}", ": cu12}", "toolchain-cu12.yaml"),
+        (": linux-x86_64-cu12,", ": cu12,", "toolchain-cu12.yaml"),
         ("nvidia-cublas>=13,<14", "nvidia cublas", "is not a requirement"),
         ("variants: [cu12]", "variants: [cu12, avx2]", "mixes CPU and GPU"),
         ("libc: glibc 2.27", "cmake: {CMAKE_CUDA_ARCHITECTURES: native}", "`cuda` section"),

@@ -1,15 +1,18 @@
 import io
+import json
 import subprocess
 import tarfile
 
 import pytest
 
 from llamaship.cache import Cache, file_hash
+from llamaship.config.document import Document
 from llamaship.config.schema import SourcePin
 from llamaship.errors import ShipError
 from llamaship.progress import Progress
 from llamaship.source import fetch_source
 
+STAND_IN_PACKAGE = f"{{name: a, version: b, build: c, subdir: d, sha256: {'a' * 64}}}"
 BACKEND = b"""
 import pathlib
 def prepare_metadata_for_build_wheel(folder, config_settings=None):
@@ -110,3 +113,22 @@ def test_an_sdist_that_patched_its_copy_stops(upstream, sdist, fetch):
     (upstream[0] / "src" / "größe.c").write_bytes(b"int b;\n")
     with pytest.raises(ShipError, match=r"(?s)binding 1 is not the pinned tree.*changed: src/"):
         fetch(sdist())
+
+
+def test_a_manual_run_gets_pins_for_another_commit(upstream, folder, ship, monkeypatch, fetch):
+    repository, pin = upstream
+    monkeypatch.setenv("LLAMASHIP_CACHE", str(folder / "cache"))
+    (folder / "pins" / "source.yaml").write_text(json.dumps(pin | {"git": str(repository)}))
+    for unlocked in folder.glob("pins/toolchain-macos-*"):
+        unlocked.write_text(unlocked.read_text() + f"packages: [{STAND_IN_PACKAGE}]\n")
+    (repository / "new.c").write_text("int b;\n")
+    git(repository, "add", "new.c")
+    git(repository, "commit", "-qm", "Second")
+    commit = git(repository, "rev-parse", "HEAD")
+    assert ship("plan", "--commit", f" {commit.upper()}\n", "--pins", "out")[0] == 0
+    moved = Document(folder / "out" / "source.yaml").validate(SourcePin)
+    assert (moved.commit, (fetch(moved.model_dump()) / "new.c").exists()) == (commit, True)
+    assert pin["commit"] in (folder / "pins" / "source.yaml").read_text()
+    for text, status in (("main", 2), ("$(id)", 2), ("--upload-pack=x", 2), ("1" * 40, 1)):
+        assert ship("plan", f"--commit={text}", "--pins", "other")[0] == status
+    assert not (folder / "other").exists()

@@ -1,18 +1,16 @@
 """What device code a CUDA module really holds."""
 
-import io
 import re
 import struct
 import subprocess
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from elftools.elf.elffile import ELFFile
-
-from llamaship.audit.elf import Elf
+from llamaship.audit.elf import read_elf
 from llamaship.config.cuda import Cuda, in_order
+from llamaship.process import program
 
 _FATBIN = struct.Struct("<IHHQ")
 _FATBIN_MAGIC = 0xBA55ED50
@@ -44,7 +42,7 @@ class DeviceCode:
 
 
 def read_device_code(module: Path, toolkit: Path) -> DeviceCode:
-    command: list[str | Path] = [toolkit / "bin" / "cuobjdump", "--list-elf", "--list-ptx"]
+    command: list[str | Path] = [program(toolkit / "bin", "cuobjdump"), "--list-elf", "--list-ptx"]
     done = subprocess.run(
         [*command, module.absolute()], capture_output=True, errors="replace", check=False
     )
@@ -54,14 +52,21 @@ def read_device_code(module: Path, toolkit: Path) -> DeviceCode:
     return DeviceCode(
         native=Counter(arch for kind, arch in images if kind == "ELF"),
         ptx=Counter(arch for kind, arch in images if kind == "PTX"),
-        methods=frozenset(_methods(module.read_bytes(), len(images))),
+        methods=frozenset(_methods(_fat_binaries(module), len(images))),
     )
 
 
-def _methods(module: bytes, images: int) -> list[str]:
+def _fat_binaries(module: Path) -> bytes:
+    if module.read_bytes().startswith(b"MZ"):
+        from llamaship.audit.pe import read_pe
+
+        return read_pe(module, module.parent).fat_binaries
+    return read_elf(module, module.parent).fat_binaries
+
+
+def _methods(data: bytes, images: int) -> list[str]:
     """cuobjdump says whether an image is compressed, and only its header says how."""
-    section = ELFFile(io.BytesIO(module)).get_section_by_name(".nv_fatbin")
-    data, start, methods = section.data() if section else b"", 0, []
+    start, methods = 0, []
     try:
         while (start := data.find(_FATBIN_MAGIC.to_bytes(4, "little"), start)) >= 0:
             _, _, header, size = _FATBIN.unpack_from(data, start)
@@ -94,12 +99,16 @@ def differences(found: DeviceCode, asked: Cuda) -> Iterator[str]:
         yield f"has the compression {found.compression}, not {asked.compression}"
 
 
-def driver_stubs(name: str, elf: Elf) -> Iterator[str]:
+def driver_stubs(name: str, defined: Collection[str]) -> Iterator[str]:
     """A stub that ships would be found before the user's driver."""
-    if _DRIVER_FILE.search(name) or "cuInit" in elf.defined:
+    if _DRIVER_FILE.search(name) or "cuInit" in defined:
         yield "is or holds a copy of NVIDIA's driver library, or its stub"
 
 
-def other_toolkit(elf: Elf, asked: Cuda) -> Iterator[str]:
-    if asked.libraries[0] not in elf.needed:
-        yield f"does not use {asked.libraries[0]}, the shared runtime of CUDA {asked.toolkit}"
+def other_toolkit(needed: Collection[str], asked: Cuda, os: str) -> Iterator[str]:
+    runtime, _, cublas = asked.libraries(os)
+    # On Windows, a toolkit may link its runtime in whatever it is asked.
+    if os == "windows" and cublas not in needed:
+        yield f"does not use {cublas}, which is CUDA {asked.toolkit}'s"
+    if os != "windows" and runtime not in needed:
+        yield f"does not use {runtime}, the shared runtime of CUDA {asked.toolkit}"

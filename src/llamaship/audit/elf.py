@@ -1,6 +1,5 @@
 """What the audit needs to know of an ELF file."""
 
-import bisect
 import io
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,20 +11,18 @@ from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 from elftools.elf.gnuversions import GNUVerNeedSection
 from elftools.elf.sections import NoteSection, SymbolTableSection
+from elftools.elf.segments import InterpSegment
 
+from llamaship.audit.code import Code, FormatError
 
-class NotElfError(Exception):
-    pass
+_ARCHS = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 
 
 @dataclass(frozen=True)
 class Elf:
     data: bytes
-    machine: str
-    # (address, bytes) of each executable section.
-    code: list[tuple[int, bytes]]
-    # (start, end, name), sorted.
-    functions: list[tuple[int, int, str]]
+    arch: str
+    code: Code
     needed: list[str]
     search_paths: list[str]
     # (library, version) for each symbol version that it needs.
@@ -35,12 +32,10 @@ class Elf:
     unique_symbols: list[str]
     defined: list[str]
     executable_stack: bool
-
-    def function_at(self, address: int) -> str:
-        index = bisect.bisect_right(self.functions, address, key=lambda entry: entry[0]) - 1
-        if index >= 0 and address < self.functions[index][1]:
-            return self.functions[index][2]
-        return "a function without a symbol"
+    # The largest page with which it can be mapped.
+    page_size: int
+    interpreter: str | None
+    fat_binaries: bytes
 
 
 def read_elf(path: Path, symbols: Path) -> Elf:
@@ -50,7 +45,7 @@ def read_elf(path: Path, symbols: Path) -> Elf:
         return _read(data, symbols)
     # pyelftools lets its parser's own errors through on a damaged file.
     except (ELFError, ConstructError, AssertionError, ValueError, OverflowError) as error:
-        raise NotElfError(str(error) or "it is damaged") from None
+        raise FormatError(str(error) or "it is damaged") from None
 
 
 def _read(data: bytes, symbols: Path) -> Elf:
@@ -60,8 +55,9 @@ def _read(data: bytes, symbols: Path) -> Elf:
         for section in elf.iter_sections()
         if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
     ]
-    if not code:
-        raise NotElfError("it has no code section")
+    executable = any(segment["p_flags"] & P_FLAGS.PF_X for segment in elf.iter_segments("PT_LOAD"))
+    if not code and (executable or not elf.num_sections()):
+        raise FormatError("it has no code section")
     named = elf
     if symbols.is_file():
         twin = ELFFile(io.BytesIO(symbols.read_bytes()))
@@ -80,12 +76,12 @@ def _read(data: bytes, symbols: Path) -> Elf:
 
     table = elf.get_section_by_name(".dynsym")
     dynamic = list(table.iter_symbols()) if isinstance(table, SymbolTableSection) else []
+    device = elf.get_section_by_name(".nv_fatbin")
     stacks = [segment["p_flags"] for segment in elf.iter_segments("PT_GNU_STACK")]
     return Elf(
         data=data,
-        machine=elf["e_machine"],
-        code=code,
-        functions=_functions(named),
+        arch=_ARCHS.get(elf["e_machine"], elf["e_machine"]),
+        code=Code(code, _functions(named)),
         needed=strings("needed"),
         search_paths=[part for value in strings("rpath", "runpath") for part in value.split(":")],
         versions=[
@@ -99,6 +95,11 @@ def _read(data: bytes, symbols: Path) -> Elf:
         unique_symbols=[s.name for s in dynamic if s["st_info"]["bind"] == "STB_LOOS"],
         defined=[symbol.name for symbol in dynamic if symbol["st_shndx"] != "SHN_UNDEF"],
         executable_stack=not stacks or bool(stacks[0] & P_FLAGS.PF_X),
+        page_size=min((segment["p_align"] for segment in elf.iter_segments("PT_LOAD")), default=0),
+        interpreter=next(
+            (s.get_interp_name() for s in elf.iter_segments() if isinstance(s, InterpSegment)), None
+        ),
+        fat_binaries=device.data() if device else b"",
     )
 
 

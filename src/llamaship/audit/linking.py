@@ -5,16 +5,20 @@ import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from auditwheel.error import AuditwheelError
-from auditwheel.wheel_abi import analyze_wheel_abi
-
 from llamaship.audit.elf import Elf
 from llamaship.package.backend import write_wheel
 
 _OPENMP_LIBRARY = re.compile(r"lib(gomp|i?omp)")
 _OPENMP_SYMBOL = re.compile(r"GOMP_|omp_[gs]et_|__kmpc_")
+# musl has no symbol versions.
+_AFTER_MUSL_1_2_0 = {
+    *("_Fork", "gettid", "reallocarray", "tcgetwinsize", "tcsetwinsize", "qsort_r"),
+    *("pthread_getname_np", "statx", "preadv2", "pwritev2", "posix_getdents", "renameat2"),
+}
 # A string that starts as an absolute path and ends as a source file.
-_SOURCE_PATH = re.compile(rb"\0(/[\w.+ /-]{1,400}\.(?:[ch](?:c|pp|xx)?|in[cl]))(?![\w.])")
+_SOURCE_PATH = re.compile(
+    rb"\0((?:[A-Za-z]:)?/[\w.+ /-]{1,400}\.(?:[ch](?:c|pp|xx)?|in[cl]))(?![\w.])"
+)
 
 
 def _numbers(version: str) -> tuple[int, ...]:
@@ -34,12 +38,15 @@ def openmp(elf: Elf) -> Iterator[str]:
 
 
 def symbol_versions(elf: Elf, own: Collection[str], libc: str) -> Iterator[str]:
-    """glibc's versions only; auditwheel knows the limits of the other system libraries."""
+    """The C library's only; auditwheel knows the limits of the other system libraries."""
     for library, version in elf.versions:
         if library in own or not version.startswith("GLIBC_"):
             continue
-        if not _numbers(version) or _numbers(version) > _numbers(libc):
+        if libc.startswith("musl") or not _numbers(version) or _numbers(version) > _numbers(libc):
             yield f"needs {version} of {library}, which {libc} lacks"
+    if libc.startswith("musl"):
+        for name in sorted(_AFTER_MUSL_1_2_0.intersection(elf.symbols).difference(elf.defined)):
+            yield f"needs {name}, which the first releases of musl 1.2 lack"
 
 
 def search_paths(elf: Elf) -> Iterator[str]:
@@ -67,21 +74,37 @@ def isolation(elf: Elf) -> Iterator[str]:
         yield "asks for an executable stack, which glibc 2.41 and later refuse"
 
 
+def pages(elf: Elf) -> Iterator[str]:
+    if elf.page_size < 65536:
+        yield f"is aligned for pages of {elf.page_size} bytes, and some arm64 kernels use 65536"
+
+
+def c_library(elf: Elf, libc: str) -> Iterator[str]:
+    if elf.interpreter and ("musl" in elf.interpreter) != libc.startswith("musl"):
+        yield f"is started by {elf.interpreter}, which is not {libc}'s loader"
+
+
 def auditwheel(
-    libraries: Mapping[str, bytes], libc: str, external: Collection[str]
+    libraries: Mapping[str, bytes], libc: str, arch: str, external: Collection[str]
 ) -> Iterator[str]:
     """Asks about the files in one wheel: on its own, a module would seem to lack the core.
 
     `external` comes with a driver or another wheel. `auditwheel show` has no way to say so.
     """
+    # Imported late: it is for Linux alone.
+    from auditwheel.architecture import Architecture
+    from auditwheel.error import AuditwheelError
+    from auditwheel.libc import Libc
+    from auditwheel.wheel_abi import analyze_wheel_abi
+
     with tempfile.TemporaryDirectory() as scratch:
-        wheel = Path(scratch) / "audit-0-py3-none-linux_x86_64.whl"
+        wheel = Path(scratch) / f"audit-0-py3-none-linux_{arch}.whl"
         metadata = b"Metadata-Version: 2.1\nName: audit\nVersion: 0\n"
         write_wheel(wheel, libraries, {"METADATA": metadata}, compress=False)
         try:
             found = analyze_wheel_abi(
-                None,
-                None,
+                Libc.GLIBC,
+                Architecture(arch),
                 wheel,
                 frozenset(external),
                 disable_isa_ext_check=False,

@@ -1,14 +1,14 @@
-"""The rules for the Metal module, which is a Mach-O file."""
+"""The rules for macOS's libraries, modules and programs."""
 
 import hashlib
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import lief
 
-from llamaship.audit.linking import build_paths
+from llamaship.audit.code import Code, FormatError, up_to_the_next
 from llamaship.loader._gpu_choice import version
 
 _SYSTEM = ("/usr/lib/", "/System/Library/Frameworks/")
@@ -17,32 +17,59 @@ _CODE_DIRECTORY = 0xFADE0C02
 _HASHES = {1: "sha1", 2: "sha256", 3: "sha256", 4: "sha384"}
 
 
-def metal_rules(path: Path, macos: str, folders: Sequence[Path]) -> dict[str, Iterable[str]]:
-    """Each rule's violations. `macos` is the oldest release that the wheel claims."""
-    data = path.read_bytes()
-    lief.logging.disable()
-    slices = lief.MachO.parse(str(path)) if lief.is_macho(str(path)) else None
-    if not slices or len(slices) != 1:
-        return {"format": ["is not a Mach-O file for one architecture"]}
-    # The slices own it, and must outlive its use.
-    binary: Any = slices.at(0)
-    rules = {
-        "format": _format(binary),
-        "deployment target": _deployment_target(binary, macos),
-        "dependencies": _dependencies(binary),
-        "RPATH": _search_paths(binary),
-        "shaders": _shaders(binary),
-        "signature": _signature(binary, data),
-        "build paths": build_paths(data, folders),
-    }
-    return {rule: list(violations) for rule, violations in rules.items()}
+class MachO:
+    def __init__(self, path: Path) -> None:
+        self.data = path.read_bytes()
+        lief.logging.disable()
+        # The slices own the binary, and must outlive its use.
+        self._slices = lief.MachO.parse(str(path)) if lief.is_macho(str(path)) else None
+        if not self._slices or len(self._slices) != 1:
+            raise FormatError("it is not a Mach-O file for one architecture")
+        self._binary: Any = self._slices.at(0)
+        segments = self._binary.segments if self._binary else ()
+        if any(s.file_offset + s.file_size > len(self.data) for s in segments):
+            raise FormatError("it is cut short")
+
+    def rules(self, arch: str, macos: str, own: Collection[str] | None) -> dict[str, Iterable[str]]:
+        """`macos` is the oldest release that the wheel claims, and `own` the files that ship."""
+        binary = self._binary
+        return {
+            "architecture": _architecture(binary, arch.replace("aarch64", "arm64")),
+            "deployment target": _deployment_target(binary, macos),
+            "install names": _install_names(binary, own),
+            "RPATH": _search_paths(binary),
+            "signature": _signature(binary, self.data, required=arch == "aarch64"),
+        }
+
+    def metal(self) -> Iterator[str]:
+        if "_ggml_backend_init" not in {symbol.name for symbol in self._binary.exported_symbols}:
+            yield "is no ggml module: it does not export ggml_backend_init"
+        section = self._binary.get_section("__ggml_metallib")
+        if section is None or b"kernel void" not in bytes(section.content):
+            yield "has no embedded shaders; build it with GGML_METAL_EMBED_LIBRARY"
+
+    @property
+    def code(self) -> Code:
+        if (text := self._binary.get_section("__text")) is None:
+            return Code([], [])
+        base, data = text.virtual_address, bytes(text.content)
+        # On x86-64, the tables of switch statements stand between the instructions.
+        tables = self._binary.data_in_code.entries if self._binary.has_data_in_code else ()
+        runs, start = [], 0
+        for offset, length in sorted((t.offset - text.offset, t.length) for t in tables):
+            runs.append((base + start, data[start:offset]))
+            start = offset + length
+        names = {
+            symbol.value: symbol.name.removeprefix("_")
+            for symbol in self._binary.symbols
+            if symbol.name and base <= symbol.value < base + len(data)
+        }
+        return Code([*runs, (base + start, data[start:])], up_to_the_next(names, base + len(data)))
 
 
-def _format(binary: Any) -> Iterator[str]:
-    if binary.header.cpu_type != lief.MachO.Header.CPU_TYPE.ARM64:
-        yield f"is for {binary.header.cpu_type.name.lower()}, not arm64"
-    if "_ggml_backend_init" not in {symbol.name for symbol in binary.exported_symbols}:
-        yield "is no ggml module: it does not export ggml_backend_init"
+def _architecture(binary: Any, wanted: str) -> Iterator[str]:
+    if (found := binary.header.cpu_type.name.lower()) != wanted:
+        yield f"is for {found}, not {wanted}"
 
 
 def _deployment_target(binary: Any, macos: str) -> Iterator[str]:
@@ -53,10 +80,12 @@ def _deployment_target(binary: Any, macos: str) -> Iterator[str]:
         yield f"needs macOS {'.'.join(map(str, built.minos))}, but the platform claims {macos}"
 
 
-def _dependencies(binary: Any) -> Iterator[str]:
+def _install_names(binary: Any, own: Collection[str] | None) -> Iterator[str]:
     for library in binary.libraries:
         if not library.name.startswith(_SYSTEM + _OWN):
             yield f"names {library.name}, which is neither the system's nor relative to the module"
+        elif own and library.name.startswith(_OWN) and library.name.partition("/")[2] not in own:
+            yield f"names {library.name}, which does not ship"
 
 
 def _search_paths(binary: Any) -> Iterator[str]:
@@ -65,15 +94,10 @@ def _search_paths(binary: Any) -> Iterator[str]:
             yield f"has an RPATH that is not relative to @loader_path: {command.path}"
 
 
-def _shaders(binary: Any) -> Iterator[str]:
-    section = binary.get_section("__ggml_metallib")
-    if section is None or b"kernel void" not in bytes(section.content):
-        yield "has no embedded shaders; build it with GGML_METAL_EMBED_LIBRARY"
-
-
-def _signature(binary: Any, data: bytes) -> Iterator[str]:
+def _signature(binary: Any, data: bytes, *, required: bool) -> Iterator[str]:
     """On arm64, macOS kills a process that touches a page whose hash is not the signed one."""
-    command = binary.code_signature
+    if not (command := binary.code_signature) and not required:
+        return
     blob = data[command.data_offset :][: command.data_size] if command else b""
     start = blob.find(_CODE_DIRECTORY.to_bytes(4, "big"))
     try:

@@ -1,23 +1,29 @@
 """Holds a component to every rule, and lists every violation."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
 from llamaship.audit import cuda, linking, x86
-from llamaship.audit.elf import NotElfError, read_elf
+from llamaship.audit.code import Code, FormatError, foreign_instructions, missing_instructions
+from llamaship.audit.elf import read_elf
 from llamaship.build.components import Component
 from llamaship.cache import digest, folder_hashes
 from llamaship.config.cuda import Cuda
-from llamaship.config.schema import Recipe
+from llamaship.config.schema import Platform, Recipe
 from llamaship.evidence import Result
 from llamaship.stage import contents
+
+# By rule: its violations, or why it cannot be applied.
+Findings = dict[str, Iterable[str] | str]
+
+_BY_MSVC = "MSVC mixes tables, and code that checks the CPU first, with the rest and names neither"
 
 
 @dataclass(frozen=True)
 class Policy:
-    libc: str
+    platform: Platform
     recipe: Recipe
     needs: Sequence[str] = ()
     signature: Sequence[Sequence[str]] = ()
@@ -28,66 +34,130 @@ class Policy:
 
     @property
     def external(self) -> tuple[str, ...]:
-        return self.recipe.driver_libraries + (self.cuda.libraries if self.cuda else ())
+        nvidia = self.cuda.libraries(self.platform.os) if self.cuda else ()
+        return self.recipe.driver_libraries + nvidia
 
     @property
     def digest(self) -> str:
         return digest(
-            self.libc,
+            self.platform.model_dump(include={"os", "arch", "libc", "macos"}),
             self.recipe.model_dump(),
             self.needs,
             self.signature,
             repr(self.cuda),
             folder_hashes(Path(__file__).parent, "*.py"),
-            [metadata.version(tool) for tool in ("auditwheel", "iced-x86")],
+            [metadata.version(tool) for tool in ("auditwheel", "capstone", "iced-x86", "lief")],
         )
 
 
 def audit(component: Component, core: Component, policy: Policy) -> Iterator[Result]:
-    own = {Path(name).name for name in core.binaries}
-    system = policy.recipe.system_libraries + policy.external
+    own = {Path(name).name for name in core.binaries | component.binaries}
     links = [name for name, file in component.files.items() if file.path.is_symlink()]
     yield from _results("symlinks", component.name, (f"{name} is a symlink" for name in links))
     for name, file in component.binaries.items():
         case = Path(name).name
-        try:
-            elf = read_elf(file.path, component.symbols / case)
-            if elf.machine != "EM_X86_64":
-                raise NotElfError(f"it is for {elf.machine}")
-        except NotElfError as error:
-            yield from _results("format", case, [f"is not an x86-64 library: {error}"])
+        results = audit_file(file.path, case, component.symbols / case, own, policy)
+        yield from results
+        if results[0].group == "format":
             return
-        uses, allowed = x86.scan(elf), policy.recipe.allowed_instructions
-        rules = {
-            "instructions": x86.foreign_instructions(elf, uses, policy.needs, allowed),
-            "named for": x86.missing_instructions(uses, policy.signature),
-            "dependencies": linking.dependencies(elf, own, system),
-            "OpenMP": linking.openmp(elf),
-            "symbol versions": linking.symbol_versions(elf, own, policy.libc),
-            "RPATH": linking.search_paths(elf),
-            "build paths": linking.build_paths(elf.data, policy.build_folders),
-            "isolation": linking.isolation(elf),
-            "driver stub": cuda.driver_stubs(case, elf),
-        }
-        if not policy.signature:
-            del rules["named for"]
-        if policy.cuda and policy.toolkit:
-            rules["toolkit"] = cuda.other_toolkit(elf, policy.cuda)
-            rules["device code"] = _device_code(file.path, policy.cuda, policy.toolkit)
-        for rule, violations in rules.items():
-            yield from _results(rule, case, violations)
-    files = contents(core) | contents(component)
-    libraries = {name: files[name] for name in _closure(component, core)}
-    untrue = linking.auditwheel(libraries, policy.libc, policy.external)
-    yield from _results("manylinux", component.name, untrue)
+    if policy.platform.system == "glibc":
+        files = contents(core) | contents(component)
+        libraries = {name: files[name] for name in _closure(component, core)}
+        untrue = linking.auditwheel(
+            libraries, str(policy.platform.libc), policy.platform.arch, policy.external
+        )
+        yield from _results("manylinux", component.name, untrue)
 
 
-def audit_metal(module: Path, macos: str, folders: Sequence[Path]) -> Iterator[Result]:
-    # Imported late: LIEF is large, and nothing else needs it.
-    from llamaship.audit.macho import metal_rules
+def audit_file(
+    path: Path, name: str, symbols: Path, own: Collection[str] | None, policy: Policy
+) -> list[Result]:
+    """`name` is the one that it ships under, and `own` holds all such names if they are known."""
+    platform = policy.platform
+    examine = {"linux": _elf, "windows": _pe, "macos": _macho}[platform.os]
+    try:
+        findings = examine(path, name, symbols, own, policy)
+    except FormatError as error:
+        kind = "an x86-64" if platform.arch == "x86_64" else "an arm64"
+        return _results("format", name, [f"is not {kind} library for {platform.os}: {error}"])
+    findings["build paths"] = linking.build_paths(path.read_bytes(), policy.build_folders)
+    return [result for rule, found in findings.items() for result in _results(rule, name, found)]
 
-    for rule, violations in metal_rules(module, macos, folders).items():
-        yield from _results(rule, module.name, violations)
+
+def _elf(
+    path: Path, name: str, symbols: Path, own: Collection[str] | None, policy: Policy
+) -> Findings:
+    elf, libc, own = read_elf(path, symbols), str(policy.platform.libc), own or ()
+    if elf.arch != policy.platform.arch:
+        raise FormatError(f"it is for {elf.arch}")
+    # musl is one library, and a musllinux wheel may count on no other.
+    musl = policy.platform.system == "musl"
+    system = ("libc.so",) if musl else policy.recipe.system_libraries + policy.external
+    return {
+        **_instructions(elf.code, policy),
+        "dependencies": [*linking.dependencies(elf, own, system), *linking.c_library(elf, libc)],
+        "OpenMP": linking.openmp(elf),
+        "symbol versions": linking.symbol_versions(elf, own, libc),
+        "RPATH": linking.search_paths(elf),
+        "isolation": linking.isolation(elf),
+        **({"page size": linking.pages(elf)} if elf.arch == "aarch64" else {}),
+        **_cuda(path, name, elf.needed, elf.defined, policy),
+    }
+
+
+def _pe(
+    path: Path, name: str, symbols: Path, own: Collection[str] | None, policy: Policy
+) -> Findings:
+    # Imported late, as are Mach-O's rules: LIEF is large, and Linux does not need it.
+    from llamaship.audit import pe
+
+    file = pe.read_pe(path, symbols)
+    findings: Findings = {"instructions": _BY_MSVC}
+    if not (file.by_msvc and policy.cuda):
+        findings = _instructions(file.code, policy)
+        findings["stack alignment"] = x86.misaligned_moves(file.code)
+    return findings | {
+        "imports": pe.imports(file, own or (), policy.recipe.system_libraries + policy.external),
+        "protections": pe.protections(file),
+        **_cuda(path, name, file.needed, file.defined, policy),
+    }
+
+
+def _macho(
+    path: Path, name: str, symbols: Path, own: Collection[str] | None, policy: Policy
+) -> Findings:
+    from llamaship.audit.macho import MachO
+
+    file, platform = MachO(path), policy.platform
+    rules = file.rules(platform.arch, str(platform.macos), own)
+    findings: Findings = {rule: list(violations) for rule, violations in rules.items()}
+    if policy.recipe.target == "ggml-metal":
+        findings["shaders"] = list(file.metal())
+    return findings if findings["architecture"] else findings | _instructions(file.code, policy)
+
+
+def _instructions(code: Code, policy: Policy) -> Findings:
+    if policy.platform.arch == "aarch64":
+        from llamaship.audit import arm
+
+        uses = arm.scan(code)
+    else:
+        uses = x86.scan(code)
+    allowed = policy.recipe.allowed_instructions
+    findings: Findings = {"instructions": foreign_instructions(code, uses, policy.needs, allowed)}
+    if policy.signature:
+        findings["named for"] = missing_instructions(uses, policy.signature)
+    return findings
+
+
+def _cuda(
+    path: Path, name: str, needed: Collection[str], defined: Collection[str], policy: Policy
+) -> Findings:
+    findings: Findings = {"driver stub": cuda.driver_stubs(name, defined)}
+    if policy.cuda and policy.toolkit:
+        findings["toolkit"] = cuda.other_toolkit(needed, policy.cuda, policy.platform.os)
+        findings["device code"] = _device_code(path, policy.cuda, policy.toolkit)
+    return findings
 
 
 def _device_code(module: Path, asked: Cuda, toolkit: Path) -> Iterator[str]:
@@ -108,6 +178,8 @@ def _closure(component: Component, core: Component) -> set[str]:
     return found
 
 
-def _results(rule: str, case: str, violations: Iterable[str]) -> list[Result]:
-    failures = [Result(group=rule, case=case, problem=problem) for problem in violations]
+def _results(rule: str, case: str, found: Iterable[str] | str) -> list[Result]:
+    if isinstance(found, str):
+        return [Result(group=rule, case=case, skipped=found)]
+    failures = [Result(group=rule, case=case, problem=problem) for problem in found]
     return failures or [Result(group=rule, case=case)]

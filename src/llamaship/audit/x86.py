@@ -1,14 +1,11 @@
-"""Which CPU flags a file's code needs, judged by each instruction's encoding."""
+"""Which CPU flags x86-64 code needs, judged by each instruction's encoding."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
 
 import iced_x86
 
-from llamaship.audit.elf import Elf
-from llamaship.config.schema import AllowedInstruction
+from llamaship.audit.code import UNKNOWN, Code, Use
 from llamaship.loader._host import KNOWN_FLAGS
 
 # iced-x86's names for what every x86-64 CPU has.
@@ -16,7 +13,6 @@ _BASELINE = {
     *("INTEL8086", "INTEL186", "INTEL286", "INTEL386", "INTEL486", "X64", "MULTIBYTENOP"),
     *("FPU", "FPU287", "FPU387", "FXSR", "MMX", "SSE", "CMOV", "CX8", "CLFSH", "SYSCALL", "TSC"),
 }
-BASELINE_FLAGS = ("sse2",)
 _RENAMED = {
     "pni": "SSE3",
     "cx16": "CMPXCHG16B",
@@ -32,21 +28,13 @@ def _names(enumeration: object) -> dict[int, str]:
 
 
 _FEATURES, _MNEMONICS = _names(iced_x86.CpuidFeature), _names(iced_x86.Mnemonic)
+_ALIGNED_MOVES = {n for n, name in _MNEMONICS.items() if name.startswith(("VMOVAP", "VMOVDQA"))}
 
 
-@dataclass(frozen=True)
-class Use:
-    """One encoding of one instruction, and each address at which it stands."""
-
-    mnemonic: str
-    flags: frozenset[str]
-    addresses: list[int]
-
-
-def scan(elf: Elf) -> list[Use]:
+def scan(code: Code) -> list[Use]:
     addresses: dict[int, list[int]] = defaultdict(list)
-    for start, code in elf.code:
-        for instruction in iced_x86.Decoder(64, code, ip=start):
+    for start, data in code.runs:
+        for instruction in iced_x86.Decoder(64, data, ip=start):
             addresses[instruction.code].append(instruction.ip)
     uses = []
     for encoding, places in addresses.items():
@@ -55,32 +43,28 @@ def scan(elf: Elf) -> list[Use]:
         features = {_FEATURES[feature] for feature in instruction.cpuid_features()} - _BASELINE
         flags = {FLAG_OF_FEATURE.get(feature, feature.lower()) for feature in features}
         if instruction.is_invalid:
-            flags = {"an instruction set that the audit does not know"}
+            flags = {UNKNOWN}
         uses.append(Use(_MNEMONICS[instruction.mnemonic].lower(), frozenset(flags), places))
     return uses
 
 
-def foreign_instructions(
-    elf: Elf, uses: Sequence[Use], needs: Sequence[str], allowed: Sequence[AllowedInstruction]
-) -> Iterator[str]:
-    """One line for each function and set of missing flags."""
-    found: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
-    for use in uses:
-        if not (missing := ", ".join(sorted(use.flags.difference(needs, BASELINE_FLAGS)))):
-            continue
-        patterns = [entry.function for entry in allowed if entry.instruction == use.mnemonic]
-        for address in use.addresses:
-            function = elf.function_at(address)
-            if not any(fnmatchcase(function, pattern) for pattern in patterns):
-                found[function, missing].append((address, use.mnemonic))
-    for (function, missing), places in sorted(found.items()):
-        address, mnemonic = min(places)
-        more = f" (and {len(places) - 1} more like it)" if len(places) > 1 else ""
-        yield f"{function} uses {mnemonic} at {address:#x}, which needs {missing}{more}"
+def misaligned_moves(code: Code) -> Iterator[str]:
+    """Windows aligns the stack to 16 bytes, and GCC does not align it further (its bug 54412).
 
-
-def missing_instructions(uses: Sequence[Use], signature: Sequence[Sequence[str]]) -> Iterator[str]:
-    used = {flag for use in uses for flag in use.flags}
-    for group in signature:
-        if used.isdisjoint(group):
-            yield f"holds no {' or '.join(group)} instruction, which the variant is named for"
+    Any register may point into the stack, so only a constant's address counts as aligned.
+    """
+    found: dict[str, list[iced_x86.Instruction]] = defaultdict(list)
+    for start, data in code.runs:
+        for instruction in iced_x86.Decoder(64, data, ip=start):
+            if (
+                instruction.mnemonic in _ALIGNED_MOVES
+                and iced_x86.OpKind.MEMORY in (instruction.op0_kind, instruction.op1_kind)
+                and not instruction.is_ip_rel_memory_operand
+                and iced_x86.MemorySizeExt.size(instruction.memory_size) > 16
+            ):
+                found[code.function_at(instruction.ip)].append(instruction)
+    for function, (first, *_) in sorted(found.items()):
+        yield (
+            f"{function} uses {_MNEMONICS[first.mnemonic].lower()} at {first.ip:#x}, which crashes "
+            "on a stack aligned to 16 bytes; assemble with -muse-unaligned-vector-move"
+        )

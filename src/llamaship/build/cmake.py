@@ -3,43 +3,51 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from llamaship.build import shared_cache
+from llamaship.build.compilers import compilers
 from llamaship.config.recipes import Setting
+from llamaship.config.schema import Platform
 from llamaship.errors import InputError
-from llamaship.process import run_logged
+from llamaship.package.backend import EPOCH
+from llamaship.process import program, run_logged, usable_cpus
 from llamaship.progress import Advance
 from llamaship.toolchain import Toolchain
 
 NATIVE = Path(__file__).resolve().parents[1] / "native"
-# 1980, the earliest time that a wheel can hold.
-EPOCH = 315532800
 
 _FALSE = {"0", "OFF", "NO", "FALSE", "N", ""}
 
 
 class CMakeBuild:
     def __init__(
-        self, work: Path, toolchain: Toolchain, ccache: Path, log: Path, cuda: Path | None = None
+        self,
+        work: Path,
+        toolchain: Toolchain,
+        platform: Platform,
+        cache: Path,
+        log: Path,
+        cuda: Path | None = None,
     ) -> None:
         """`cuda` is the folder of a CUDA toolkit, for a module that needs one."""
         self._work, self._toolchain, self._log, self._cuda = work, toolchain, log, cuda
+        self.compilers = compilers(toolchain, platform, work, cache)
+        self._statistics = work / "ccache.log"
         self._environment = {
             "PATH": str(toolchain.bin),
-            "HOME": str(work),
-            "TMPDIR": str(work),
+            **dict.fromkeys(("HOME", "TMPDIR", "TMP", "TEMP"), str(work)),
             "LC_ALL": "C",
             "SOURCE_DATE_EPOCH": str(EPOCH),
-            "CCACHE_DIR": str(ccache),
-            "CCACHE_BASEDIR": str(work),
-            "CCACHE_COMPILERCHECK": f"string:{toolchain.folder.name}",
-            # For programs that upstream builds to run during the build, such as Vulkan's shader
-            # generator. The system's C++ library may be too old for them.
-            "CC": str(toolchain.tool("gcc")),
-            "CXX": f"{toolchain.tool('g++')} -static-libstdc++",
+            "CCACHE_DIR": str(cache / "ccache"),
+            # It holds the toolchain too, so that a machine with another home gets the same keys.
+            "CCACHE_BASEDIR": str(cache),
+            "CCACHE_COMPILERCHECK": f"string:{toolchain.identity}",
             "NINJA_STATUS": "[%f/%t] ",
+            **self.compilers.environment,
+            **shared_cache.ccache_settings(self._statistics),
         }
         if cuda:
             if not cuda.is_relative_to(toolchain.folder):
@@ -59,27 +67,29 @@ class CMakeBuild:
     def configure(
         self, source: Path, wrapper: Mapping[str, str], options: Mapping[str, Setting]
     ) -> None:
-        (self._work / "llama.cpp").symlink_to(source)
+        (self._work / "llama.cpp").symlink_to(source, target_is_directory=True)
         shutil.copytree(NATIVE, self._work / "native", copy_function=shutil.copyfile)
-        values = {name: setting.value for name, setting in options.items()} | {
+        values: dict[str, str | Path] = {
+            **self.compilers.options,
+            **{name: setting.value for name, setting in options.items()},
             **wrapper,
-            "CMAKE_C_COMPILER": self._toolchain.tool("gcc"),
-            "CMAKE_CXX_COMPILER": self._toolchain.tool("g++"),
+            "CMAKE_C_COMPILER": self.compilers.c,
+            "CMAKE_CXX_COMPILER": self.compilers.cxx,
             "CMAKE_C_COMPILER_LAUNCHER": "ccache",
             "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
-            "CMAKE_FIND_USE_CMAKE_SYSTEM_PATH": "OFF",
         }
         if self._cuda:
             values |= {
-                "CMAKE_CUDA_COMPILER": self._cuda / "bin" / "nvcc",
-                "CMAKE_CUDA_HOST_COMPILER": self._toolchain.tool("g++"),
+                "CMAKE_CUDA_COMPILER": program(self._cuda / "bin", "nvcc"),
+                "CMAKE_CUDA_HOST_COMPILER": self.compilers.cxx,
                 "CMAKE_CUDA_COMPILER_LAUNCHER": "ccache",
             }
         output = self.run(
             "Configuring",
-            self._toolchain.bin / "cmake",
+            program(self._toolchain.bin, "cmake"),
             *("-S", "native", "-B", "build", "-G", "Ninja"),
-            *(f"-D{name}={value}" for name, value in values.items()),
+            # CMake reads a backslash as an escape.
+            *(f"-D{k}={v.as_posix() if isinstance(v, Path) else v}" for k, v in values.items()),
         )
         stored = (self._work / "build" / "CMakeCache.txt").read_text("utf-8", "replace")
         if problems := ignored_options(options, output, stored, source):
@@ -87,12 +97,27 @@ class CMakeBuild:
 
     def compile(self, advance: Advance) -> Path:
         """Returns the folder that holds what ships."""
-        jobs = os.environ.get("LLAMASHIP_JOBS") or str(len(os.sched_getaffinity(0)))
+        self._ninja(["ship-all"], advance)
+        return self._work / "build" / "ship"
+
+    def compile_share(self, number: int, shares: int, advance: Advance) -> None:
+        """Only every so many of the object files, for the compiler cache."""
+        ninja = program(self._toolchain.bin, "ninja")
+        inputs = self.run("Listing", ninja, "-C", "build", "-t", "inputs", "ship-all").split()
+        objects = sorted(name for name in inputs if name.endswith((".o", ".obj")))
+        if mine := objects[number - 1 :: shares]:
+            self._ninja(mine, advance)
+
+    @property
+    def shared_cache_account(self) -> str | None:
+        return shared_cache.account(self._statistics)
+
+    def _ninja(self, targets: Sequence[str], advance: Advance) -> None:
+        jobs = os.environ.get("LLAMASHIP_JOBS") or str(usable_cpus())
         if not jobs.isdecimal() or int(jobs) < 1:
             raise InputError(f"LLAMASHIP_JOBS must be a positive number, not {jobs!r}")
-        ninja = self._toolchain.bin / "ninja"
-        self.run("Compiling", ninja, "-C", "build", "-j", jobs, "ship-all", advance=advance)
-        return self._work / "build" / "ship"
+        ninja = program(self._toolchain.bin, "ninja")
+        self.run("Compiling", ninja, "-C", "build", "-j", jobs, *targets, advance=advance)
 
 
 def ignored_options(

@@ -1,7 +1,8 @@
 """The core and each module as cache entries: stripped files to ship, and their symbols."""
 
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from llamaship.config.recipes import Setting
 from llamaship.config.schema import License, Platform, Recipe, ToolchainPin
 from llamaship.config.variants import Variant
 from llamaship.errors import InputError
-from llamaship.toolchain import Toolchain, install_toolchain, toolchain_key
+from llamaship.progress import Advance
+from llamaship.toolchain import Toolchain, compiler_identity, install_toolchain
 from llamaship.toolchain.nvcc import check_toolkit, without_toolkit
 
 CORE = "core"
@@ -57,13 +59,19 @@ class Job:
     """All that decides a component's bytes."""
 
     name: str
-    platform: str
+    platform: Platform
     tree: str
     toolchain: ToolchainPin
     recipe: Recipe
     options: Mapping[str, Setting]
     wrapper: Mapping[str, str]
+    # A pattern of the linker's files.
+    shipped: str
     cuda: Cuda | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.platform.name}-{self.name}"
 
     @property
     def key(self) -> str:
@@ -72,7 +80,8 @@ class Job:
         return digest(
             self.tree,
             cuda and (check_toolkit(cuda.folder, cuda.toolkit) if cuda.folder else cuda.toolkit),
-            toolchain_key(self.toolchain),
+            compiler_identity(self.toolchain),
+            self.platform.model_dump(include={"os", "arch", "macos"}),
             {name: setting.value for name, setting in self.options.items()},
             self.wrapper,
             {name: notice.model_dump() for name, notice in self.recipe.licenses.items()},
@@ -82,15 +91,23 @@ class Job:
 
 
 def module_file(variant: Variant) -> str:
-    if variant.gpu and variant.name == variant.backend:
-        return f"lib/libggml-{variant.name}.so"
-    return f"lib/libggml-{variant.backend}-{variant.name}.so"
+    alone = variant.gpu and variant.name == variant.backend
+    name = f"ggml-{variant.name}" if alone else f"ggml-{variant.backend}-{variant.name}"
+    # On macOS too, ggml's modules end in .so.
+    return library_file(name, "windows" if variant.os == "windows" else "linux")
+
+
+def library_file(name: str, os: str) -> str:
+    return {"windows": f"lib/{name}.dll", "macos": f"lib/lib{name}.dylib"}.get(
+        os, f"lib/lib{name}.so"
+    )
 
 
 def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
     """The job for a variant's module or, given none, for the core."""
     toolchain, cuda = project.toolchains[str(toolchain_name(platform, variant))], None
     wrapper = {"SHIP_PACKAGE": project.package, "SHIP_COMMIT": project.source.commit}
+    wrapper["SHIP_SYSTEM"] = platform.system
     recipe = variant.recipe if variant else project.core_recipes[platform.name]
     if variant:
         cuda = variant.cuda
@@ -98,12 +115,13 @@ def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
         wrapper["SHIP_MODULE"] = Path(module_file(variant)).stem.removeprefix("lib")
     return Job(
         name=variant.name if variant else CORE,
-        platform=platform.name,
+        platform=platform,
         tree=project.source.tree,
         toolchain=without_toolkit(toolchain) if cuda and cuda.folder else toolchain,
         recipe=recipe.recipe,
         options=variant.cmake if variant else recipe.cmake,
         wrapper=wrapper,
+        shipped=Path(module_file(variant)).name if variant else "*",
         cuda=cuda,
     )
 
@@ -117,29 +135,45 @@ def cuda_toolkit(job: Job, cache: Cache) -> Path | None:
 
 
 def build(job: Job, source: Callable[[], Path], cache: Cache) -> Component:
-    label = f"{job.platform}-{job.name}"
-
     def make(entry: Path) -> None:
         tree, toolchain = source(), install_toolchain(job.toolchain, cache)
-        cuda = cuda_toolkit(job, cache)
-        with cache.workspace(label) as work, cache.progress.task(f"build {job.name}") as advance:
-            cmake = CMakeBuild(work, toolchain, cache.root / "ccache", cache.log(label), cuda)
-            cmake.configure(tree, job.wrapper, job.options)
-            _copy_texts(job, tree, toolchain, cuda, entry / "tree")
-            shipped = "*" if job.name == CORE else f"lib{job.wrapper['SHIP_MODULE']}.so"
-            for folder in ("tree/lib", "symbols"):
-                (entry / folder).mkdir()
-            for built in cmake.compile(advance).glob(shipped):
-                objcopy, name = toolchain.tool("objcopy"), built.name
-                cmake.run(
-                    "Stripping", objcopy, "--only-keep-debug", built, entry / "symbols" / name
-                )
-                cmake.run("Stripping", objcopy, "--strip-all", built, entry / "tree/lib" / name)
+        _copy_texts(job, tree, toolchain, cuda_toolkit(job, cache), entry / "tree")
+        for folder in ("tree/lib", "symbols"):
+            (entry / folder).mkdir()
+        with _configured(job, tree, cache) as (cmake, advance):
+            for built in cmake.compile(advance).glob(job.shipped):
+                symbols, shipped = entry / "symbols" / built.name, entry / "tree/lib" / built.name
+                if objcopy := cmake.compilers.objcopy:
+                    cmake.run("Stripping", objcopy, "--only-keep-debug", built, symbols)
+                    cmake.run("Stripping", objcopy, "--strip-all", built, shipped)
+                else:
+                    shutil.copy(built, shipped)
 
-    entry = cache.entry("builds", f"{label}-{job.key}", make)
+    return open_component(job.name, cache.entry("builds", f"{job.label}-{job.key}", make))
+
+
+def build_share(job: Job, source: Path, cache: Cache, number: int, shares: int) -> None:
+    """Fills the compiler cache with a part of a job that is too long for one machine."""
+    with _configured(job, source, cache) as (cmake, advance):
+        cmake.compile_share(number, shares, advance)
+
+
+def open_component(name: str, entry: Path) -> Component:
     tree = entry / "tree"
-    files = {name: File(tree / name, sha256) for name, sha256 in folder_hashes(tree).items()}
-    return Component(job.name, files, entry / "symbols")
+    files = {path: File(tree / path, sha256) for path, sha256 in folder_hashes(tree).items()}
+    return Component(name, files, entry / "symbols")
+
+
+@contextmanager
+def _configured(job: Job, source: Path, cache: Cache) -> Iterator[tuple[CMakeBuild, Advance]]:
+    toolchain, cuda = install_toolchain(job.toolchain, cache), cuda_toolkit(job, cache)
+    with cache.workspace(job.label) as work, cache.progress.task(f"build {job.name}") as advance:
+        cmake = CMakeBuild(work, toolchain, job.platform, cache.root, cache.log(job.label), cuda)
+        cmake.configure(source, job.wrapper, job.options)
+        yield cmake, advance
+        account = cmake.shared_cache_account
+    if account:
+        cache.progress.note(f"{job.name}: {account}")
 
 
 def _copy_texts(
@@ -148,7 +182,9 @@ def _copy_texts(
     licenses = tree / "licenses" / job.name
     licenses.mkdir(parents=True)
     for name, notice in job.recipe.licenses.items():
-        home = cuda if cuda and notice.in_toolkit else source
+        if notice.compiler not in (None, job.toolchain.compiler):
+            continue
+        home = (cuda or toolchain.prefix) if notice.in_toolkit else source
         (licenses / f"{name}.txt").write_bytes(_license_text(name, notice, home, toolchain))
     if job.name == CORE:
         shutil.copyfile(DEFAULTS / "LICENSE", licenses / "llamaship.txt")

@@ -51,11 +51,13 @@ class Cuda:
     def architectures(self) -> list[str]:
         return [f"sm_{arch}" for arch in self.native] + [f"compute_{arch}" for arch in self.ptx]
 
-    @property
-    def libraries(self) -> tuple[str, ...]:
+    def libraries(self, os: str) -> tuple[str, ...]:
         """NVIDIA's, each after those that it needs."""
         major = version(self.toolkit)[0]
-        runtime = "11.0" if major == 11 else major
+        if os == "windows":
+            runtime = f"cudart64_{110 if major == 11 else major}.dll"
+            return runtime, f"cublasLt64_{major}.dll", f"cublas64_{major}.dll"
+        runtime = "11.0" if major == 11 else str(major)
         return f"libcudart.so.{runtime}", f"libcublasLt.so.{major}", f"libcublas.so.{major}"
 
     def options(self, flags: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """A matrix with its recipes and pins, checked as a whole."""
 
 import keyword
-import platform as this_machine
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +13,19 @@ from llamaship.config.cuda import Narrowing
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
 from llamaship.config.document import Document, Place, suggestion
 from llamaship.config.gpu_variants import resolve_gpu_variants
-from llamaship.config.recipes import Recipes, ResolvedRecipe
-from llamaship.config.schema import Matrix, ModelPin, Platform, SourcePin, ToolchainPin
+from llamaship.config.recipes import Recipes, ResolvedRecipe, combine
+from llamaship.config.schema import Matrix, ModelPin, Platform, Recipe, SourcePin, ToolchainPin
 from llamaship.config.variants import Variant, resolve_variants
 from llamaship.errors import InputError
+from llamaship.loader._host import describe_system
+
+# What a compiler's triple holds, by the platform's system.
+_TRIPLES = {
+    "glibc": "linux-gnu",
+    "musl": "musl",
+    "windows": "mingw|windows",
+    "macos": "apple|macos",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,11 @@ class Project:
     toolchains: dict[str, ToolchainPin]
     source: SourcePin
     model: ModelPin
+    # By platform: what its `adds` names.
+    added_recipes: dict[str, ResolvedRecipe]
+    # Set by for_platform, with the project as it was before.
+    target: Platform | None = None
+    plain: "Project | None" = None
 
     @property
     def root(self) -> Path:
@@ -74,21 +88,43 @@ class Project:
         return replace(self, variants=variants)
 
     def local_platform(self) -> Platform:
-        """The platform that this machine builds."""
+        """The platform that this machine both builds and runs."""
+        host = describe_system()
         for platform in self.matrix.platforms:
-            if platform.toolchain and (platform.os, platform.arch) == (
-                sys.platform,
-                this_machine.machine(),
+            if platform.toolchain and (platform.system, platform.arch) == (
+                (host["libc"] or host["os"]).partition(" ")[0],
+                host["arch"],
             ):
                 return platform
         raise InputError(
-            f"no platform of the matrix has a toolchain for {sys.platform} on "
-            f"{this_machine.machine()}; llamaship builds on Linux x86-64"
+            f"no platform of the matrix has a toolchain for {host['os']} on {host['arch']}"
         )
 
+    @property
+    def platform(self) -> Platform:
+        """The one that is being built."""
+        return self.target or self.local_platform()
+
+    def for_platform(self, name: str | None = None) -> "Project":
+        """With each variant as that platform builds it. The default is this machine's."""
+        platforms = {platform.name: platform for platform in self.matrix.platforms}
+        if name is not None and name not in platforms:
+            hint = suggestion(name, platforms) or f"; it has {', '.join(platforms)}"
+            raise InputError(f"the matrix has no platform {name[:100]!r}{hint}")
+        platform = self.local_platform() if name is None else platforms[name]
+        if not platform.toolchain:
+            raise InputError(f"{platform.name} has no `toolchain` in the matrix, and is not built")
+        plain = self.plain or self
+        added = self.added_recipes.get(platform.name, ResolvedRecipe(Recipe(), {}, {}))
+        variants = {
+            name: replace(variant, os=platform.os, recipe=combine(variant.recipe, added))
+            for name, variant in plain.variants.items()
+        }
+        return replace(plain, variants=variants, target=platform, plain=plain)
+
     def select(self, names: Sequence[str] = (), *, every: bool = False) -> list[Variant]:
-        """The local platform's variants: those named, all for its CPUs, or the quick set."""
-        platform = self.local_platform()
+        """The platform's variants: those named, all for its CPUs, or the quick set."""
+        platform = self.platform
         local = {variant.name: variant for variant in self.buildable(platform)}
         for name in names:
             if name not in local and name in self.variants and self.variants[name].gpu:
@@ -136,15 +172,21 @@ def load_project(path: Path) -> Project:
             raise document.error(place, f"there is no {file}")
         if name not in toolchains:
             toolchains[name] = Document(file).validate(ToolchainPin)
+    _check_toolchains(matrix, toolchains, document)
+    cores, added = {}, {}
+    for row, platform in enumerate(matrix.platforms):
+        name = platform.name
+        cores[name] = recipes.named(platform.recipe, document, ("platforms", row, "recipe"))
+        if platform.adds:
+            added[name] = recipes.named(platform.adds, document, ("platforms", row, "adds"))
+            cores[name] = combine(cores[name], added[name])
     return Project(
         file=path,
         pins=pins,
         matrix=matrix,
         variants=variants,
-        core_recipes={
-            platform.name: recipes.named(platform.recipe, document, ("platforms", row, "recipe"))
-            for row, platform in enumerate(matrix.platforms)
-        },
+        core_recipes=cores,
+        added_recipes=added,
         toolchains=toolchains,
         source=Document(pins / "source.yaml").validate(SourcePin),
         model=Document(pins / "model.yaml").validate(ModelPin),
@@ -159,6 +201,20 @@ def _toolchain_names(matrix: Matrix) -> dict[Place, str]:
         names["gpu_variants", row, "lavapipe"] = entry.lavapipe
         names |= {("gpu_variants", row, "toolchains", p): n for p, n in entry.toolchains.items()}
     return {place: name for place, name in names.items() if name}
+
+
+def _check_toolchains(matrix: Matrix, pins: dict[str, ToolchainPin], document: Document) -> None:
+    platforms = {platform.name: platform for platform in matrix.platforms}
+    for place, name in _toolchain_names(matrix).items():
+        if "lavapipe" in place:
+            continue
+        core = place[0] == "platforms"
+        platform = matrix.platforms[int(place[1])] if core else platforms[str(place[-1])]
+        triple = pins[name].triple.replace("arm64", "aarch64")
+        if not triple.startswith(platform.arch) or not re.search(_TRIPLES[platform.system], triple):
+            raise document.error(place, f"{name} compiles for {triple}, not for {platform.name}")
+        if core and pins[name].compiler == "msvc":
+            raise document.error(place, "MSVC builds only GPU modules; the core needs MinGW")
 
 
 def _check_names(matrix: Matrix, document: Document) -> None:
@@ -186,9 +242,9 @@ def _check_references(matrix: Matrix, variants: dict[str, Variant], document: Do
     references: dict[Place, Sequence[str]] = {}
     for row, platform in enumerate(matrix.platforms):
         references["platforms", row, "without"] = platform.without
-        buildable = platform.arch == "x86_64" and (platform.libc or "").startswith("glibc")
-        if platform.toolchain and not (buildable and platform.os == "linux"):
-            cause = "only Linux x86-64 with a glibc version can be built"
+        floor = {"linux": "libc", "macos": "macos"}.get(platform.os)
+        if platform.toolchain and floor and not getattr(platform, floor):
+            cause = f"a platform that is built needs `{floor}`, the oldest version that it claims"
             raise document.error(("platforms", row, "toolchain"), cause)
     for row, wheel in enumerate(matrix.wheels):
         references["wheels", row, "variants"] = wheel.variants or ()

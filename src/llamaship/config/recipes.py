@@ -114,8 +114,15 @@ def _files(folder: Path) -> dict[str, Path]:
 
 
 def _merge(parent: ResolvedRecipe, own: Recipe, document: Document) -> ResolvedRecipe:
-    base = parent.recipe
     switches = dict.fromkeys(own.instruction_options, "OFF")
+    cmake = settings(own.cmake, document, ("cmake",))
+    return combine(
+        parent, ResolvedRecipe(own, cmake, settings(switches, document, ("instruction_options",)))
+    )
+
+
+def combine(parent: ResolvedRecipe, child: ResolvedRecipe) -> ResolvedRecipe:
+    base, own = parent.recipe, child.recipe
     return ResolvedRecipe(
         Recipe(
             target=own.target or base.target,
@@ -125,6 +132,6 @@ def _merge(parent: ResolvedRecipe, own: Recipe, document: Document) -> ResolvedR
             driver_libraries=base.driver_libraries + own.driver_libraries,
             allowed_instructions=base.allowed_instructions + own.allowed_instructions,
         ),
-        parent.cmake | settings(own.cmake, document, ("cmake",)),
-        parent.switches | settings(switches, document, ("instruction_options",)),
+        parent.cmake | child.cmake,
+        parent.switches | child.switches,
     )

@@ -9,7 +9,15 @@ from typing import Annotated, Literal, Self
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from llamaship.config.document import MOST_PROBLEMS, suggestion
@@ -56,6 +64,10 @@ def _pep508(value: str) -> str:
         raise ValueError(f"{value[:100]!r} is not a requirement, such as name>=1.2") from None
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 def _inside(value: str) -> str:
     if not value or PurePosixPath(value).is_absolute() or ".." in PurePosixPath(value).parts:
         raise ValueError(f"{value!r} is not a relative path without '..'")
@@ -83,6 +95,17 @@ Libc = Annotated[str, _like(r"(glibc|musl) \d{1,3}\.\d{1,3}", "a C library, such
 Dotted = Annotated[str, _like(r"(?a)\d{1,3}\.\d{1,3}", "a version of two numbers, such as 12.9")]
 Arch = Literal["x86_64", "aarch64"]
 Emulator = Literal["qemu", "sde", "bochs"]
+CpuModel = Annotated[str, _like(r"\w[\w.,+=-]*", "a CPU model")]
+Compiler = Literal["gcc", "zig", "apple", "msvc"]
+
+# The machine that each of conda's folders is for.
+SUBDIRS = {
+    "linux-64": ("linux", "x86_64"),
+    "linux-aarch64": ("linux", "aarch64"),
+    "osx-64": ("macos", "x86_64"),
+    "osx-arm64": ("macos", "aarch64"),
+    "win-64": ("windows", "x86_64"),
+}
 
 
 class Section(BaseModel):
@@ -122,7 +145,16 @@ class Platform(Section):
     macos: Dotted | None = None
     toolchain: Name | None = None
     recipe: Name = "core"
+    # Added to the recipe of the core and of each module.
+    adds: Name | None = None
     without: tuple[Name, ...] = ()
+    # The label of a GitHub runner that runs it natively, if not the usual one.
+    runner: Word | None = None
+
+    @property
+    def system(self) -> str:
+        """glibc, musl, windows or macos."""
+        return (self.libc or "glibc").partition(" ")[0] if self.os == "linux" else self.os
 
 
 class KnownFault(Section):
@@ -143,7 +175,7 @@ class VariantEntry(Section):
     quick: bool = False
     recipe: Name | None = None
     cmake: dict[Option, Value] = {}
-    emulate: dict[Emulator, Annotated[str, _like(r"\w[\w.,+=-]*", "a CPU model")]] | None = None
+    emulate: dict[Emulator, Annotated[tuple[CpuModel, ...], BeforeValidator(_listed)]] | None = None
     known_faults: tuple[KnownFault, ...] = ()
 
 
@@ -199,11 +231,13 @@ class Matrix(Section):
 
 
 class License(Section):
-    """A file of the source, of a toolchain package or of the CUDA toolkit, or a part of it."""
+    """A file of the source, of a toolchain package or of the toolkit, or a part of it."""
 
     file: RelativePath
     package: Annotated[str, _like(r"[\w*.+-]+", "a package name")] | None = None
     in_toolkit: bool = False
+    # Only for what this compiler builds.
+    compiler: Compiler | None = None
     start: str | None = None
     end: str | None = None
 
@@ -221,7 +255,7 @@ class Recipe(Section):
     cmake: dict[Option, Value] = {}
     instruction_options: dict[Option, Annotated[tuple[Flag, ...], Field(min_length=1)]] = {}
     licenses: dict[Word, License] = {}
-    system_libraries: tuple[Word, ...] = ()
+    system_libraries: tuple[Annotated[str, _like(r"(?a)\w[\w.+!*-]*", "a file name")], ...] = ()
     # Those that come with a GPU's driver, and that no manylinux policy lists.
     driver_libraries: tuple[Word, ...] = ()
     allowed_instructions: tuple[AllowedInstruction, ...] = ()
@@ -274,7 +308,8 @@ class Debian(Section):
 
 class ToolchainPin(Section):
     format_version: FormatVersion
-    subdir: Word
+    subdir: Annotated[str, _like("|".join(SUBDIRS), f"one of {', '.join(SUBDIRS)}")]
+    compiler: Compiler = "gcc"
     triple: Word
     # The oldest glibc on which the tools must run.
     glibc: Dotted = "2.17"
@@ -283,6 +318,11 @@ class ToolchainPin(Section):
     alone: tuple[Text, ...] = ()
     packages: tuple[LockedPackage, ...] = ()
     debian: Debian | None = None
+
+    @property
+    def machine(self) -> tuple[str, str]:
+        """The OS and the architecture on which it runs."""
+        return SUBDIRS[self.subdir]
 
 
 class ModelPin(Section):

@@ -39,10 +39,12 @@ class Variant:
     quick: bool
     recipe: ResolvedRecipe
     own_cmake: ChainMap[str, Setting]
-    emulate: Mapping[Emulator, str]
+    emulate: Mapping[Emulator, tuple[str, ...]]
     known_faults: tuple[KnownFault, ...]
     ancestors: int
     gpu: Gpu | None = None
+    # Of the platform that it is being built for.
+    os: str = "linux"
 
     @property
     def backend(self) -> str:

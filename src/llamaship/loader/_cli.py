@@ -62,6 +62,7 @@ def _doctor(as_json: bool) -> int:
         ("libraries", report["lib_dir"]),
         ("system", " ".join(filter(None, (host["os"], host["arch"], host["libc"])))),
         ("processor", host.get("cpu_model")),
+        ("translated", host.get("translated") and "by Rosetta; an arm64 Python is much faster"),
         ("usable flags", " ".join(host["cpu_flags"])),
         ("CUDA driver", host.get("cuda_driver")),
         *(("card", _card(card)) for card in host.get("gpus", ())),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import signal
+import subprocess
 import sys
 from typing import Any
 
@@ -69,31 +70,65 @@ def diagnose() -> dict[str, Any]:
 
 
 def _load_in_child(installation: Installation, gpus: Gpus) -> dict[str, Any]:
-    # A fork, not a new Python: it stays inside an emulator or a frozen application.
+    limit = _TIME_LIMIT + int(GPU_TIME_LIMIT) * len(gpus.survey.host["gpus"]) * len(gpus.modules)
+    if sys.platform == "linux":
+        status, text = _fork(installation, gpus, limit)
+    elif getattr(sys, "frozen", False):
+        return _load(installation, gpus)
+    else:
+        # Windows cannot fork, and Metal does not survive it.
+        status, text = _spawn(limit)
+    if status == 0:
+        return dict(json.loads(text))
+    how = "hung" if status is None else f"crashed: {describe_exit(status)}"
+    settings = f"{PREFIX}_CPU" + f" or {PREFIX}_GPU" * bool(gpus.modules)
+    return {"error": f"loading {how}. Set {settings} to try another variant."}
+
+
+def _fork(installation: Installation, gpus: Gpus, limit: int) -> tuple[int | None, bytes]:
+    """Unlike a new Python, it stays inside an emulator or a frozen application."""
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
         status = 1
         try:
-            os.dup2(2, 1)
-            signal.alarm(_TIME_LIMIT)
-            result: dict[str, Any] = {"broken": installation.broken, "gpu_failures": gpus.failed}
-            try:
-                runtime = load_cpu(installation)
-                cards = len(gpus.survey.host["gpus"])
-                signal.alarm(_TIME_LIMIT + int(GPU_TIME_LIMIT) * cards * len(gpus.modules))
-                gpus.load(runtime._shim, runtime.cpu, binding_mode())
-            except LoadError as error:
-                result["error"] = str(error)
-            with open(writer, "w", encoding="utf-8") as pipe:
-                json.dump(result, pipe)
+            signal.alarm(limit)
+            _answer(writer, installation, gpus)
             status = 0
         finally:
             os._exit(status)
     os.close(writer)
     with open(reader, "rb") as answer:
         text = answer.read()
-    if status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
-        how = "hung" if status == -signal.SIGALRM else f"crashed: {describe_exit(status)}"
-        settings = f"{PREFIX}_CPU" + f" or {PREFIX}_GPU" * bool(gpus.modules)
-        return {"error": f"loading {how}. Set {settings} to try another variant."}
-    return dict(json.loads(text))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return None if status == -signal.SIGALRM else status, text
+
+
+def _spawn(limit: int) -> tuple[int | None, bytes]:
+    code = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as d; d.answer_parent()"
+    command = [sys.executable, "-I", "-c", code, *map(str, sys.path)]
+    try:
+        done = subprocess.run(command, stdout=subprocess.PIPE, timeout=limit, check=False)
+    except subprocess.TimeoutExpired:
+        return None, b""
+    return done.returncode, done.stdout
+
+
+def answer_parent() -> None:
+    installation = Installation()
+    _answer(os.dup(1), installation, Gpus(installation))
+
+
+def _answer(writer: int, installation: Installation, gpus: Gpus) -> None:
+    os.dup2(2, 1)
+    with open(writer, "w", encoding="utf-8") as pipe:
+        json.dump(_load(installation, gpus), pipe)
+
+
+def _load(installation: Installation, gpus: Gpus) -> dict[str, Any]:
+    result: dict[str, Any] = {"broken": installation.broken, "gpu_failures": gpus.failed}
+    try:
+        runtime = load_cpu(installation)
+        gpus.load(runtime._shim, runtime.cpu, binding_mode())
+    except LoadError as error:
+        result["error"] = str(error)
+    return result

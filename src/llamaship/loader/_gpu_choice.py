@@ -137,7 +137,7 @@ def not_arm64(host: Host) -> str | None:
     """Why a Mac cannot use Metal. The host's `arch` is that of the process."""
     if host["os"] != "macos" or host["arch"] == "aarch64":
         return None
-    if any(card["vendor"] == "apple" for card in host.get("gpus", ())):
+    if host.get("translated") or any(card["vendor"] == "apple" for card in host.get("gpus", ())):
         return "needs an arm64 process, and Rosetta translates this one; use an arm64 Python"
     return "needs an arm64 process"
 

@@ -13,6 +13,9 @@ from ._gpu_signs import library_path
 
 _IN_WHEELS = ("cublas/lib", "cuda_runtime/lib", "cu[0-9]*/lib")
 _IN_TOOLKITS = ("lib64", "lib", "targets/*/lib")
+if os.name == "nt":
+    _IN_WHEELS = ("cublas/bin", "cuda_runtime/bin", "cu[0-9]*/bin/x86_64")
+    _IN_TOOLKITS = ("bin", "bin/x64", "Library/bin")
 _TOOLKITS = ("/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda")
 
 

@@ -12,12 +12,15 @@ DRIVER_FOLDERS = ("/usr/lib/wsl/lib", "/run/opengl-driver/lib")
 
 def library_path() -> list[str]:
     """Without relative entries, which lead into the current directory."""
-    return list(filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(":")))
+    folders = os.environ.get("PATH" if os.name == "nt" else "LD_LIBRARY_PATH", "")
+    return list(filter(os.path.isabs, folders.split(os.pathsep)))
 
 
 def signs(root: str = "") -> list[str]:
     """Vendors. Only /dev counts: a container sees the host's cards in /sys all the same."""
     found = set()
+    if os.name == "nt" and os.path.exists(os.path.expandvars("%SYSTEMROOT%/System32/nvcuda.dll")):
+        found.add("nvidia")
     if os.path.exists(f"{root}/dev/nvidiactl") or any(
         os.path.exists(f"{root}{folder}/libcuda.so.1") for folder in DRIVER_FOLDERS
     ):

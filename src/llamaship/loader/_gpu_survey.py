@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 TIME_LIMIT = 20.0
 VULKAN_DEVICES = "GGML_VK_VISIBLE_DEVICES"
 _LIBRARIES = {"cuda": "libcuda.so.1", "vulkan": "libvulkan.so.1"}
+_ON_WINDOWS = {"cuda": "nvcuda.dll", "vulkan": "vulkan-1.dll"}
 _ABSENT = {
     "cuda": "NVIDIA's driver is not installed ({}). Install it; in Docker, pass --gpus all",
     "vulkan": "Vulkan is not installed ({}). Install it (Debian: libvulkan1) and the card's driver",
@@ -63,7 +64,7 @@ class Survey:
         wanted = set(backends)
         if "metal" in wanted and (self.host["os"], self.host["arch"]) == ("macos", "aarch64"):
             # Every arm64 Mac has one, and the self-test shows whether it works.
-            self.host["gpus"] = [{"vendor": "apple", "name": "Apple GPU"}]
+            self.host["gpus"] = [{"vendor": "apple", "name": "Apple GPU", "uuid": ""}]
         if "vulkan" in wanted and "CUDA_VISIBLE_DEVICES" in os.environ:
             wanted.add("cuda")
         for backend, add in (("cuda", self._add_cuda), ("vulkan", self._add_vulkan)):
@@ -73,8 +74,11 @@ class Survey:
 
     def _probe(self, backend: str) -> list[list[str]]:
         """Each device's fields."""
-        name = _LIBRARIES[backend]
-        names = "\0".join([name, *(f"{folder}/{name}" for folder in DRIVER_FOLDERS)])
+        if self.host["os"] == "windows":
+            name = names = _ON_WINDOWS[backend]
+        else:
+            name = _LIBRARIES[backend]
+            names = "\0".join([name, *(f"{folder}/{name}" for folder in DRIVER_FOLDERS)])
         outcome = run(self._runner, [*self.setup, step(backend, names)], self._timeout)
         if outcome.problem:
             self._note(backend, f"asked for its cards, {name} {outcome.problem}. Check the driver")

@@ -60,12 +60,37 @@ _X86: dict[tuple[int, int, int, int], dict[str, int]] = {
     (7, 1, _EAX, _ZMM): {"avx512_bf16": 5},
     (_EXTENDED + 1, 0, _ECX, _ANY): {"abm": 5, "sse4a": 6},
 }
-_ARM = "fp asimd atomics fphp asimdhp asimdrdm asimddp asimdfhm i8mm bf16 sve sve2 svei8mm svebf16"
+# Each flag's bit in Linux's AT_HWCAP, and in AT_HWCAP2.
+_HWCAP = {
+    "fp": 0,
+    "asimd": 1,
+    "atomics": 8,
+    "fphp": 9,
+    "asimdhp": 10,
+    "asimdrdm": 12,
+    "asimddp": 20,
+    "sve": 22,
+    "asimdfhm": 23,
+}
+_HWCAP2 = {"sve2": 1, "svei8mm": 9, "svebf16": 12, "i8mm": 13, "bf16": 14, "sme": 23, "sme2": 37}
+# Each flag's FEAT_ name in macOS's sysctl.
+_APPLE = {
+    "atomics": "LSE",
+    "fphp": "FP16",
+    "asimdhp": "FP16",
+    "asimdrdm": "RDM",
+    "asimddp": "DotProd",
+    "asimdfhm": "FHM",
+    "i8mm": "I8MM",
+    "bf16": "BF16",
+    "sme": "SME",
+    "sme2": "SME2",
+}
 
-X86_LEAVES = ((0, 0), (1, 0), (7, 0), (7, 1), (_EXTENDED, 0), (_EXTENDED + 1, 0))
+X86_LEAVES = ((0, 0), (1, 0), (7, 0), (7, 1), *((_EXTENDED + n, 0) for n in range(5)))
 KNOWN_FLAGS = {
     "x86_64": frozenset(flag for bits in _X86.values() for flag in bits),
-    "aarch64": frozenset([*_ARM.split(), "sme", "sme2"]),
+    "aarch64": frozenset([*_HWCAP, *_HWCAP2]),
 }
 
 
@@ -85,23 +110,39 @@ def x86_flags(cpuid: Cpuid, xcr0: int, request_amx: Callable[[], bool]) -> list[
     return flags
 
 
-def _x86_model(cpuid: Cpuid) -> str:
+def x86_host(cpuid: Cpuid, xcr0: int, request_amx: Callable[[], bool]) -> Host:
     leaves = range(_EXTENDED + 2, _EXTENDED + 5) if cpuid(_EXTENDED, 0)[0] > _EXTENDED + 3 else ()
     brand = b"".join(word.to_bytes(4, "little") for leaf in leaves for word in cpuid(leaf, 0))
     name = brand.partition(b"\0")[0].decode("ascii", "replace").strip()
-    return f"{name} ({cpuid(1, 0)[_EAX]:#x})"
+    model = f"{name} ({cpuid(1, 0)[_EAX]:#x})"
+    return {"cpu_model": model, "cpu_flags": x86_flags(cpuid, xcr0, request_amx)}
+
+
+def arm_host(hwcap: int, hwcap2: int, sve_bits: int) -> Host:
+    flags = [flag for flag, bit in _HWCAP.items() if hwcap >> bit & 1]
+    flags += [flag for flag, bit in _HWCAP2.items() if hwcap2 >> bit & 1]
+    # Linux gives an arm64 CPU no name.
+    model = f"arm64 ({hwcap:#x} {hwcap2:#x})" + (
+        f" with SVE of {sve_bits} bits" if sve_bits else ""
+    )
+    return {"cpu_model": model, "cpu_flags": flags, "sve_bits": sve_bits or None}
 
 
 def describe_system() -> Host:
     """All but the CPU, which takes the probe library."""
     system = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
-    if system != "linux":
-        return {"os": system, "arch": "unknown", "libc": None, "cpu_flags": []}
-    try:
-        libc = os.confstr("CS_GNU_LIBC_VERSION")
-    except (OSError, ValueError):
-        libc = "musl"
-    arch = os.uname().machine + ("" if sys.maxsize > 2**32 else " (32-bit Python)")
+    libc = None
+    if sys.platform == "win32":
+        # The interpreter's own, which on an ARM machine may be emulated.
+        arch = "aarch64" if "(ARM64)" in sys.version else "x86_64"
+    else:
+        arch = os.uname().machine.replace("arm64", "aarch64")
+    if sys.platform == "linux":
+        try:
+            libc = os.confstr("CS_GNU_LIBC_VERSION") or "musl"
+        except (OSError, ValueError):
+            libc = "musl"
+    arch += "" if sys.maxsize > 2**32 else " (32-bit Python)"
     return {"os": system, "arch": arch, "libc": libc, "cpu_flags": []}
 
 
@@ -110,11 +151,33 @@ def describe_cpu(probe_path: str) -> Host:
         probe = ctypes.CDLL(probe_path)
     except OSError as error:
         raise LoadError(f"cannot open the CPU probe: {error}. Reinstall the runtime.") from None
+    return ask_probe(probe)
+
+
+def ask_probe(probe: ctypes.CDLL) -> Host:
+    """Each platform's probe has the functions that make sense there."""
 
     def cpuid(leaf: int, subleaf: int) -> tuple[int, ...]:
         registers = (ctypes.c_uint32 * 4)()
         probe.lrt_cpuid(ctypes.c_uint32(leaf), ctypes.c_uint32(subleaf), registers)
         return tuple(registers)
 
-    flags = x86_flags(cpuid, probe.lrt_xcr0(), probe.lrt_request_amx)
-    return {"cpu_model": _x86_model(cpuid), "cpu_flags": flags}
+    def sysctl(name: str) -> bytes:
+        value = ctypes.create_string_buffer(256)
+        length = probe.lrt_sysctl(name.encode(), value, len(value))
+        return value.raw[:length].rstrip(b"\0")
+
+    if hasattr(probe, "lrt_hwcap"):
+        probe.lrt_hwcap(words := (ctypes.c_uint64 * 3)())
+        return arm_host(*words)
+    if not hasattr(probe, "lrt_sysctl"):
+        return x86_host(cpuid, probe.lrt_xcr0(), probe.lrt_request_amx)
+    if not hasattr(probe, "lrt_cpuid"):
+        flags = [f for f, name in _APPLE.items() if sysctl(f"hw.optional.arm.FEAT_{name}")]
+        model = sysctl("machdep.cpu.brand_string").decode(errors="replace")
+        return {"cpu_model": model, "cpu_flags": ["fp", "asimd", *flags]}
+    # macOS enables AVX-512 for a thread when it first uses it, so XCR0 does not show it yet.
+    xcr0 = probe.lrt_xcr0() | (_ZMM if sysctl("hw.optional.avx512f") else 0)
+    host = x86_host(cpuid, xcr0, lambda: False)
+    host["translated"] = bool(sysctl("sysctl.proc_translated"))
+    return host

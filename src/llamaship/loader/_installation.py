@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 
 from ._choice import Choice, choose, platform_mismatch
 from ._errors import LoadError
@@ -50,7 +51,9 @@ def forced(name: str) -> str | None:
 
 def verdict_folder() -> str | None:
     """None when there is no home: a relative path would lead into the current directory."""
-    for base in (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")):
+    usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA", "")}
+    home = os.path.expanduser(usual.get(sys.platform, "~/.cache"))
+    for base in (os.environ.get("XDG_CACHE_HOME", ""), home):
         if os.path.isabs(base):
             return os.path.join(base, NAME, "selftest")
     return None
@@ -81,7 +84,7 @@ class Installation:
                 self.broken[name] = "was tested with another build of the core; reinstall both"
 
     def path(self, name: str) -> str:
-        return os.path.join(self.root, name)
+        return os.path.join(self.root, *name.split("/"))
 
     def role(self, role: str) -> str:
         """The path of the core's probe, shim, runner, ..."""

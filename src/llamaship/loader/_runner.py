@@ -17,6 +17,11 @@ _STARVED = (
     *("out of memory", "busy or unavailable", "OutOfDeviceMemory", "OutOfHostMemory"),
     *("ALLOC_FAILED", "resource allocation failed", "NOT_INITIALIZED", "was not initialized"),
 )
+_WINDOWS_CRASHES = {
+    0xC000_0005: "Access violation",
+    0xC000_001D: "Illegal instruction",
+    0xC000_0135: "A DLL is missing",
+}
 
 Launch = Callable[[Sequence[str], bytes, float], "subprocess.CompletedProcess[bytes]"]
 
@@ -50,8 +55,11 @@ def launch(
     # ggml would attach a debugger on a failed assertion, and its other variables change kernels.
     env = {k: v for k, v in os.environ.items() if not k.startswith(("GGML_", "LLAMA_", "MTMD_"))}
     env["GGML_NO_BACKTRACE"] = "1"
-    pipe = subprocess.PIPE
-    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env)
+    # From a program with no console, Windows would open one.
+    pipe, flags = subprocess.PIPE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    child = subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, creationflags=flags
+    )
     try:
         output, errors = child.communicate(script, timeout)
     except BaseException:
@@ -87,6 +95,8 @@ def run(runner: str, steps: Sequence[bytes], timeout: float, how: Launch = launc
 
 
 def describe_exit(status: int) -> str:
+    if status >= 0xC000_0000:
+        return _WINDOWS_CRASHES.get(status, f"exception {status:#x}")
     return (signal.strsignal(-status) if status < 0 else None) or f"exit status {status}"
 
 

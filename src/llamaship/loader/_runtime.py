@@ -11,6 +11,7 @@ from ._gpu_signs import nvidia_release, signs_or_driver
 from ._installation import PREFIX, Installation, forced, suspicion_file
 from ._release import NAME
 
+_DEEPBIND: int = getattr(os, "RTLD_DEEPBIND", 0)
 _lock = _thread.allocate_lock()
 _loaded: Runtime | None = None
 
@@ -113,10 +114,13 @@ def binding_mode() -> int:
     """Another package's ggml in the global scope would capture the calls between our libraries.
 
     RTLD_DEEPBIND prevents that. It also bypasses a replaced malloc, so it is used only then.
+    Windows and macOS bind each call to the library that was linked, and musl has no such mode.
     """
+    if not _DEEPBIND:
+        return ctypes.RTLD_LOCAL
     process = ctypes.CDLL(None)
     foreign = any(hasattr(process, name) for name in ("ggml_init", "llama_backend_init"))
-    return os.RTLD_LOCAL | (os.RTLD_DEEPBIND if foreign else 0)
+    return _DEEPBIND if foreign else ctypes.RTLD_LOCAL
 
 
 def _check_whole(path: str) -> None:
@@ -134,7 +138,7 @@ def _open_core(installation: Installation, mode: int) -> ctypes.CDLL:
                 _check_whole(installation.path(name))
         # First and by path, so that no other libllama of that file name is taken for it.
         ctypes.CDLL(installation.role("llama"), mode)
-        if mode & os.RTLD_DEEPBIND:
+        if mode & _DEEPBIND:
             # A binding that opened it later would not ask for the same protection.
             ctypes.CDLL(installation.role("mtmd"), mode)
         return ctypes.CDLL(installation.role("shim"), mode)

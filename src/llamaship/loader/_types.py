@@ -26,6 +26,8 @@ class Host(TypedDict, total=False):
     cpu_model: str
     cpu_flags: list[str]
     sve_bits: int | None
+    # Rosetta runs this process.
+    translated: bool
     cuda_driver: str | None
     gpus: list[Card]
     # By backend: why its driver lists no card. In `faulty_drivers` if that is not for lack of one.

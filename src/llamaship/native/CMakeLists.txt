@@ -1,6 +1,7 @@
 # Wraps the unpatched llama.cpp tree, which the build links beside this folder.
 # SHIP_PACKAGE    import name of the release; prefix of every private library name
 # SHIP_COMMIT     the pinned commit
+# SHIP_SYSTEM     glibc, musl, windows or macos: the file beside this one that says how to link
 # SHIP_TARGET     upstream's target for a module; unset for the core
 # SHIP_MODULE     that module's file name, without "lib" and suffix
 cmake_minimum_required(VERSION 3.28)
@@ -21,25 +22,23 @@ set(SHIP_UPSTREAM "${SHIP_WORK}/llama.cpp")
 
 set(CMAKE_PLATFORM_NO_VERSIONED_SONAME ON)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
-set(CMAKE_INSTALL_RPATH "$ORIGIN")
 
 # The source has no .git, and a repository further up would lend it the wrong commit.
 set(GIT_EXE OFF)
 set(LLAMA_BUILD_NUMBER 0)
 string(SUBSTRING "${SHIP_COMMIT}" 0 9 LLAMA_BUILD_COMMIT)
 
-# ccache hands the compiler relative paths, so both spellings are mapped away.
-add_compile_options("-ffile-prefix-map=${SHIP_WORK}/=" "-ffile-prefix-map=../=")
-# GNU-unique symbols would be shared with any other C++ library in the process.
-add_compile_options($<$<COMPILE_LANGUAGE:CXX,CUDA>:-fno-gnu-unique>)
-# RPATH, unlike RUNPATH, is searched before LD_LIBRARY_PATH. A static libgcc would abort when an
-# exception crosses libraries.
-add_link_options(-shared-libgcc
-                 LINKER:--as-needed,--build-id=sha1,--disable-new-dtags,-Bsymbolic-functions
-                 LINKER:-z,defs,-z,noexecstack)
-# CUDA 11's GCC lacks this option. There our C++ runtime comes first, and --as-needed drops GCC's.
-if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
-    add_link_options($<$<LINK_LANGUAGE:CXX,CUDA>:-nostdlib++>)
+if(NOT MSVC)
+    # ccache hands the compiler relative paths, so both spellings are mapped away.
+    add_compile_options("-ffile-prefix-map=${SHIP_WORK}/=" "-ffile-prefix-map=../=")
+endif()
+
+if(SHIP_ZIG)
+    # It knows few options after -Xlinker, which CMake would use for a Clang.
+    foreach(language C CXX)
+        set(CMAKE_${language}_LINKER_WRAPPER_FLAG "-Wl,")
+        set(CMAKE_${language}_LINKER_WRAPPER_FLAG_SEP ",")
+    endforeach()
 endif()
 
 function(ship target name)
@@ -47,28 +46,13 @@ function(ship target name)
                           LIBRARY_OUTPUT_DIRECTORY "${SHIP_OUT}" RUNTIME_OUTPUT_DIRECTORY "${SHIP_OUT}")
 endfunction()
 
-# One private C++ runtime for all libraries. The system's is too old on manylinux2014, a static
-# copy in each library breaks std::regex, and a renamed shared one clashes with PyTorch's.
-execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libstdc++.a
-                OUTPUT_VARIABLE SHIP_STDCXX OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-# Only its GNU-unique symbols are weakened: a weak reference would pull nothing from libc.
-execute_process(COMMAND "${CMAKE_NM}" --quiet --defined-only "${SHIP_STDCXX}"
-                OUTPUT_VARIABLE SHIP_SYMBOLS COMMAND_ERROR_IS_FATAL ANY)
-string(REGEX MATCHALL " u [^\n]+" SHIP_UNIQUE "${SHIP_SYMBOLS}")
-list(TRANSFORM SHIP_UNIQUE REPLACE "^ u (.*)" "\\1\n")
-file(WRITE "${CMAKE_BINARY_DIR}/unique.txt" ${SHIP_UNIQUE})
-execute_process(COMMAND "${CMAKE_OBJCOPY}" --strip-debug --weaken-symbols=unique.txt "${SHIP_STDCXX}" weak.a
-                WORKING_DIRECTORY "${CMAKE_BINARY_DIR}" COMMAND_ERROR_IS_FATAL ANY)
-string(TOUPPER "${SHIP_PACKAGE}_CXX" SHIP_CXX_VERSION)
-file(WRITE "${CMAKE_BINARY_DIR}/cxx.map" "${SHIP_CXX_VERSION} { global: *; };\n")
 file(WRITE "${CMAKE_BINARY_DIR}/empty.c" "typedef int ship_empty;\n")
-add_library(ship-cxx SHARED "${CMAKE_BINARY_DIR}/empty.c")
-target_link_options(ship-cxx PRIVATE LINKER:--version-script=cxx.map)
-target_link_libraries(ship-cxx PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${CMAKE_BINARY_DIR}/weak.a>" m dl pthread)
-ship(ship-cxx ${SHIP_PACKAGE}-cxx)
+# Sets SHIP_RUNTIME, what C++ code links with, and defines ship_llama(). Bindings open libllama by
+# its plain file name, but our other libraries must not bind to another package's of that name.
+include(${SHIP_SYSTEM}.cmake)
 
 block()
-    link_libraries(ship-cxx m pthread)
+    link_libraries(${SHIP_RUNTIME})
     add_subdirectory("${SHIP_UPSTREAM}" upstream EXCLUDE_FROM_ALL)
 endblock()
 ship(ggml-base ${SHIP_PACKAGE}-ggml-base)

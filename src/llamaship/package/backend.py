@@ -1,7 +1,8 @@
 """The PEP 517 backend through which every runtime wheel is made.
 
 Its source folder holds the files as they are installed, and a pyproject.toml whose
-[tool.llamaship] gives the platform tag and the SHA-256 that each file was tested with.
+[tool.llamaship] gives the platform tag and the SHA-256 that each file was tested with. The folder
+also holds a copy of this file, which must therefore run on Python 3.10 with little of llamaship.
 """
 
 import base64
@@ -9,20 +10,32 @@ import csv
 import gzip
 import hashlib
 import io
+import sys
 import tarfile
 import time
-import tomllib
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from pyproject_metadata import StandardMetadata
 
-from llamaship.build.cmake import EPOCH
 from llamaship.errors import ShipError
-from llamaship.stage import file_mode
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 __all__ = ["build_sdist", "build_wheel"]
+
+# In the source folder.
+HOME, SBOM = "backend", "sbom.cdx.json"
+# 1980, the earliest time that a wheel can hold.
+EPOCH = 315532800
+
+
+def file_mode(name: str) -> int:
+    return 0o755 if "lib" in Path(name).parts[:-1] else 0o644
 
 
 def build_wheel(
@@ -34,7 +47,9 @@ def build_wheel(
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
     """The source folder itself: a wheel can be made from it, but nothing is compiled."""
     metadata, _, files = _read_source(Path.cwd())
-    files |= {name: Path(name).read_bytes() for name in ("pyproject.toml", *_licenses(metadata))}
+    own = [path.as_posix() for path in Path(HOME).rglob("*.py")]
+    for name in ("pyproject.toml", SBOM, *own, *_licenses(metadata)):
+        files[name] = Path(name).read_bytes()
     files["PKG-INFO"] = bytes(metadata.as_rfc822())
     path = Path(sdist_directory) / f"{_stem(metadata)}.tar.gz"
     write_tar(path, {f"{_stem(metadata)}/{name}": data for name, data in files.items()})
@@ -43,7 +58,7 @@ def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
 
 def pack(source: Path, destination: Path) -> Path:
     metadata, platform_tag, files = _read_source(source)
-    info = {"METADATA": bytes(metadata.as_rfc822())}
+    info = {"METADATA": bytes(metadata.as_rfc822()), f"sboms/{SBOM}": (source / SBOM).read_bytes()}
     info |= {f"licenses/{name}": (source / name).read_bytes() for name in _licenses(metadata)}
     if metadata.scripts:
         lines = [f"{name} = {function}\n" for name, function in metadata.scripts.items()]
@@ -74,6 +89,8 @@ def write_zip(path: Path, members: Mapping[str, bytes], *, compress: bool = True
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in members.items():
             member = zipfile.ZipInfo(name, time.gmtime(EPOCH)[:6])
+            # Unix, also on Windows.
+            member.create_system = 3
             member.external_attr = (0o100000 | file_mode(name)) << 16
             member.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
             archive.writestr(member, data)

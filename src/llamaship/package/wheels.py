@@ -10,13 +10,17 @@ import tomli_w
 
 from llamaship import loader
 from llamaship.config.defaults import DEFAULTS
-from llamaship.config.project import Project
-from llamaship.config.schema import Platform, Wheel
+from llamaship.config.project import Project, toolchain_name
+from llamaship.config.schema import Platform, ToolchainPin, Wheel
 from llamaship.config.variants import Variant
 from llamaship.errors import InputError
 from llamaship.loader._gpu_choice import version
+from llamaship.package import backend, cibuildwheel
+from llamaship.package.sbom import sbom
 
 Files = Mapping[str, bytes]
+
+_BACKEND = ("__init__.py", "errors.py", "package/__init__.py", "package/backend.py")
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,14 @@ class Share:
 
     variants: list[str] = field(default_factory=list)
     requires: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Build:
+    tag: str
+    toolchains: Sequence[ToolchainPin]
+    # For pyproject.toml's [tool].
+    tools: Mapping[str, object]
 
 
 def owner(wheels: Sequence[Wheel], variant: Variant) -> Wheel | None:
@@ -59,6 +71,10 @@ def share_out(wheels: Sequence[Wheel], variants: Iterable[Variant]) -> dict[str,
 
 
 def platform_tag(platform: Platform) -> str:
+    if platform.os == "windows":
+        return "win_amd64" if platform.arch == "x86_64" else "win_arm64"
+    if platform.system == "musl":
+        return "musllinux_{}_{}_{}".format(*version(str(platform.libc)), platform.arch)
     if platform.macos:
         # Since macOS 11, pip knows only whole releases.
         major, minor = version(platform.macos)
@@ -71,7 +87,9 @@ def platform_tag(platform: Platform) -> str:
 
 def loader_files(project: Project) -> dict[str, bytes]:
     folder = Path(loader.__file__).parent
-    files = {path.name: path.read_bytes() for path in [*folder.glob("*.py"), folder / "py.typed"]}
+    files = {
+        path.name: path.read_bytes() for path in [*sorted(folder.glob("*.py")), folder / "py.typed"]
+    }
     release = f"NAME = {project.name!r}\nVERSION = {project.matrix.version!r}\n"
     return files | {"_release.py": release.encode()}
 
@@ -80,10 +98,9 @@ def wheel_sources(
     project: Project, platform: Platform, core: Files, modules: Mapping[str, Files]
 ) -> dict[str, Files]:
     """The backend's source folder for each distribution."""
-    name, release, tag = project.name, project.matrix.version, platform_tag(platform)
+    name, release = project.name, project.matrix.version
     wheels, variants = project.matrix.wheels, [project.variants[name] for name in modules]
     shares = share_out(wheels, variants)
-    # Also those that were not packed: pip only warns of an unknown extra, and installs nothing.
     gpu_wheels = [
         wheel.name for wheel in wheels if any(project.variants[v].gpu for v in wheel.variants or ())
     ]
@@ -92,23 +109,29 @@ def wheel_sources(
     def exactly(*wheels: str) -> list[str]:
         return [f"{name}-{wheel}=={release}" for wheel in wheels]
 
+    def build(on: Platform, own: str, compiled: Sequence[Variant | None]) -> _Build:
+        names = [name, *(f"{name}-{w}" for w in ("core", *shares) if w not in (own, *gpu_wheels))]
+        pins = [project.toolchains.get(toolchain_name(platform, v) or "") for v in compiled]
+        table = cibuildwheel.settings(project.package, on, names)
+        return _Build(platform_tag(on), [pin for pin in pins if pin], {"cibuildwheel": table})
+
     sources = {
         name: _source(
             project,
-            "any",
+            _Build("any", [], {}),
             loader_files(project),
             {
                 "name": name,
                 "description": "Loads the build of llama.cpp that suits this machine",
-                "optional-dependencies": {
-                    wheel: exactly(wheel) for wheel in [*shares, *gpu_wheels]
-                },
+                # Also those that were not packed: pip only warns of an unknown extra, and installs
+                # nothing. The loader's wheel is then the same for every platform, too.
+                "optional-dependencies": {wheel.name: exactly(wheel.name) for wheel in wheels},
                 "scripts": {name: f"{project.package}._cli:main"},
             },
         ),
         f"{name}-core": _source(
             project,
-            tag,
+            build(platform, "core", [None]),
             core,
             {
                 "name": f"{name}-core",
@@ -126,7 +149,7 @@ def wheel_sources(
         needs = [variant.on(platform) for variant in own]
         sources[f"{name}-{wheel}"] = _source(
             project,
-            platform_tag(max(needs, key=lambda p: version(p.libc or "0"), default=platform)),
+            build(max(needs, key=lambda p: version(p.libc or "0"), default=platform), wheel, own),
             {path: data for variant in share.variants for path, data in modules[variant].items()},
             {
                 "name": f"{name}-{wheel}",
@@ -143,14 +166,19 @@ def _widest_cpu_wheel(wheels: Sequence[Wheel], variants: Sequence[Variant]) -> l
     return [name for name, _ in counts.most_common(1)]
 
 
-def _source(project: Project, tag: str, tree: Files, metadata: Mapping[str, object]) -> Files:
+def _source(project: Project, build: _Build, tree: Files, metadata: Mapping[str, object]) -> Files:
     files = {f"{project.package}/{path}": data for path, data in sorted(tree.items())}
     licenses = {
         Path(path).name: data for path, data in tree.items() if path.startswith("licenses/")
     }
     licenses = licenses or {"llamaship.txt": (DEFAULTS / "LICENSE").read_bytes()}
     pyproject = {
-        "build-system": {"requires": ["llamaship"], "build-backend": "llamaship.package.backend"},
+        # The backend travels with the folder: no index has llamaship, and a stranger's may.
+        "build-system": {
+            "requires": ["pyproject-metadata>=0.9", "tomli; python_version < '3.11'"],
+            "build-backend": "llamaship.package.backend",
+            "backend-path": [backend.HOME],
+        },
         "project": {
             **metadata,
             "version": project.matrix.version,
@@ -158,10 +186,18 @@ def _source(project: Project, tag: str, tree: Files, metadata: Mapping[str, obje
             "license-files": sorted(licenses),
         },
         "tool": {
+            **build.tools,
             "llamaship": {
-                "platform-tag": tag,
+                "platform-tag": build.tag,
                 "files": {path: hashlib.sha256(data).hexdigest() for path, data in files.items()},
-            }
+            },
         },
     }
-    return files | licenses | {"pyproject.toml": tomli_w.dumps(pyproject).encode()}
+    code = Path(backend.__file__).parents[1]
+    return {
+        **files,
+        **licenses,
+        **{f"{backend.HOME}/llamaship/{name}": (code / name).read_bytes() for name in _BACKEND},
+        backend.SBOM: sbom(project, str(metadata["name"]), files, build.toolchains),
+        "pyproject.toml": tomli_w.dumps(pyproject).encode(),
+    }

@@ -43,6 +43,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 class TerminalProgress(Progress):
+    def note(self, text: str) -> None:
+        say(text, stderr=True)
+
     @contextmanager
     def task(self, title: str) -> Iterator[Advance]:
         console, start = _console(stderr=True), time.monotonic()

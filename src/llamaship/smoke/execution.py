@@ -22,10 +22,14 @@ _FEATURES = {
     **{name: name.lower() for name in ("AVX512_VNNI", "AVX512_BF16", "AMX_INT8")},
     "AVX512": "avx512f",
     "AVX512_VBMI": "avx512vbmi",
+    "DOTPROD": "asimddp",
+    "FP16_VA": "asimdhp",
+    "MATMUL_INT8": "i8mm",
+    "SVE": "sve",
 }
 # Only loads the module; every case ends by asking which module is at work.
 IDENTITY = Case("module", "module", [], lambda case, replies: [], computes=False)
-_MOST_CRASHES = 10
+_MOST_CRASHES, _SHORT_SET = 10, 100
 # An emulator's one process gets a single limit, in native seconds.
 _LONGEST_LIMIT = 120
 
@@ -70,8 +74,10 @@ class Bench:
     def impostor(self, backends: bytes) -> str | None:
         """Whether the work could have been done by anything but the variant under test."""
         lines = [line.partition(" ") for line in os.fsdecode(backends).splitlines()]
-        files = {value for kind, _, value in lines if kind in ("device", "module")}
-        if others := sorted(files - {str(self.module), str(self.gpu and self.gpu.module)}):
+        named = [value for kind, _, value in lines if kind in ("device", "module")]
+        ours = [self.module, *([self.gpu.module] if self.gpu else [])]
+        files = {os.path.realpath(self.machine.path_here(name)) for name in named}
+        if others := sorted(files - set(map(os.path.realpath, ours))):
             return f"another module is at work: {', '.join(others)}"
         cards = [value for kind, _, value in lines if kind == "gpu"]
         if self.gpu and cards != [self.gpu.card]:
@@ -79,8 +85,10 @@ class Bench:
         built = {_FEATURES.get(value, "") for kind, _, value in lines if kind == "feature"} - {""}
         wanted = set(self.needs) & set(_FEATURES.values())
         if built != wanted:
-            theirs, ours = (", ".join(sorted(flags)) or "the baseline" for flags in (built, wanted))
-            return f"this is another variant's module: it is built for {theirs}, not for {ours}"
+            theirs, right = (
+                ", ".join(sorted(flags)) or "the baseline" for flags in (built, wanted)
+            )
+            return f"this is another variant's module: it is built for {theirs}, not for {right}"
         return None
 
 
@@ -127,9 +135,12 @@ def on_device(case: Case, backends: bytes, results: Iterable[Result]) -> Iterato
 
 
 def execute(bench: Bench, cases: Sequence[Case], advance: Advance) -> Iterator[Result]:
+    # Each model gets a process, for a short time limit, except where one starts slowly.
+    kind = bench.machine.kind
+    many = kind == NATIVE or bench.gpu or (kind == "qemu" and len(cases) > _SHORT_SET)
+
     def process_of(case: Case) -> str:
-        # Natively each model gets a process, for a short time limit; an emulator starts slowly.
-        return case.name.partition("/")[0] if bench.machine.kind == NATIVE or bench.gpu else ""
+        return case.name.partition("/")[0] if many else ""
 
     pending, crashes, identity = list(cases), 0, None
     while pending:

@@ -9,33 +9,31 @@ from pathlib import Path
 from llamaship.build.components import Component, module_file
 from llamaship.cache import digest
 from llamaship.config.variants import Variant
-from llamaship.descriptors import SELFTEST, candidate, describe_core, describe_module, roles
+from llamaship.descriptors import SELFTEST, candidate, describe_core, describe_module, roles, target
 from llamaship.errors import ShipError
 from llamaship.evidence import (
     GPU_MACHINES,
     LAVAPIPE,
     NATIVE,
+    WINE,
     Ledger,
     Record,
     Subject,
     Verdict,
 )
-from llamaship.loader._choice import rejection
-from llamaship.loader._host import describe_cpu
+from llamaship.loader._choice import platform_mismatch, rejection
+from llamaship.loader._host import describe_cpu, describe_system
 from llamaship.loader._types import Host
-from llamaship.smoke.audio_case import audio_case, audio_step
+from llamaship.smoke.audio_case import audio_step
 from llamaship.smoke.canaries.flock import Flock, hatch
-from llamaship.smoke.case import Case
-from llamaship.smoke.execution import Bench, examine, has_case
+from llamaship.smoke.cpu_run import CpuRun
 from llamaship.smoke.gpu_run import GpuRun, lavapipe_setup
-from llamaship.smoke.kernel_cases import coverage, kernel_cases
-from llamaship.smoke.machines import cpu_name, find_machine
+from llamaship.smoke.machines import Surroundings
 from llamaship.smoke.own_checks import run_checks
-from llamaship.smoke.real_case import real_cases
+from llamaship.smoke.packaged import kit_flock
 from llamaship.smoke.real_model import real_model
 from llamaship.smoke.request import Request, nothing_ran
 from llamaship.smoke.rules import Rules, rules_of
-from llamaship.smoke.thresholds import CPU
 from llamaship.stage import staged, write_files
 from llamaship.toolchain import install_toolchain
 from llamaship.workshop import Workshop
@@ -45,17 +43,25 @@ class Gate:
     def __init__(self, workshop: Workshop, core: Component | None = None) -> None:
         self._workshop, self._project, self._cache = workshop, workshop.project, workshop.cache
         self._compiled = core or workshop.core
-        self._roles = roles(self._project)
+        self._roles = roles(self._project, workshop.platform)
         self._ledger = Ledger(self._cache.root / "evidence")
 
     @functools.cached_property
     def flock(self) -> Flock:
-        tree, source = self._project.source.tree, self._workshop.source
-        return hatch(self._compiled, self._roles["runner"], tree, source, self._cache)
+        workshop = self._workshop
+        if workshop.base:
+            return kit_flock(workshop.base, self._cache)
+        if workshop.platform != self._project.local_platform():
+            # This core does not run here, and any core's quantiser will do.
+            return Gate(Workshop(self._project.for_platform(), self._cache)).flock
+        tree = self._project.source.tree
+        return hatch(self._compiled, self._roles["runner"], tree, workshop.source, self._cache)
 
     @functools.cached_property
     def core(self) -> Component:
         """As it ships, with the self-test's data."""
+        if SELFTEST in self._compiled.files:
+            return self._compiled
         return self._compiled.with_file(SELFTEST, self.flock.selftest)
 
     @functools.cached_property
@@ -109,14 +115,14 @@ class Gate:
         verdict = Verdict(variant.name, records, not_run, self._ledger.folder(subject))
         if not self._project.matrix.gate.checks or verdict.status == "failed":
             return verdict
-        why_not = why_not_here if variant.gpu else rejection(self.host, candidate(variant))
+        why_not = why_not_here if variant.gpu else self._why_not_here(variant)
         own = self._own_checks(subject, module, verdict, why_not)
         return Verdict(variant.name, [*records, own], not_run)
 
     def encode_audio(self, variant: Variant) -> bytes:
         """The conformer's output from one of our own modules."""
-        with self._bench(variant, self._workshop.module(variant), NATIVE, 1) as bench:
-            if isinstance(bench, str):
+        with self._cpu_run(variant, self._workshop.module(variant)) as run:
+            if isinstance(bench := run.bench(NATIVE), str):
                 raise ShipError(f"{variant.name}: {bench}")
             outcome = bench.run([audio_step(self.flock)], 100)
         if outcome.problem:
@@ -125,52 +131,54 @@ class Gate:
 
     def _standing(self, subject: Subject, variant: Variant) -> list[Record]:
         """Without machines that the loader now avoids, or that the matrix no longer names."""
+        named = {(kind, cpu) for kind, cpus in variant.emulate.items() for cpu in cpus}
         return [
             record
             for record in self._ledger.standing(subject)
-            if record.machine in GPU_MACHINES
-            or record.cpu == cpu_name(record.machine, variant, self.host)
-            if not rejection({"cpu_flags": list(record.cpu_flags)}, candidate(variant))
+            if record.machine in (*GPU_MACHINES, WINE) or (record.machine, record.cpu) in named
+            if not rejection(record.host, candidate(variant))
         ]
 
     def _machines(self, variant: Variant, request: Request) -> list[str]:
         """Those that suit the variant; or else all, each of which will say why it does not."""
         if variant.gpu:
             suitable: Collection[str] = GPU_MACHINES if variant.gpu.entry.lavapipe else (NATIVE,)
-        else:
+        elif variant.os == "linux":
             suitable = (NATIVE, *variant.emulate)
+        else:
+            wine = variant.os == "windows" and describe_system()["os"] == "linux"
+            suitable = (NATIVE, WINE) if wine else (NATIVE,)
         found = [kind for kind in request.machines if kind in suitable]
         return found or list(request.machines if request.strict else ())
 
     @functools.cached_property
     def _baseline_audio(self) -> dict[str, bytes]:
         baseline = self._workshop.baseline
-        if rejection(self.host, candidate(baseline)):
+        if self._why_not_here(baseline):
             return {}
         return {baseline.name: self.encode_audio(baseline)}
 
-    def _cases(self, variant: Variant, kind: str) -> list[Case]:
-        # An emulator gets the whole gate only where it is fast enough and stands in for hardware.
-        whole = kind == NATIVE or (kind == "sde" and bool(rejection(self.host, candidate(variant))))
-        others = {} if variant is self._workshop.baseline else self._baseline_audio
-        pin, reference = self.rules.model, self.rules.model_reference
-        return [
-            *kernel_cases(self.flock, CPU, short=not whole),
-            audio_case(self.flock, self.rules.audio, others, CPU),
-            *(real_cases(self.real_model, pin, reference, CPU) if whole else ()),
-        ]
+    def _why_not_here(self, variant: Variant) -> str | None:
+        """Why this Python could not load it."""
+        mismatch = platform_mismatch(describe_system(), target(self._workshop.platform))
+        return mismatch or rejection(self.host, candidate(variant))
 
     @contextmanager
-    def _bench(
-        self, variant: Variant, module: Component, kind: str, patience: float
-    ) -> Iterator[Bench | str]:
-        with staged(self._cache.root / "stages", self.core, module) as tree:
-            runner, file = tree / self._roles["runner"], tree / module_file(variant)
-            machine = find_machine(kind, variant, self.host, runner, [tree, self.flock.folder])
-            yield (
-                machine
-                if isinstance(machine, str)
-                else Bench(runner, file, variant.needs, machine, patience)
+    def _cpu_run(self, variant: Variant, module: Component) -> Iterator[CpuRun]:
+        baseline = variant.name == self._workshop.baseline.name
+        with self._installed(module, "unverified", "is on test") as tree:
+            yield CpuRun(
+                tree,
+                self.subject(variant, module),
+                self.rules,
+                self.flock,
+                lambda: self.real_model,
+                self._cache.progress,
+                {str(kind): cpus for kind, cpus in variant.emulate.items()},
+                Surroundings(
+                    [tree, self.flock.folder], self._workshop.sysroot, self._cache.root / "wine"
+                ),
+                lambda: {} if baseline else self._baseline_audio,
             )
 
     def _run_on_cpu(
@@ -183,29 +191,8 @@ class Gate:
         passed: Collection[str],
     ) -> list[Record] | str:
         """The new records, or why nothing can run."""
-        if cpu_name(kind, variant, self.host) in passed:
-            return []
-        with self._bench(variant, module, kind, request.patience) as bench:
-            if isinstance(bench, str):
-                return bench
-            cases = self._cases(variant, kind)
-            if not has_case(cases, request, selftest=kind == NATIVE):
-                return request.no_case(kind)
-            machine, start = bench.machine, time.monotonic()
-            where = "" if kind == NATIVE else f" on {kind} {machine.cpu}"
-            gaps = coverage(self.flock, self.rules.waived_types)
-            selftest = self.flock.selftest if kind == NATIVE else None
-            with self._cache.progress.task(f"smoke {variant.name}{where}") as advance:
-                results = examine(bench, cases, gaps, selftest, request, advance)
-        record = Record(
-            subject=subject,
-            machine=kind,
-            cpu=machine.cpu,
-            cpu_flags=machine.flags,
-            seconds=time.monotonic() - start,
-            results=tuple(results),
-        )
-        return [record]
+        with self._cpu_run(variant, module) as run:
+            return run.on(kind, request, passed)
 
     def _run_on_gpus(
         self,
@@ -271,7 +258,7 @@ class Gate:
         record = Record(
             subject=subject.model_copy(update={"check": "own", "rules": rules}),
             machine=NATIVE,
-            cpu=self.host["cpu_model"],
+            cpu="" if why_not else self.host["cpu_model"],
             seconds=time.monotonic() - start,
             results=tuple(results),
         )

@@ -12,8 +12,9 @@ from llamaship.loader._gpu import libraries, opening, time_limit
 from llamaship.loader._gpu_choice import choose_gpu
 from llamaship.loader._gpu_survey import Survey
 from llamaship.loader._installation import Installation
-from llamaship.loader._runner import launch, step
+from llamaship.loader._runner import launch, run, step
 from llamaship.loader._runtime import why_none
+from llamaship.loader._selftest import GPU_TIME_LIMIT
 from llamaship.loader._types import Card
 from llamaship.progress import Progress
 from llamaship.smoke.audio_case import audio_case
@@ -127,16 +128,31 @@ class GpuRun:
         for card in {card["name"]: card for card in reversed(served)}.values():
             # llvmpipe's name goes on with details of this machine.
             name = card["name"] if kind == NATIVE else card["name"].partition(" (")[0]
-            side = GpuSide(Path(files[-1]), card["name"], [*setup, *opening(module, card, files)])
+            steps, full_name = [*setup, *opening(module, card, files)], card["name"]
+            if module["backend"] == "metal":
+                name = full_name = _metal_device(runner, installation.path(helper["module"]), steps)
+            side = GpuSide(Path(files[-1]), full_name, steps)
             bench = Bench(
                 Path(runner),
                 Path(installation.path(helper["module"])),
                 helper["needs"],
-                Machine(kind, name, (), launch, _SLOWNESS[kind]),
+                Machine(kind, name, {"cpu_flags": []}, launch, _SLOWNESS[kind]),
                 patience,
                 side,
             )
             yield bench, _driver(card, host["cuda_driver"])
+
+
+def _metal_device(runner: str, helper: str, steps: Sequence[bytes]) -> str:
+    """Only the module can say. Any other failure to load is left for the gate to record."""
+    outcome = run(runner, [step("module", helper), *steps, step("backends")], GPU_TIME_LIMIT)
+    if "finds no device" in (outcome.problem or ""):
+        raise LoadError("finds no Metal device")
+    lines = [] if outcome.problem else outcome.replies[-1].decode(errors="replace").splitlines()
+    name = next((line[4:] for line in lines if line.startswith("gpu ")), "Apple GPU")
+    if "Paravirtual" in name:
+        raise LoadError(f"finds only {name}, which cannot run ggml's matrix products")
+    return name
 
 
 def lavapipe_setup(prefix: Path, shader_cache: Path) -> list[bytes]:

@@ -1,5 +1,6 @@
-"""Where a variant can be run: this CPU, or an emulator set to the oldest CPU that it claims."""
+"""Where a runtime can be run: this CPU, Wine, or an emulator set to a CPU that a variant claims."""
 
+import functools
 import os
 import shutil
 import struct
@@ -8,14 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamaship.config.variants import Variant
-from llamaship.descriptors import candidate
 from llamaship.errors import InputError, ShipError
-from llamaship.evidence import NATIVE
-from llamaship.loader._choice import rejection
-from llamaship.loader._host import X86_LEAVES, x86_flags
+from llamaship.evidence import NATIVE, WINE
+from llamaship.loader._choice import platform_mismatch
+from llamaship.loader._host import X86_LEAVES, arm_host, describe_system, x86_host
 from llamaship.loader._runner import Launch, launch, run, step
-from llamaship.loader._types import Host
+from llamaship.loader._types import Host, Target
 from llamaship.smoke import bochs
 
 
@@ -23,67 +22,112 @@ from llamaship.smoke import bochs
 class Machine:
     kind: str
     cpu: str
-    flags: tuple[str, ...]
+    # As the loader would detect it.
+    host: Host
     launch: Launch
     # By how much time limits are stretched.
     slowness: float = 1
 
+    def path_here(self, path: str) -> str:
+        """Of a file as the runner names it."""
+        return path.removeprefix("Z:").replace("\\", "/") if self.kind == WINE else path
 
-def cpu_name(kind: str, variant: Variant, host: Host) -> str | None:
-    names: dict[str, str] = {str(name): model for name, model in variant.emulate.items()}
-    return host["cpu_model"] if kind == NATIVE else names.get(kind)
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What an emulator needs beside the runtime."""
+
+    # They hold what the runner reads.
+    folders: Sequence[Path] = ()
+    # Stands for / where another architecture's libc is looked for.
+    sysroot: Path | None = None
+    wine_prefix: Path | None = None
 
 
-def find_machine(
-    kind: str, variant: Variant, host: Host, runner: Path, folders: Sequence[Path]
-) -> Machine | str:
-    """The machine, or why the variant cannot run on it. `folders` hold what the runner reads."""
-    cpu = cpu_name(kind, variant, host)
-    if cpu is None:
-        return f"the matrix names no {kind} CPU for it"
+def why_not_native(target: Target) -> str | None:
+    host = describe_system()
+    if (target["libc"] or "").startswith("musl") and host["os"] == "linux":
+        # The runner is a program of its own, so any Linux will do that has musl beside its libc.
+        if (
+            host["arch"] == target["arch"]
+            and not Path(f"/lib/ld-musl-{host['arch']}.so.1").exists()
+        ):
+            return "needs musl's loader, which is not installed (Debian: musl)"
+        host["libc"] = "musl"
+    return platform_mismatch(host, target)
+
+
+def find_launch(kind: str, cpu: str, target: Target, around: Surroundings) -> Launch | str:
+    """How to start the runner there, or why that cannot be done."""
+    if (kind == WINE) != (target["os"] == "windows") and kind != NATIVE:
+        return f"{kind} does not run programs for {target['os']}"
+    if kind == WINE:
+        return _wine(around.wine_prefix)
+    foreign = why_not_native(target)
+    if foreign and not (kind == "qemu" and around.sysroot):
+        return f"cannot run on the build machine: it {foreign}"
     if kind == NATIVE:
-        machine, where = Machine(kind, cpu, tuple(host["cpu_flags"]), launch), "the build machine"
-    elif isinstance(how := _emulator(kind, cpu, variant.arch, folders), str):
-        return how
-    else:
-        where = f"{kind} {cpu}"
-        machine = Machine(kind, cpu, _flags(runner, how, where) or variant.needs, how, 10)
-    reason = rejection({"cpu_flags": list(machine.flags)}, candidate(variant))
-    return f"on {where} it {reason}" if reason else machine
-
-
-def _emulator(kind: str, cpu: str, arch: str, folders: Sequence[Path]) -> Launch | str:
-    def boot(
-        command: Sequence[str], script: bytes, timeout: float
-    ) -> subprocess.CompletedProcess[bytes]:
-        try:
-            return bochs.run(cpu, command, folders=folders, stdin=script, timeout=timeout)
-        except (RuntimeError, ValueError) as error:
-            raise ShipError(f"Bochs did not run {cpu}: {error}") from None
-
+        return launch
     if kind == "bochs":
-        return bochs.missing() or boot
+        return bochs.missing() or functools.partial(_boot, cpu, around.folders)
     if kind == "qemu":
-        program, options = shutil.which(f"qemu-{arch}"), ["-cpu", cpu]
-        absent = f"qemu-{arch} is not installed (Debian: qemu-user)"
+        program, options = shutil.which(f"qemu-{target['arch']}"), ["-cpu", cpu]
+        if foreign and (root := around.sysroot):
+            # libgcc_s is the compiler's, and not in the sysroot.
+            folders = [root / "lib64", *root.parents[1].glob(f"lib/gcc/{root.parent.name}/*")]
+            options += ["-L", str(root), "-E", f"LD_LIBRARY_PATH={':'.join(map(str, folders))}"]
+        absent = f"qemu-{target['arch']} is not installed (Debian: qemu-user)"
     else:
         program = shutil.which(os.environ.get("LLAMASHIP_SDE") or "sde64")
         options = [f"-{cpu}", "--"]
         absent = "Intel SDE is not installed (sde64 on PATH, or LLAMASHIP_SDE)"
-    if program is None:
-        return absent
-    prefix = [program, *options]
+    return _behind([program, *options]) if program else absent
+
+
+def wine_command(prefix: Path) -> list[str] | None:
+    """What goes before a Windows program. Wine is made ready first."""
+    if not (wine := shutil.which("wine") or shutil.which("wine64")):
+        return None
+    # It would offer to download .NET and a browser, and start a debugger after a crash.
+    without = "WINEDLLOVERRIDES=mscoree,mshtml,winedbg.exe,winemenubuilder.exe="
+    command = ["env", f"WINEPREFIX={prefix}", "WINEDEBUG=-all", "LC_ALL=C.UTF-8", without, wine]
+    # Its servers inherit the first program's streams, and would hold a pipe open.
+    nowhere = subprocess.DEVNULL
+    subprocess.run(
+        [*command, "cmd", "/c", "exit"], stdin=nowhere, stdout=nowhere, stderr=nowhere, check=False
+    )
+    return command
+
+
+def _wine(prefix: Path | None) -> Launch | str:
+    command = wine_command(prefix) if prefix else None
+    return _behind(command) if command else "Wine is not installed (Debian: wine and wine64)"
+
+
+def _behind(prefix: Sequence[str]) -> Launch:
     return lambda command, *rest: launch([*prefix, *command], *rest)
 
 
-def _flags(runner: Path, how: Launch, where: str) -> tuple[str, ...] | None:
-    """As the loader would detect them. None if the core crashes there, which the gate will show."""
-    outcome = run(str(runner), [step("cpuid", b"", *leaf) for leaf in X86_LEAVES], 120, how)
+def _boot(
+    cpu: str, folders: Sequence[Path], command: Sequence[str], script: bytes, timeout: float
+) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return bochs.run(cpu, command, folders=folders, stdin=script, timeout=timeout)
+    except (RuntimeError, ValueError) as error:
+        raise ShipError(f"Bochs did not run {cpu}: {error}") from None
+
+
+def ask_runner(runner: Path, arch: str, how: Launch, where: str) -> Host | None:
+    """What the probe would say there. None if the core crashes, which the gate will show."""
+    leaves = X86_LEAVES if arch == "x86_64" else [(0, 0)]
+    outcome = run(str(runner), [step("cpuid", b"", *leaf) for leaf in leaves], 120, how)
     if outcome.problem and "exit status" in outcome.problem:
         raise InputError(f"{where} did not start; check the variant's `emulate`: {outcome.problem}")
     if outcome.problem:
         return None
+    if arch == "aarch64":
+        return arm_host(*struct.unpack("<3Q", outcome.replies[0]))
     # Each reply is the four registers, and XCR0.
     words = [struct.unpack("<5I", reply) for reply in outcome.replies]
-    answers = dict(zip(X86_LEAVES, words, strict=True))
-    return tuple(x86_flags(lambda *leaf: answers[leaf[0], leaf[1]], words[0][4], lambda: True))
+    answers = dict(zip(leaves, words, strict=True))
+    return x86_host(lambda *leaf: answers[leaf[0], leaf[1]][:4], words[0][4], lambda: True)

@@ -1,80 +1,78 @@
-"""The gate on a GPU machine, from a release's files alone."""
+"""The gate on another machine, from a release's files alone."""
 
+import json
 import shutil
-import tarfile
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
-from pydantic import BaseModel, ValidationError
-
-from llamaship.cache import Cache, digest, file_hash, write_atomically
-from llamaship.config.document import read_limited
-from llamaship.errors import InputError, ShipError
-from llamaship.evidence import Record, Subject, Verdict, evidence_file
-from llamaship.package.dist import MANIFEST, archive_name
+from llamaship.cache import Cache, digest, write_atomically
+from llamaship.errors import InputError
+from llamaship.evidence import Record, Verdict, evidence_file
+from llamaship.package.parcel import Entry, Parcel
 from llamaship.report.summary import Summary
 from llamaship.smoke.canaries.flock import Flock, hatch_from_pools
+from llamaship.smoke.cpu_run import CpuRun
 from llamaship.smoke.gpu_run import GpuRun
+from llamaship.smoke.machines import why_not_native
 from llamaship.smoke.request import Request, nothing_ran
 from llamaship.smoke.rules import Rules, gate_code
-from llamaship.stage import write_files
+from llamaship.stage import scratch_folder, write_files
 
-_RULES, _POOLS, _MODEL = "gate/rules.json", "gate/pools.npz", "gate/model.gguf"
-
-
-class _File(BaseModel):
-    name: str
-    sha256: str
-
-
-class _Variant(BaseModel):
-    platform: str
-    variant: str
-    backend: str = "cpu"
-    core: str
-    module: str
-    gate_rules: str = ""
-    known_limits: dict[str, str] = {}
-
-
-class _Manifest(BaseModel):
-    format_version: Literal[1]
-    name: str
-    version: str
-    commit: str
-    variants: list[_Variant]
-    files: list[_File]
+RULES, POOLS, _MODEL = "gate/rules.json", "gate/pools.npz", "gate/model.gguf"
 
 
 def write_kit(dist: Path, rules: Rules, flock: Flock, real_model: Path) -> None:
     """What the gate needs beside the archives. The canaries are made anew from the pools."""
-    write_atomically(dist / _RULES, rules.model_dump_json())
-    shutil.copyfile(flock.pools, dist / _POOLS)
+    write_atomically(dist / RULES, rules.model_dump_json())
+    shutil.copyfile(flock.pools, dist / POOLS)
     shutil.copyfile(real_model, dist / _MODEL)
 
 
-class PackagedGate:
-    def __init__(self, dist: Path, cache: Cache) -> None:
-        self._dist, self._cache = dist, cache
-        try:
-            self._manifest = _Manifest.model_validate_json(read_limited(dist / MANIFEST))
-        except ValidationError:
-            raise InputError(f"{dist / MANIFEST} is damaged or not llamaship's") from None
-        self._hashes = {file.name: file.sha256 for file in self._manifest.files}
+def kit_flock(parcel: Parcel, cache: Cache) -> Flock:
+    if POOLS not in parcel.hashes:
+        raise InputError(f"{parcel.folder} has no gate/; make that release with --with-gate")
+    pools = parcel.verified(POOLS)
+    return hatch_from_pools(pools, digest(parcel.hashes[POOLS], gate_code()), cache)
 
-    def run(self, names: Sequence[str], request: Request) -> Summary:
+
+def native_platform(parcel: Parcel, wanted: str | None = None) -> str:
+    """Of the release's platforms, the first that runs here, or the one that is named."""
+    reasons = []
+    for name in dict.fromkeys(entry.platform for entry in parcel.manifest.variants):
+        if wanted in (None, name):
+            core = json.loads(parcel.tree(name, "core")["components/core.json"])
+            if not (reason := why_not_native(core)):
+                return name
+            reasons.append(f"{name} {reason}")
+    cause = "; ".join(reasons) or f"it has no platform {wanted}"
+    raise InputError(f"the release in {parcel.folder} does not run on this machine: {cause}")
+
+
+class PackagedGate:
+    def __init__(self, dist: Path, cache: Cache, platform: str | None = None) -> None:
+        self._parcel, self._cache = Parcel(dist), cache
+        self._platform = native_platform(self._parcel, platform)
+        variants = self._parcel.manifest.variants
+        self._entries = {e.variant: e for e in variants if e.platform == self._platform}
+
+    def run(self, names: Sequence[str], request: Request, *, every: bool = False) -> Summary:
         """Adds each whole run's record to the release's evidence/, and changes no other file."""
-        manifest = self._manifest
-        packed = {entry.variant: entry for entry in manifest.variants if entry.backend != "cpu"}
-        if not packed or set(names) - packed.keys():
-            held = ", ".join(packed) or "none"
-            raise InputError(f"the GPU variants of the release in {self._dist} are: {held}")
-        chosen = [packed[name] for name in dict.fromkeys(names)] or [
-            entry for entry in packed.values() if (self._dist / self._archive(entry)).exists()
-        ]
-        rules = Rules.model_validate_json(self._verified(_RULES).read_bytes())
+        parcel, manifest, entries = self._parcel, self._parcel.manifest, self._entries
+        gpus = [entry for entry in entries.values() if entry.backend != "cpu"]
+        if set(names) - entries.keys():
+            held = ", ".join(entry.variant for entry in gpus) or "none"
+            cpus = ", ".join(name for name, entry in entries.items() if entry not in gpus)
+            raise InputError(
+                f"the GPU variants of the release in {parcel.folder} are: {held}; "
+                f"its CPU variants are: {cpus}"
+            )
+        usual = gpus if gpus and not every else list(entries.values())
+        chosen = [entries[name] for name in dict.fromkeys(names)]
+        chosen = chosen or list(filter(parcel.has, usual)) or usual
+        if RULES not in parcel.hashes:
+            raise InputError(f"{parcel.folder} has no gate/; make that release with --with-gate")
+        rules = Rules.model_validate_json(parcel.verified(RULES).read_bytes())
         if rules.code != gate_code():
             raise InputError(
                 "this release was made by another version of llamaship's gate, and would not "
@@ -82,69 +80,42 @@ class PackagedGate:
             )
         if request.only is None:
             # Found out before the run, not after it.
-            (self._dist / "evidence").mkdir(exist_ok=True)
-            tempfile.TemporaryFile(dir=self._dist / "evidence").close()
-        verdicts = [self._judge(entry, rules, request) for entry in chosen or packed.values()]
+            (parcel.folder / "evidence").mkdir(exist_ok=True)
+            tempfile.TemporaryFile(dir=parcel.folder / "evidence").close()
+        model = parcel.verified(_MODEL) if (parcel.folder / _MODEL).exists() else None
+        verdicts = [self._judge(entry, rules, model, request) for entry in chosen]
         if not any(verdict.records for verdict in verdicts):
             raise nothing_ran([why for verdict in verdicts for why in verdict.not_run.values()])
-        platform = manifest.variants[0].platform
-        return Summary(manifest.name, manifest.version, platform, manifest.commit, verdicts, {})
-
-    def _judge(self, entry: _Variant, rules: Rules, request: Request) -> Verdict:
-        subject = Subject(
-            check="smoke",
-            variant=entry.variant,
-            core=entry.core,
-            module=entry.module,
-            rules=entry.gate_rules,
+        return Summary(
+            manifest.name, manifest.version, self._platform, manifest.commit, verdicts, {}
         )
-        model = self._verified(_MODEL) if (self._dist / _MODEL).exists() else None
-        archives = list(map(self._verified, self._archives(entry)))
-        pools = self._verified(_POOLS)
-        flock = hatch_from_pools(pools, digest(self._hashes[_POOLS], rules.code), self._cache)
+
+    def _judge(self, entry: Entry, rules: Rules, model: Path | None, request: Request) -> Verdict:
+        parcel, progress, parts = self._parcel, self._cache.progress, ["core", entry.part]
+        if entry.backend != "cpu":
+            # One CPU module that runs there is enough, so the others need not have been brought.
+            parts += [
+                e.part for e in self._entries.values() if e.backend == "cpu" and parcel.has(e)
+            ]
+        trees = [parcel.tree(self._platform, part) for part in parts]
+        flock = kit_flock(parcel, self._cache)
         records: list[Record] = []
         not_run = {}
-        (self._cache.root / "stages").mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._cache.root / "stages") as tree:
-            for archive in archives:
-                _unpack(archive, Path(tree))
-            run = GpuRun(
-                Path(tree), subject, rules, flock, model, entry.known_limits, self._cache.progress
-            )
+        with scratch_folder(self._cache.root / "stages") as tree:
+            for files in trees:
+                write_files(tree, files)
+            run: CpuRun | GpuRun
+            if entry.backend == "cpu":
+                run = CpuRun(
+                    tree, entry.subject, rules, flock, (lambda: model) if model else None, progress
+                )
+            else:
+                run = GpuRun(tree, entry.subject, rules, flock, model, entry.known_limits, progress)
             for kind in request.machines:
                 if isinstance(outcome := run.on(kind, request), str):
-                    not_run[kind] = outcome
+                    not_run[kind] = outcome.replace("the build machine", "this machine")
                 else:
                     records += outcome
         for record in records if request.only is None else ():
-            write_atomically(self._dist / evidence_file(record), record.model_dump_json())
+            write_atomically(parcel.folder / evidence_file(record), record.model_dump_json())
         return Verdict(entry.variant, records, not_run)
-
-    def _archives(self, gpu: _Variant) -> Iterator[str]:
-        """One CPU module that runs there is enough, so the others need not have been brought."""
-        manifest = self._manifest
-        yield archive_name(manifest.name, manifest.version, gpu.platform, "core")
-        yield self._archive(gpu)
-        for entry in manifest.variants:
-            if entry.backend == "cpu" and (self._dist / self._archive(entry)).exists():
-                yield self._archive(entry)
-
-    def _archive(self, entry: _Variant) -> str:
-        part = f"{'cpu' if entry.backend == 'cpu' else 'gpu'}-{entry.variant}"
-        return archive_name(self._manifest.name, self._manifest.version, entry.platform, part)
-
-    def _verified(self, name: str) -> Path:
-        path = self._dist / name
-        if not path.is_file():
-            raise InputError(f"there is no {path}; copy it from the release")
-        if file_hash(path) != self._hashes.get(name):
-            raise ShipError(f"{path} is not the file that {MANIFEST} lists; copy it again")
-        return path
-
-
-def _unpack(archive: Path, tree: Path) -> None:
-    with tarfile.open(archive) as packed:
-        members = [(m.name, packed.extractfile(m)) for m in packed if m.isfile()]
-        if any(Path(name).is_absolute() or ".." in Path(name).parts for name, _ in members):
-            raise ShipError(f"{archive} holds a path that leads out of its folder")
-        write_files(tree, {name: file.read() for name, file in members if file})

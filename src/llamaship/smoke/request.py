@@ -21,6 +21,8 @@ class Request:
     strict: bool = False
     # Stretches every time limit.
     patience: float = 1
+    # Gives an emulator every case, not the short set.
+    whole: bool = False
 
     def wants(self, case: str) -> bool:
         return fnmatchcase(case, self.only or "*")

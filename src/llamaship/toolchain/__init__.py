@@ -8,17 +8,25 @@ import yaml
 from llamaship.cache import Cache, digest
 from llamaship.config.schema import ToolchainPin
 from llamaship.errors import InputError
-from llamaship.toolchain import conda, debian
+from llamaship.loader._host import describe_system
+from llamaship.toolchain import debian
+from llamaship.toolchain.machine import installed
 
 
 @dataclass(frozen=True)
 class Toolchain:
     folder: Path
-    triple: str
+    pin: ToolchainPin
+
+    @property
+    def identity(self) -> str:
+        return compiler_identity(self.pin)
 
     @property
     def prefix(self) -> Path:
-        return self.folder / "prefix"
+        """Holds bin/, include/ and lib/."""
+        root = self.folder / "prefix"
+        return root / "Library" if self.pin.machine[0] == "windows" else root
 
     @property
     def bin(self) -> Path:
@@ -35,7 +43,7 @@ class Toolchain:
 
     def tool(self, name: str) -> Path:
         """One of GCC's or binutils' programs."""
-        return self.bin / f"{self.triple}-{name}"
+        return self.bin / f"{self.pin.triple}-{name}"
 
 
 def toolchain_key(pin: ToolchainPin) -> str:
@@ -44,24 +52,42 @@ def toolchain_key(pin: ToolchainPin) -> str:
     return digest(pin.triple, packages, *debs)[:16]
 
 
+def runs_here(pin: ToolchainPin) -> bool:
+    host = describe_system()
+    return pin.machine == (host["os"], host["arch"])
+
+
+def compiler_identity(pin: ToolchainPin) -> str:
+    if pin.compiler in ("apple", "msvc") and runs_here(pin):
+        return digest(toolchain_key(pin), installed(pin.compiler).version)[:16]
+    return toolchain_key(pin)
+
+
 def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
+    if not runs_here(pin):
+        raise InputError(f"the toolchain for {pin.triple} runs only on {' '.join(pin.machine)}")
     if not pin.packages or (pin.debian and not pin.debian.packages):
         raise InputError("the toolchain pin lists no packages; run `llamaship lock`")
 
     def make(entry: Path) -> None:
-        toolchain = Toolchain(entry, pin.triple)
+        # Imported late: a machine that only runs the gate need not have rattler.
+        from llamaship.toolchain import conda
+
+        toolchain = Toolchain(entry, pin)
         with cache.progress.task(f"install the toolchain ({len(pin.packages)} packages)"):
-            conda.install(pin.packages, toolchain.prefix, toolchain.licenses)
+            conda.install(pin.packages, entry / "prefix", toolchain.licenses)
         if pin.debian:
             with cache.progress.task("install Debian's CUDA toolkit") as advance:
                 cmake, log = toolchain.bin / "cmake", cache.log("debian")
                 debian.install(pin.debian, entry / "cuda", cmake, log, advance)
 
-    return Toolchain(cache.entry("toolchains", toolchain_key(pin), make, rehash=False), pin.triple)
+    return Toolchain(cache.entry("toolchains", toolchain_key(pin), make, rehash=False), pin)
 
 
 def solve_toolchain(pin: ToolchainPin) -> str:
     """The text of the pin, with the newest packages that meet its specs."""
+    from llamaship.toolchain import conda
+
     solved = pin.model_copy(update={"packages": conda.solve(pin)})
     if pin.debian:
         debs = pin.debian.model_copy(update={"packages": debian.solve(pin.debian)})

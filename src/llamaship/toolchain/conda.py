@@ -16,12 +16,14 @@ from llamaship.errors import ShipError
 def install(packages: Sequence[LockedPackage], prefix: Path, licenses: Path) -> None:
     # A private download folder: nothing unpacked by an earlier run escapes the hash check.
     downloads = prefix.with_name("downloads")
+    subdir = next((package.subdir for package in packages if package.subdir != "noarch"), "noarch")
     try:
         asyncio.run(
             rattler.install(
                 [_record(package) for package in packages],
                 prefix,
                 cache_dir=downloads,
+                platform=rattler.Subdir(subdir),
                 execute_link_scripts=False,
                 show_progress=False,
             )
@@ -59,11 +61,16 @@ def solve(pin: ToolchainPin) -> tuple[LockedPackage, ...]:
 
 
 def _solve(pin: ToolchainPin, specs: Sequence[str]) -> list[rattler.RepoDataRecord]:
+    systems = {
+        "linux": {"__glibc": pin.glibc, "__linux": "3.10", "__unix": "0"},
+        "macos": {"__osx": "13.0", "__unix": "0"},
+        "windows": {"__win": "10"},
+    }
     machine = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
         )
-        for name, version in {"__glibc": pin.glibc, "__linux": "3.10", "__unix": "0"}.items()
+        for name, version in systems[pin.machine[0]].items()
     ]
     try:
         subdirs = [rattler.Subdir(pin.subdir), rattler.Subdir("noarch")]

@@ -8,13 +8,14 @@ from llamaship.cache import digest, file_hash
 from llamaship.config.cuda import refusal
 from llamaship.config.schema import ToolchainPin
 from llamaship.errors import InputError
+from llamaship.process import program
 
 _NVIDIA_PACKAGES = ("cuda-", "cccl", "libcublas", "libnv")
 
 
 def check_toolkit(folder: Path, wanted: str) -> str:
     """Returns what identifies its compiler."""
-    nvcc = folder / "bin" / "nvcc"
+    nvcc = program(folder / "bin", "nvcc")
     try:
         done = subprocess.run([nvcc, "--version"], capture_output=True, timeout=60, check=False)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -30,7 +31,7 @@ def check_toolkit(folder: Path, wanted: str) -> str:
             f"{nvcc} is from CUDA {found}, but the variant is for {wanted}; "
             "use that toolkit, or change the variant's cuda.toolkit"
         )
-    if not nvcc.with_name("cuobjdump").is_file():
+    if not program(nvcc.parent, "cuobjdump").is_file():
         raise InputError(f"{nvcc.parent} lacks cuobjdump, which the audit needs")
     return digest(str(folder), done.stdout.hex(), file_hash(nvcc))[:16]
 

@@ -41,7 +41,7 @@ def drivers(scratch, library, project, cache):
 def nvidia(scratch, library, project):
     """A folder for PYTHONPATH, laid out as NVIDIA's wheels are."""
     for name in ("cu11", "cu12", "cu13"):
-        for soname in project.variants[name].cuda.libraries:
+        for soname in project.variants[name].cuda.libraries("linux"):
             part = "cu13" if name == "cu13" else "cublas" if "blas" in soname else "cuda_runtime"
             library(scratch / "site" / "nvidia" / part / "lib" / soname, "int stand_in;")
     return scratch / "site"
@@ -58,7 +58,9 @@ def stand_in(scratch, library, drivers, nvidia, pipeline, project):
         variant = project.variants[name]
         path = scratch / module_file(variant)
         if variant.cuda:
-            needs = [next(nvidia.glob(f"**/{soname}")) for soname in variant.cuda.libraries]
+            needs = [
+                next(nvidia.glob(f"**/{soname}")) for soname in variant.cuda.libraries("linux")
+            ]
             needs.append(drivers / "libcuda.so.1")
         else:
             needs = ["-DVULKAN", drivers / "libvulkan.so.1"]

@@ -104,7 +104,9 @@ def test_a_cpu_module_is_no_cuda_module(audit, built):
 def test_the_release_recipe_configures(job, pipeline, cache, project, tmp_path):
     (work := tmp_path / "work").mkdir()
     toolchain = install_toolchain(job.toolchain, cache)
-    cmake = CMakeBuild(work, toolchain, tmp_path, tmp_path / "log", cuda_toolkit(job, cache))
+    cmake = CMakeBuild(
+        work, toolchain, job.platform, tmp_path, tmp_path / "log", cuda_toolkit(job, cache)
+    )
     cmake.configure(pipeline.workshop.source(), job.wrapper, job.options)
     rules = (work / "build" / "build.ninja").read_text()
     for name in project.variants["cu12"].cuda.architectures:

@@ -59,7 +59,6 @@ def test_a_good_module_passes_until_it_is_edited(link, audit):
             "needs macOS 15.2.0, but the platform claims 14.0",
         ),
         ([SHADERS + ENTRY, "x86_64-macos.14.0"], "is for x86_64, not arm64"),
-        ([SHADERS + ENTRY, "x86_64-macos.14.0"], "has no code signature"),
         ([SHADERS + ENTRY, "aarch64-macos.14.0", "-Wl,-rpath,/build"], "@loader_path: /build"),
         (
             [SHADERS + ENTRY, "aarch64-macos.14.0", "-Wl,-install_name,/opt/lib/libm.dylib"],
@@ -93,7 +92,7 @@ def test_pip_takes_the_wheel_only_for_arm64_from_macos_14(link, project, tmp_pat
     name = module_file(project.variants["metal"])
     module = Component("metal", {name: File.at(link())}, tmp_path)
     files = contents(module) | describe_module(project, platform, module, module, "unverified", "")
-    sources = wheel_sources(project, platform, {}, {"armv8": {}, "metal": files})
+    sources = wheel_sources(project, platform, {}, {"dotprod": {}, "metal": files})
     write_files(tmp_path / "source", sources["llama-runtime-metal"])
     wheel = backend.pack(tmp_path / "source", tmp_path)
     with zipfile.ZipFile(wheel) as archive:

@@ -13,6 +13,9 @@ static int32_t guarded(int32_t code, int32_t *result, Call call) {
         return fail(LRT_OUT_OF_MEMORY, "out of memory");
     } catch (const std::exception &error) {
         return fail(code, "llama.cpp refused the input: %s", error.what());
+    } catch (...) {
+        // Where each library has a C++ runtime of its own, another's exception types do not match.
+        return fail(code, "llama.cpp refused the input");
     }
 }
 

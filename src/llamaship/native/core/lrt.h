@@ -14,7 +14,9 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(LRT_BUILDING)
+#define LRT_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define LRT_API __attribute__((visibility("default")))
 #else
 #define LRT_API

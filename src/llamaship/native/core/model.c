@@ -1,6 +1,5 @@
 /* Opening a model and running tokens through it. */
 #include <inttypes.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,9 +61,8 @@ int32_t lrt_options_set(lrt_options *options, const char *name, int64_t value) {
 /* ggml's threads spin while they wait, so more of them than cores is far slower than fewer. On
  * larger machines half of the CPUs are taken to be hyperthreads. */
 static int32_t default_threads(void) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return GGML_DEFAULT_N_THREADS;
-    int count = CPU_COUNT(&allowed);
+    int count = usable_cpus();
+    if (count < 1) return GGML_DEFAULT_N_THREADS;
     return count < 8 ? smaller(count, 4) : smaller(count / 2, MOST_DEFAULT_THREADS);
 }
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/types.h>
 
 #include "gguf.h"
 #include "shim.h"
@@ -19,13 +19,14 @@ static int32_t truncated(const char *path, const char *detail) {
 }
 
 int32_t check_model_file(const char *path) {
-    struct stat status;
-    if (stat(path, &status) != 0) {
+    uint64_t size;
+    bool regular;
+    if (file_size(path, &size, &regular) != 0) {
         if (errno == ENOENT) return fail(LRT_MODEL_MISSING, "%s is missing: no such file", path);
         return fail(LRT_MODEL_MISSING, "cannot read %s: %s", path, strerror(errno));
     }
-    if (!S_ISREG(status.st_mode)) return fail(LRT_MODEL_MISSING, "%s is not a file; name a .gguf file", path);
-    FILE *file = fopen(path, "rb");
+    if (!regular) return fail(LRT_MODEL_MISSING, "%s is not a file; name a .gguf file", path);
+    FILE *file = ggml_fopen(path, "rb");
     if (!file) return fail(LRT_MODEL_MISSING, "cannot read %s: %s", path, strerror(errno));
     char start[32] = {0};
     size_t length = fread(start, 1, sizeof start - 1, file);
@@ -109,10 +110,10 @@ int32_t explain_unloadable_model(const char *path) {
     bool memory = strstr(logged_errors(), "allocate") || strstr(logged_errors(), "bad_alloc");
     int32_t code = fail(memory ? LRT_OUT_OF_MEMORY : LRT_MODEL_INVALID, "cannot load %s: %s", path,
                         logged_errors());
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 ? fopen(path, "rb") : NULL;
+    uint64_t size;
+    bool regular;
+    FILE *file = file_size(path, &size, &regular) == 0 ? ggml_fopen(path, "rb") : NULL;
     if (!file) return code;
-    uint64_t size = (uint64_t)status.st_size;
     bool cut = ends_inside_header(&(struct reader){file, size, false});
     fclose(file);
     if (cut) return truncated(path, "it ends inside its header");

@@ -18,6 +18,7 @@ uint32_t lrt_xcr0(void) {
 }
 
 int32_t lrt_request_amx(void) {
+#ifdef __linux__
     enum { ARCH_PRCTL = 158, REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
     long result;
     __asm__ volatile("syscall"
@@ -25,7 +26,29 @@ int32_t lrt_request_amx(void) {
                      : "a"((long)ARCH_PRCTL), "D"((long)REQUEST_PERMISSION), "S"((long)TILE_DATA)
                      : "rcx", "r11", "memory");
     return result == 0;
-}
 #else
-#error "the probe does not know this architecture"
+    return 1;
+#endif
+}
+#elif defined(__linux__)
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+
+void lrt_hwcap(uint64_t out[3]) {
+    /* glibc 2.17's headers are older than these. */
+    enum { SECOND_HWCAP = 26, GET_VECTOR_LENGTH = 51, LENGTH_IN_BYTES = 0xffff };
+    int length = prctl(GET_VECTOR_LENGTH, 0, 0, 0, 0);
+    out[0] = getauxval(AT_HWCAP);
+    out[1] = getauxval(SECOND_HWCAP);
+    out[2] = length < 0 ? 0 : 8 * (uint64_t)(length & LENGTH_IN_BYTES);
+}
+#endif
+
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+
+int32_t lrt_sysctl(const char *name, void *out, int32_t capacity) {
+    size_t length = (size_t)capacity;
+    return sysctlbyname(name, out, &length, NULL, 0) == 0 ? (int32_t)length : 0;
+}
 #endif

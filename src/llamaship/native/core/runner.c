@@ -6,15 +6,10 @@
  * message. It stops at the first error. */
 #include "runner.h"
 
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "probe.h"
 
@@ -63,16 +58,23 @@ static int64_t property(const char *name) {
 
 /* Short of memory, ggml fails in many ways that look like a faulty module. This finds out first. */
 static int32_t reserve(const struct request *request) {
-    size_t size = (size_t)request->numbers[0] << 20;
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    munmap(or_exit(memory == MAP_FAILED ? NULL : memory), size);
+    if (!can_reserve((size_t)request->numbers[0] << 20)) or_exit(NULL);
     return LRT_OK;
 }
 
+/* What the probe would tell the loader. */
 static int32_t cpuid(const struct request *request) {
+#if defined(__x86_64__)
     uint32_t *words = reply(5 * sizeof *words);
     lrt_cpuid((uint32_t)request->numbers[0], (uint32_t)request->numbers[1], words);
     words[4] = lrt_xcr0();
+#elif defined(__linux__)
+    (void)request;
+    lrt_hwcap(reply(3 * sizeof(uint64_t)));
+#else
+    (void)request;
+    return refuse("this CPU is asked through the probe alone");
+#endif
     return LRT_OK;
 }
 
@@ -172,19 +174,14 @@ static void log_errors(int32_t level, const char *text, void *user) {
 }
 
 int main(void) {
-    /* A crash here is an answer and needs no core file, and a hung child must not outlive its parent. */
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    /* Whatever a module prints goes to standard error, clear of the replies. */
-    replies = fdopen(dup(STDOUT_FILENO), "wb");
-    if (!replies || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) return 2;
+    if (!(replies = become_child())) return 2;
     lrt_set_log_callback(log_errors, NULL);
 
     char line[128], verb[16];
     while (fgets(line, sizeof line, stdin)) {
         struct request request;
-        long *n = request.numbers;
-        if (sscanf(line, "%15s %ld %ld %ld %zu", verb, n, n + 1, n + 2, &request.length) != 5) return 2;
+        long long *n = request.numbers;
+        if (sscanf(line, "%15s %lld %lld %lld %zu", verb, n, n + 1, n + 2, &request.length) != 5) return 2;
         request.data = or_exit(calloc(request.length + 1, 1));
         if (fread(request.data, 1, request.length, stdin) != request.length) return 2;
         output_length = 0;

@@ -4,17 +4,18 @@
 #include <stdint.h>
 
 #include "lrt.h"
+#include "system.h"
 
 /* data is NUL-terminated, and aligned for any type. */
 struct request {
-    long numbers[3];
+    long long numbers[3];
     char *data;
     size_t length;
 };
 
 /* Adds room to the reply and returns it. */
 void *reply(size_t length);
-void reply_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void reply_text(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Fails the step with a message of the runner's own. */
 int32_t refuse(const char *message);
 

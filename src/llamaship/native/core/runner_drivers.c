@@ -1,13 +1,12 @@
 /* The runner's steps that ask a GPU driver what it has. Each replies with lines of tab-separated
  * fields. The few declarations here are the drivers' stable ABI, so the core needs no SDK. */
-#include <dlfcn.h>
 #include <string.h>
 
 #include "runner.h"
 
 enum { MOST_DEVICES = 64 };
 
-#define FIND(library, name) (*(void **)&name = dlsym(library, #name))
+#define FIND(library, name) (*(void **)&name = library_symbol(library, #name))
 
 static void reply_hex(const uint8_t bytes[16]) {
     for (int i = 0; i < 16; i++) reply_text("%02x", bytes[i]);
@@ -25,15 +24,15 @@ static void reply_name(char name[256]) {
 static void *open_driver(const struct request *request, const char *symbol) {
     char why[512] = "";
     for (const char *name = request->data; name < request->data + request->length; name += strlen(name) + 1) {
-        void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-        void *address = library ? dlsym(library, symbol) : NULL;
-        Dl_info home;
-        if (address && dladdr(address, &home)) {
-            reply_text("library\t%s\n", home.dli_fname);
+        void *library = library_open(name, false);
+        void *address = library ? library_symbol(library, symbol) : NULL;
+        const char *home = address ? library_of(address) : NULL;
+        if (home) {
+            reply_text("library\t%s\n", home);
             return library;
         }
-        const char *error = dlerror();
-        if (error && !why[0]) strncat(why, error, sizeof why - 1);
+        const char *error = library_error();
+        if (!why[0]) strncat(why, error, sizeof why - 1);
     }
     reply_text("absent\t%s\n", why);
     return NULL;

@@ -1,5 +1,4 @@
 /* The runner's steps that load a GPU module, and watch which device does the work. */
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,7 +33,7 @@ int32_t set_variable(const struct request *request) {
 }
 
 int32_t open_library(const struct request *request) {
-    return dlopen(request->data, RTLD_NOW | RTLD_LOCAL) ? LRT_OK : refuse(dlerror());
+    return library_open(request->data, false) ? LRT_OK : refuse(library_error());
 }
 
 /* Number: the one device of the module to use. */

@@ -1,6 +1,4 @@
 /* The runner's steps that need more of upstream's public interface than the shim offers. */
-#include <dlfcn.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,19 +8,8 @@
 #include "observer.h"
 #include "runner.h"
 
-enum { MOST_LIBRARIES = 256 };
-
-struct libraries {
-    const char *names[MOST_LIBRARIES];
-    size_t count;
-};
-
-static int note_library(struct dl_phdr_info *info, size_t size, void *data) {
-    (void)size;
-    struct libraries *found = data;
-    if (info->dlpi_name[0] && found->count < MOST_LIBRARIES) found->names[found->count++] = info->dlpi_name;
-    return 0;
-}
+static const char *known(const char *path) { return path ? path : "an unknown file"; }
+static void reply_module(const char *path) { reply_text("module %s\n", known(path)); }
 
 /* Lines of "device FILE", "gpu NAME", "feature NAME", the work done and, for each backend module in
  * the process, "module FILE". */
@@ -33,8 +20,7 @@ int32_t list_backends(const struct request *request) {
         ggml_backend_reg_t backend = ggml_backend_dev_backend_reg(device);
         ggml_backend_get_features_t features =
             (ggml_backend_get_features_t)ggml_backend_reg_get_proc_address(backend, "ggml_backend_get_features");
-        Dl_info home;
-        reply_text("device %s\n", dladdr(backend, &home) ? home.dli_fname : "an unknown file");
+        reply_text("device %s\n", known(library_of(backend)));
         if (ggml_backend_dev_type(device) != GGML_BACKEND_DEVICE_TYPE_CPU) {
             reply_text("gpu %s\n", ggml_backend_dev_description(device));
         }
@@ -43,14 +29,7 @@ int32_t list_backends(const struct request *request) {
             reply_text("feature %s\n", feature->name);
         }
     }
-    struct libraries found = {.count = 0};
-    dl_iterate_phdr(note_library, &found);
-    for (size_t i = 0; i < found.count; i++) {
-        void *handle = dlopen(found.names[i], RTLD_NOW | RTLD_NOLOAD);
-        if (!handle) continue;
-        if (dlsym(handle, "ggml_backend_init")) reply_text("module %s\n", found.names[i]);
-        dlclose(handle);
-    }
+    libraries_with("ggml_backend_init", reply_module);
     return LRT_OK;
 }
 

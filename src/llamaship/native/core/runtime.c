@@ -1,5 +1,4 @@
 /* Process-wide state: errors, the log and modules. */
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -80,7 +79,7 @@ static int32_t register_module(const char *path) {
  * does nothing once the driver has started. */
 static int32_t register_devices(const char *path, void *handle, const int32_t *devices, int64_t count) {
     ggml_backend_reg_t (*start)(void);
-    *(void **)&start = dlsym(handle, "ggml_backend_init");
+    *(void **)&start = library_symbol(handle, "ggml_backend_init");
     forget_logged_errors();
     ggml_backend_reg_t backend = start ? start() : NULL;
     int64_t available = backend ? (int64_t)ggml_backend_reg_dev_count(backend) : 0;
@@ -99,11 +98,11 @@ static int32_t register_devices(const char *path, void *handle, const int32_t *d
 }
 
 static int32_t load(const char *path, bool gpu, const int32_t *devices, int64_t count) {
-    if (path[0] != '/') return fail(LRT_INVALID_ARGUMENT, "the module path %s is not absolute", path);
+    if (!is_absolute(path)) return fail(LRT_INVALID_ARGUMENT, "the module path %s is not absolute", path);
     /* A driver that has started may call back into the module at any time. */
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | (gpu ? RTLD_NODELETE : 0));
-    if (!handle) return fail(LRT_MODULE_FAILED, "cannot open the module: %s", dlerror());
-    const char *commit = dlsym(handle, "lrt_module_commit");
+    void *handle = library_open(path, gpu);
+    if (!handle) return fail(LRT_MODULE_FAILED, "cannot open the module: %s", library_error());
+    const char *commit = library_symbol(handle, "lrt_module_commit");
     int32_t status;
     if (commit && strcmp(commit, LRT_COMMIT) != 0) {
         status = fail(LRT_MODULE_FAILED, "%s was built from llama.cpp %.40s, but the core from %s", path,
@@ -113,7 +112,7 @@ static int32_t load(const char *path, bool gpu, const int32_t *devices, int64_t 
         status = gpu ? register_devices(path, handle, devices, count) : register_module(path);
         pthread_mutex_unlock(&module_lock);
     }
-    dlclose(handle);
+    library_close(handle);
     return status;
 }
 

@@ -6,6 +6,7 @@
 
 #include "llama.h"
 #include "lrt.h"
+#include "system.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -37,7 +38,7 @@ struct lrt_model {
     struct generation generation;
 };
 
-int32_t fail(int32_t code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int32_t fail(int32_t code, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Upstream gives causes only in its log: these collect this thread's error lines. */
 void forget_logged_errors(void);
 const char *logged_errors(void);

@@ -1,0 +1,29 @@
+name: Set up llamaship
+description: Installs the llamaship that holds this action, for a job of matrix.yml
+
+inputs:
+  pins:
+    description: The folder that gets the plan's pins. Empty in the plan job itself.
+    default: ""
+  emulators:
+    description: Whether a Linux runner gets QEMU and musl's loader
+    default: "false"
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-python@v6
+      with:
+        python-version: "3.12"
+    - name: Install llamaship
+      shell: bash
+      run: python -m pip install "./.llamaship[ci]"
+    - name: Install the emulators
+      if: inputs.emulators == 'true' && runner.os == 'Linux' && runner.environment == 'github-hosted'
+      shell: bash
+      run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends qemu-user musl
+    - if: inputs.pins != ''
+      uses: actions/download-artifact@v8
+      with:
+        name: pins
+        path: ${{ inputs.pins }}

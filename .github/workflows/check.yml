@@ -1,0 +1,34 @@
+name: Check
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions: {}
+
+concurrency:
+  group: check-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  tests:
+    name: tests
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: .ci/run
+
+  quick:
+    name: quick
+    uses: ./.github/workflows/matrix.yml
+    permissions:
+      contents: read
+    with:
+      llamaship-repository: ${{ github.repository }}
+      llamaship-ref: ${{ github.sha }}

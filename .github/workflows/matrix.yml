@@ -1,0 +1,291 @@
+# Builds, checks and gathers the release that a build_matrix.yaml describes. docs/github.md says how
+# another repository calls it. Which jobs there are is decided by `llamaship plan` alone.
+name: Matrix
+
+on:
+  workflow_call:
+    inputs:
+      llamaship-repository:
+        description: The repository that this workflow is from, as owner/name
+        type: string
+        required: true
+      llamaship-ref:
+        description: The commit or tag that this workflow is from
+        type: string
+        required: true
+      project:
+        description: The caller's folder that holds build_matrix.yaml
+        type: string
+        default: .
+      set:
+        description: quick or full
+        type: string
+        default: quick
+      commit:
+        description: A llama.cpp commit to try in place of the pin
+        type: string
+        default: ""
+      gpu-runner:
+        description: The label of a self-hosted Linux runner with a GPU
+        type: string
+        default: ""
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  MATRIX: ${{ github.workspace }}/${{ inputs.project }}/build_matrix.yaml
+  SET: ${{ inputs.set }}
+  WORK: ${{ github.workspace }}/llamaship-work
+  LLAMASHIP_CACHE: ${{ github.workspace }}/llamaship-work/cache
+
+jobs:
+  plan:
+    name: plan
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    outputs:
+      build: ${{ steps.plan.outputs.build }}
+      shares: ${{ steps.plan.outputs.shares }}
+      gpu: ${{ steps.plan.outputs.gpu }}
+      smoke: ${{ steps.plan.outputs.smoke }}
+      wheels: ${{ steps.plan.outputs.wheels }}
+    steps:
+      - &project
+        uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - &llamaship
+        uses: actions/checkout@v7
+        with:
+          repository: ${{ inputs.llamaship-repository }}
+          ref: ${{ inputs.llamaship-ref }}
+          path: .llamaship
+          persist-credentials: false
+      - uses: ./.llamaship/.github/actions/setup
+      - name: Plan
+        id: plan
+        env:
+          COMMIT: ${{ inputs.commit }}
+          GPU_RUNNER: ${{ inputs.gpu-runner }}
+        run: >-
+          llamaship plan --matrix "$MATRIX" --set="$SET" --commit="$COMMIT"
+          --gpu-runner="$GPU_RUNNER" --pins "$WORK/pins"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: pins
+          path: llamaship-work/pins
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+
+  build:
+    name: build ${{ matrix.id }}
+    needs: plan
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.plan.outputs.build) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 180
+    steps:
+      - *project
+      - *llamaship
+      - uses: ./.llamaship/.github/actions/setup
+        with:
+          pins: ${{ inputs.project }}/pins
+          emulators: true
+      # A full release starts from nothing, so that no other run can have had a hand in it.
+      - if: inputs.set == 'quick'
+        uses: actions/cache@v6
+        with:
+          path: llamaship-work/cache/ccache
+          key: ccache-${{ matrix.id }}-${{ github.sha }}
+          restore-keys: ccache-${{ matrix.id }}-
+      - name: Build, audit, smoke-test and package
+        env:
+          NOXSESSION: ${{ matrix.sessions }}
+          PLATFORM: ${{ matrix.platform }}
+        run: >-
+          nox -f .llamaship/noxfile.py --
+          --matrix "$MATRIX" --platform "$PLATFORM" --dist "$WORK/part" --with-gate
+      - uses: actions/upload-artifact@v7
+        with:
+          name: part=${{ matrix.id }}=
+          path: llamaship-work/part
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+
+  shares:
+    name: compile ${{ matrix.id }} ${{ matrix.share }}
+    needs: plan
+    if: needs.plan.outputs.shares != '[]'
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.plan.outputs.shares) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 360
+    steps:
+      - *project
+      - *llamaship
+      - uses: ./.llamaship/.github/actions/setup
+        with:
+          pins: ${{ inputs.project }}/pins
+      - name: Compile a share of the module's files
+        env:
+          NOXSESSION: ${{ matrix.sessions }}
+          PLATFORM: ${{ matrix.platform }}
+          SHARE: ${{ matrix.share }}
+          LLAMASHIP_SHARED_CACHE: ${{ github.workspace }}/llamaship-work/objects
+        run: >-
+          nox -f .llamaship/noxfile.py --
+          --matrix "$MATRIX" --platform "$PLATFORM" --share "$SHARE"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: objects=${{ matrix.id }}=${{ matrix.number }}
+          path: llamaship-work/objects
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+
+  gpu:
+    name: build ${{ matrix.id }}
+    needs: [plan, build, shares]
+    if: ${{ !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') && needs.build.result == 'success' && needs.plan.outputs.gpu != '[]' }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.plan.outputs.gpu) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 360
+    steps:
+      - *project
+      - *llamaship
+      - uses: ./.llamaship/.github/actions/setup
+        with:
+          pins: ${{ inputs.project }}/pins
+      - uses: actions/download-artifact@v8
+        with:
+          name: part=${{ matrix.platform }}=
+          path: llamaship-work/base
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: objects=${{ matrix.id }}=*
+          path: llamaship-work/objects
+          merge-multiple: true
+      - name: Build, audit, smoke-test and package
+        env:
+          NOXSESSION: ${{ matrix.sessions }}
+          PLATFORM: ${{ matrix.platform }}
+          LLAMASHIP_SHARED_CACHE: ${{ github.workspace }}/llamaship-work/objects
+        run: >-
+          nox -f .llamaship/noxfile.py --
+          --matrix "$MATRIX" --platform "$PLATFORM" --dist "$WORK/part" --base "$WORK/base"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: part=${{ matrix.id }}=
+          path: llamaship-work/part
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+
+  smoke:
+    name: smoke ${{ matrix.id }}
+    needs: [plan, build, gpu]
+    if: ${{ !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') && needs.build.result == 'success' }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.plan.outputs.smoke) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 120
+    steps:
+      - *project
+      - *llamaship
+      - uses: ./.llamaship/.github/actions/setup
+        with:
+          emulators: true
+      - uses: actions/download-artifact@v8
+        with:
+          name: part=${{ matrix.id }}=
+          path: llamaship-work/part
+      - name: Run the gate
+        run: llamaship gate --dist "$WORK/part" --all
+      - uses: actions/upload-artifact@v7
+        with:
+          name: part=${{ matrix.id }}=evidence
+          path: llamaship-work/part/evidence
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+
+  wheels:
+    name: wheels ${{ matrix.id }}
+    needs: [plan, smoke]
+    if: ${{ !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') && needs.smoke.result == 'success' }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.plan.outputs.wheels) }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 120
+    steps:
+      - *project
+      - *llamaship
+      - uses: ./.llamaship/.github/actions/setup
+        with:
+          pins: ${{ inputs.project }}/pins
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: part=${{ matrix.platform }}[.=]*
+          path: llamaship-work/parts
+      - name: Make the wheels, and test them on each Python
+        env:
+          PLATFORM: ${{ matrix.platform }}
+        run: >-
+          llamaship wheels --matrix "$MATRIX" --platform "$PLATFORM"
+          --parts "$WORK/parts" --to "$WORK/wheels"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: wheels=${{ matrix.id }}
+          path: llamaship-work/wheels
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+
+  gather:
+    name: gather
+    needs: wheels
+    if: ${{ !cancelled() && needs.wheels.result == 'success' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - *project
+      - *llamaship
+      - uses: ./.llamaship/.github/actions/setup
+        with:
+          pins: ${{ inputs.project }}/pins
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: part=*
+          path: llamaship-work/parts
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: wheels=*
+          path: llamaship-work/wheels
+      - name: Gather
+        run: >-
+          llamaship gather --matrix "$MATRIX" --set="$SET" --parts "$WORK/parts"
+          --wheels "$WORK/wheels" --dist "$WORK/dist"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: dist
+          path: llamaship-work/dist
+          if-no-files-found: error
+          overwrite: true

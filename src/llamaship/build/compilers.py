@@ -1,0 +1,81 @@
+"""How CMake is told of each kind of compiler."""
+
+import os
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from llamaship.config.schema import Platform
+from llamaship.toolchain import Toolchain
+from llamaship.toolchain.machine import installed
+
+_SYSTEM_NAMES = {"linux": "Linux", "windows": "Windows", "macos": "Darwin"}
+
+
+@dataclass(frozen=True)
+class Compilers:
+    c: Path
+    cxx: Path
+    options: dict[str, str | Path] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)
+    # Without it, files ship as the linker wrote them: any edit would break a Mach-O signature.
+    objcopy: Path | None = None
+
+
+def compilers(toolchain: Toolchain, platform: Platform, work: Path, cache: Path) -> Compilers:
+    options: dict[str, str | Path] = {}
+    if toolchain.pin.machine != (platform.os, platform.arch) or toolchain.pin.compiler == "zig":
+        options["CMAKE_SYSTEM_NAME"] = _SYSTEM_NAMES[platform.os]
+        options["CMAKE_SYSTEM_PROCESSOR"] = platform.arch
+    if platform.macos:
+        options["CMAKE_OSX_DEPLOYMENT_TARGET"] = platform.macos
+    if toolchain.pin.compiler == "gcc":
+        return _gcc(toolchain, options)
+    if toolchain.pin.compiler == "zig":
+        return _zig(toolchain, platform, options, work, cache)
+    own = installed(toolchain.pin.compiler)
+    path = os.pathsep.join([str(toolchain.bin), own.environment["PATH"]])
+    if platform.macos:
+        options["CMAKE_OSX_ARCHITECTURES"] = platform.arch.replace("aarch64", "arm64")
+    return Compilers(Path(own.c), Path(own.cxx), options, own.environment | {"PATH": path})
+
+
+def _gcc(toolchain: Toolchain, options: dict[str, str | Path]) -> Compilers:
+    c, cxx = toolchain.tool("gcc"), toolchain.tool("g++")
+    # For programs that upstream builds to run during the build, such as Vulkan's shader
+    # generator. The system's C++ library may be too old for them.
+    environment = {"CC": str(c), "CXX": f"{cxx} -static-libstdc++"}
+    options["CMAKE_FIND_USE_CMAKE_SYSTEM_PATH"] = "OFF"
+    return Compilers(c, cxx, options, environment, toolchain.tool("objcopy"))
+
+
+def _zig(
+    toolchain: Toolchain,
+    platform: Platform,
+    options: dict[str, str | Path],
+    work: Path,
+    cache: Path,
+) -> Compilers:
+    """CMake and ccache want one program for each job, named as Clang's are."""
+    (zig,) = {path.resolve() for path in toolchain.bin.glob("*-zig")}
+    triple = toolchain.pin.triple + (f".{platform.macos}" if platform.macos else "")
+    # Zig's own defaults are debugging information and a sanitiser.
+    flags = ["-target", triple, "-g0", "-fno-sanitize=undefined"]
+    scripts = {"clang": ["cc", *flags], "clang++": ["c++", *flags], "ar": ["ar"]}
+    scripts["ranlib"] = ["ranlib"]
+    for name, arguments in scripts.items():
+        text = f'#!/bin/sh\nexec {shlex.join([str(zig), *arguments])} "$@"\n'
+        (work / name).write_text(text, encoding="utf-8")
+        (work / name).chmod(0o755)
+    options |= {"CMAKE_AR": work / "ar", "CMAKE_RANLIB": work / "ranlib", "SHIP_ZIG": "ON"}
+    options |= {"CMAKE_FIND_USE_CMAKE_SYSTEM_PATH": "OFF", "CMAKE_LINK_DEPENDS_USE_LINKER": "OFF"}
+    if platform.macos:
+        # CMake insists on one, though nothing is edited.
+        options["CMAKE_INSTALL_NAME_TOOL"] = "/bin/false"
+    environment = {
+        # Holds its builds of libc++.
+        "ZIG_GLOBAL_CACHE_DIR": str(cache / "zig" / toolchain.folder.name),
+        "ZIG_LOCAL_CACHE_DIR": str(work / "zig"),
+    }
+    objcopy = next(toolchain.bin.glob("*-objcopy"), None) if platform.os == "linux" else None
+    return Compilers(work / "clang", work / "clang++", options, environment, objcopy)

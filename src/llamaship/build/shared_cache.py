@@ -1,0 +1,42 @@
+"""A compiler cache that machines share, through ccache's remote storage."""
+
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from urllib.parse import quote
+
+from llamaship.errors import InputError
+
+VARIABLE = "LLAMASHIP_SHARED_CACHE"
+_SCHEMES = ("redis", "redis+unix", "http", "file")
+
+
+def ccache_settings(statistics: Path) -> dict[str, str]:
+    if not (place := os.environ.get(VARIABLE, "").strip()):
+        return {}
+    if not (scheme := re.match(r"([a-z][a-z+]+):", place)):
+        place = "file:" + quote(
+            "/" + Path(place).expanduser().absolute().as_posix().lstrip("/"), ":/"
+        )
+    elif scheme[1] not in _SCHEMES:
+        # Not the value itself, which may hold a password.
+        raise InputError(f"{VARIABLE} must be a folder, or a URL of {', '.join(_SCHEMES)}")
+    return {
+        "CCACHE_REMOTE_STORAGE": place,
+        # What this machine already has goes there too.
+        "CCACHE_RESHARE": "1",
+        "CCACHE_STATSLOG": str(statistics),
+    }
+
+
+def account(statistics: Path) -> str | None:
+    """ccache goes on without a word when it cannot reach the storage."""
+    if not statistics.exists():
+        return None
+    events = Counter(statistics.read_text("utf-8", "replace").splitlines())
+    total = events["cache_miss"] + events["direct_cache_hit"] + events["preprocessed_cache_hit"]
+    text = f"{events['remote_storage_hit']} of {total} files came from the shared cache"
+    if errors := events["remote_storage_error"] + events["remote_storage_timeout"]:
+        text += f", which failed {errors} times; check {VARIABLE}"
+    return text

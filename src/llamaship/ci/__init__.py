@@ -1,0 +1,1 @@
+"""A release that is spread over many machines: its plan, and the gathering of its parts."""

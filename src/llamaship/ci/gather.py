@@ -1,0 +1,171 @@
+"""Joins the releases that jobs made of single platforms and variants, and the later evidence."""
+
+import hashlib
+import json
+import shutil
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from llamaship.cache import Cache, digest
+from llamaship.ci.plan import planned
+from llamaship.config.project import Project
+from llamaship.descriptors import with_status
+from llamaship.errors import InputError, ShipError
+from llamaship.evidence import NATIVE, Record, Verdict, standing
+from llamaship.package.dist import MANIFEST
+from llamaship.package.parcel import Entry, Parcel, read_record
+from llamaship.package.release import Checked, Shelf, write_release
+from llamaship.package.wheels import Files
+from llamaship.report.summary import Summary, describe
+from llamaship.smoke.packaged import POOLS, RULES
+
+
+def gather(
+    project: Project, parts: Path, wheels: Path | None, dist: Path, cache: Cache, *, full: bool
+) -> list[Summary]:
+    """With `wheels`, the binary wheels in that folder ship, once they prove to be these files."""
+    if dist.resolve().is_relative_to(parts.resolve()):
+        raise InputError(f"{dist} is inside {parts}; name another folder with --dist")
+    pile = Pile(project, parts)
+    missing = [
+        f"{variant.name} for {platform}"
+        for platform, variants in planned(project, full=full).items()
+        for variant in variants
+        if (platform, variant.name) not in pile.entries
+    ]
+    if missing:
+        raise ShipError(f"{parts} lacks {', '.join(missing)}; nothing was written")
+    shelves = [pile.shelf(platform) for platform in pile.platforms]
+
+    def finish(new: Path) -> None:
+        if wheels:
+            _take_wheels(wheels, new)
+        if kit := next((parcel for parcel in pile.parcels if POOLS in parcel.hashes), None):
+            (new / "gate").mkdir()
+            for name in (RULES, POOLS):
+                shutil.copyfile(kit.verified(name), new / name)
+
+    return write_release(project, shelves, dist, cache, finish)
+
+
+class Pile:
+    """Every release and every loose record below a folder, at any depth."""
+
+    def __init__(self, project: Project, folder: Path) -> None:
+        self._project, self._folder = project, folder
+        self.parcels = [Parcel(path.parent) for path in sorted(folder.rglob(MANIFEST))]
+        if not self.parcels:
+            raise InputError(f"there is no {MANIFEST} below {folder}")
+        self.entries: dict[tuple[str, str], tuple[Entry, Parcel]] = {}
+        for parcel in self.parcels:
+            parcel.require_release(project.name, project.matrix.version, project.source.commit)
+            for entry in parcel.manifest.variants:
+                self._add(entry, parcel)
+        self._records = {(r.subject, r.time): r for p in self.parcels for r in p.records()}
+        for path in sorted(folder.rglob("*-smoke-*.json")):
+            record = read_record(path)
+            if self._records.setdefault((record.subject, record.time), record) != record:
+                raise ShipError(f"{path} differs from another copy of the same record")
+        for record in self._records.values():
+            if not any(_is_about(record, entry) for entry, _ in self.entries.values()):
+                subject = record.subject
+                raise ShipError(
+                    f"the {subject.check} record of {subject.variant} from {record.where} is "
+                    f"evidence for another hash (core {subject.core[:12]}, module "
+                    f"{str(subject.module)[:12]}) or another gate, not for these files"
+                )
+
+    @property
+    def platforms(self) -> list[str]:
+        found = {platform for platform, _ in self.entries}
+        return [p.name for p in self._project.matrix.platforms if p.name in found]
+
+    def shelf(self, name: str) -> Shelf:
+        if name not in self.platforms:
+            raise InputError(f"{self._folder} has nothing for {name}")
+        platform = next(p for p in self._project.matrix.platforms if p.name == name)
+        found = [self.entries[name, v] for v in self._project.variants if (name, v) in self.entries]
+        entry, parcel = found[0]
+        core = parcel.tree(name, "core")
+        binaries = {path: _hash(data) for path, data in core.items() if path.startswith("lib/")}
+        if digest(binaries) != entry.core:
+            raise ShipError(f"the core in {parcel.folder} is not the one that was checked")
+        return Shelf(platform, core, [self._checked(*pair) for pair in found])
+
+    def _add(self, entry: Entry, parcel: Parcel) -> None:
+        label = f"{entry.variant} for {entry.platform}"
+        platforms = {platform.name: platform for platform in self._project.matrix.platforms}
+        if entry.platform not in platforms or entry.variant not in self._project.variants:
+            raise ShipError(f"{parcel.folder} has {label}, which the matrix does not")
+        core = parcel.archive(entry.platform, "core")
+        for other, home in self.entries.values():
+            if other.platform != entry.platform:
+                continue
+            if other.core != entry.core or home.hashes.get(core) != parcel.hashes.get(core):
+                raise ShipError(f"{home.folder} and {parcel.folder} have different cores")
+            if other.variant == entry.variant and other.subject != entry.subject:
+                raise ShipError(
+                    f"{home.folder} and {parcel.folder} have different builds of {label}"
+                )
+        self.entries.setdefault((entry.platform, entry.variant), (entry, parcel))
+
+    def _checked(self, entry: Entry, parcel: Parcel) -> Checked:
+        label = f"{entry.variant} for {entry.platform}"
+        records = standing(r for r in self._records.values() if _is_about(r, entry))
+        if {r.subject.variant for r in records if r.subject.check == "audit"} != {
+            "core",
+            entry.variant,
+        }:
+            raise ShipError(f"{label} has no record of its audit")
+        not_run = {NATIVE: entry.reason} if entry.status == "unverified" else {}
+        ran = any(record.subject.check == "smoke" for record in records)
+        verdict = Verdict(entry.variant, records, {} if ran else not_run)
+        if failures := [describe(r, result) for r in records for result in r.failures]:
+            raise ShipError(f"{label} failed its checks, and is not packed. {failures[0]}")
+        files: Files = parcel.tree(entry.platform, entry.part)
+        name = f"components/{entry.part}.json"
+        if _hash(files[json.loads(files[name])["module"]]) != entry.module:
+            raise ShipError(f"{label} in {parcel.folder} is not the file that was checked")
+        described = with_status(files[name], verdict.status, verdict.reason)
+        return Checked(entry, verdict, {**files, name: described})
+
+
+def _is_about(record: Record, entry: Entry) -> bool:
+    subject = record.subject
+    if subject.check == "smoke":
+        return subject == entry.subject
+    about = subject.variant, subject.module
+    return subject.core == entry.core and about in (("core", None), (entry.variant, entry.module))
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _take_wheels(tested: Path, release: Path) -> None:
+    """Members are compared, as another machine's zlib may pack them differently."""
+    found: dict[str, Sequence[Path]] = {}
+    for path in tested.rglob("*.whl"):
+        found[path.name] = [*found.get(path.name, ()), path]
+    for ours in release.glob("*.whl"):
+        if ours.name.endswith("-any.whl"):
+            continue
+        if len(copies := found.get(ours.name, ())) != 1:
+            raise ShipError(
+                f"{tested} must hold {ours.name} once, and holds it {len(copies)} times"
+            )
+        if _members(copies[0]) != _members(ours):
+            raise ShipError(f"{copies[0]} does not hold the files and statuses that were checked")
+        shutil.copyfile(copies[0], ours)
+
+
+def _members(wheel: Path) -> Mapping[str, tuple[int, str]]:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            return {
+                m.filename: (m.external_attr, _hash(archive.read(m))) for m in archive.infolist()
+            }
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise ShipError(f"{wheel} is damaged: {error}") from None

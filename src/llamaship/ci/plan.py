@@ -1,0 +1,119 @@
+"""The jobs that a matrix comes to. The workflow only hands each one's values to our commands."""
+
+import math
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from llamaship.cache import Cache, write_atomically
+from llamaship.config.project import Project, toolchain_file, toolchain_name
+from llamaship.config.schema import Platform
+from llamaship.config.variants import Variant
+from llamaship.errors import InputError
+from llamaship.source import pin_commit
+from llamaship.toolchain import solve_toolchain
+
+STAGES = ("build", "shares", "gpu", "smoke", "wheels")
+Jobs = dict[str, list[dict[str, str]]]
+
+_RUNNERS = {
+    ("linux", "x86_64"): "ubuntu-24.04",
+    ("linux", "aarch64"): "ubuntu-24.04-arm",
+    # Later images have a Visual Studio that nvcc refuses.
+    ("windows", "x86_64"): "windows-2022",
+    ("windows", "aarch64"): "windows-11-arm",
+    ("macos", "aarch64"): "macos-15",
+    ("macos", "x86_64"): "macos-15-intel",
+}
+# docs/gpu.md has the measurement. A runner's four processors are two cores' threads, and a job is
+# given half of GitHub's six hours.
+CORE_MINUTES_AN_ARCHITECTURE, CORE_MINUTES_A_JOB = 113, 2 * 180
+_MOST_JOBS = 256
+
+
+def planned(project: Project, *, full: bool) -> dict[str, list[Variant]]:
+    """By platform: every variant that has a toolchain, or the quick ones."""
+    chosen = {
+        platform.name: [variant for variant in project.buildable(platform) if full or variant.quick]
+        for platform in project.matrix.platforms
+        if platform.toolchain
+    }
+    if not any(chosen.values()):
+        raise InputError(f"no platform has a toolchain and a {'' if full else 'quick '}variant")
+    return {name: variants for name, variants in chosen.items() if variants}
+
+
+def plan(project: Project, *, full: bool, gpu_runner: str = "") -> Jobs:
+    if not re.fullmatch(r"(?a)[\w.-]*", gpu_runner):
+        raise InputError(f"{gpu_runner[:100]!r} is not one runner's label")
+    jobs: Jobs = {stage: [] for stage in STAGES}
+    platforms = {platform.name: platform for platform in project.matrix.platforms}
+    for name, variants in planned(project, full=full).items():
+        platform = platforms[name]
+        native = platform.runner or _RUNNERS[platform.os, platform.arch]
+        # Metal comes from the core's own toolchain, and takes a minute.
+        apart = [v for v in variants if toolchain_name(platform, v) != platform.toolchain]
+        together = [variant for variant in variants if variant not in apart]
+        jobs["build"].append(_building(project, platform, name, together))
+        jobs["smoke"].append({"id": name, "platform": name, "runner": native})
+        jobs["wheels"].append({"id": name, "platform": name, "runner": native})
+        for variant in apart:
+            job = _building(project, platform, f"{name}.{variant.name}", [variant])
+            jobs["gpu"].append(job)
+            count, sessions = shares(variant), f"build({variant.name})"
+            jobs["shares"] += [
+                job | {"number": str(n), "share": f"{n}/{count}", "sessions": sessions}
+                for n in range(1, count + 1)
+                if count > 1
+            ]
+            if gpu_runner and (platform.system, platform.arch) == ("glibc", "x86_64"):
+                jobs["smoke"].append({"id": job["id"], "platform": name, "runner": gpu_runner})
+    for stage, listed in jobs.items():
+        if len(listed) > _MOST_JOBS:
+            raise InputError(f"{len(listed)} {stage} jobs are more than GitHub's {_MOST_JOBS}")
+    return jobs
+
+
+def shares(variant: Variant) -> int:
+    """Over how many jobs its compiling is spread."""
+    architectures = len(variant.cuda.architectures) if variant.cuda else 0
+    return max(1, math.ceil(architectures * CORE_MINUTES_AN_ARCHITECTURE / CORE_MINUTES_A_JOB))
+
+
+def _building(
+    project: Project, platform: Platform, name: str, variants: Sequence[Variant]
+) -> dict[str, str]:
+    pin = project.toolchains[str(toolchain_name(platform, variants[0]))]
+    steps = ("build", "audit", "smoke", "package")
+    return {
+        "id": name,
+        "platform": platform.name,
+        "runner": _RUNNERS[pin.machine],
+        "sessions": ",".join(f"{step}({variant.name})" for step in steps for variant in variants),
+    }
+
+
+def write_pins(project: Project, folder: Path, commit: str, cache: Cache, *, full: bool) -> None:
+    """The pins that every job of one run gets: with `commit` if one is given, and with a solution
+    for each toolchain that has none yet."""
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty")
+    texts = {}
+    if commit:
+        source = pin_commit(project.source, commit, project.root, cache)
+        texts[folder / "source.yaml"] = yaml.safe_dump(source.model_dump(exclude_none=True))
+    chosen = planned(project, full=full)
+    used = {
+        str(toolchain_name(platform, variant))
+        for platform in project.matrix.platforms
+        for variant in chosen.get(platform.name, ())
+    }
+    for name in sorted(name for name in used if not project.toolchains[name].packages):
+        cache.progress.note(f"{name} is not locked; this run takes the newest that its specs allow")
+        texts[toolchain_file(folder, name)] = solve_toolchain(project.toolchains[name])
+    shutil.copytree(project.pins, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    for path, text in texts.items():
+        write_atomically(path, text)

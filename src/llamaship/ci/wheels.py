@@ -1,0 +1,68 @@
+"""Has cibuildwheel make each binary wheel, through our backend, and test it on each Python."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from llamaship.cache import Cache
+from llamaship.config.project import Project
+from llamaship.config.schema import Platform
+from llamaship.errors import InputError, ShipError
+from llamaship.package.cibuildwheel import SIBLINGS
+from llamaship.package.release import Shelf, make_wheels
+from llamaship.stage import scratch_folder, write_files
+
+NO_ENGINE = (
+    "cibuildwheel needs a container engine on Linux, and neither Docker nor Podman runs here"
+)
+
+
+def container_engine() -> str | None:
+    """A client with no engine behind it does not count."""
+    for name in filter(shutil.which, ("docker", "podman")):
+        try:
+            subprocess.run([name, "info"], capture_output=True, timeout=60, check=True)
+        except subprocess.SubprocessError:
+            continue
+        return name
+    return None
+
+
+def build_wheels(project: Project, shelf: Shelf, output: Path, cache: Cache) -> None:
+    if not importlib.util.find_spec("cibuildwheel"):
+        raise InputError("cibuildwheel is not installed; install llamaship with its `ci` extra")
+    environment = dict(os.environ)
+    if shelf.platform.os == "linux":
+        if not (engine := container_engine()):
+            raise ShipError(NO_ENGINE)
+        environment.setdefault("CIBW_CONTAINER_ENGINE", engine)
+    with scratch_folder(cache.root / "stages") as folder:
+        for name in lay_out(project, shelf, folder):
+            command = [*cibuildwheel(shelf.platform), "--output-dir", str(output.absolute()), name]
+            if subprocess.run(command, cwd=folder, env=environment, check=False).returncode:
+                raise ShipError(f"cibuildwheel failed for {name}; its output is above")
+
+
+def cibuildwheel(platform: Platform) -> list[str]:
+    return [sys.executable, "-m", "cibuildwheel", "--platform", platform.os]
+
+
+def lay_out(project: Project, shelf: Shelf, folder: Path) -> list[str]:
+    """A source folder for each binary wheel, and the wheels that their tests need beside them."""
+    sources = shelf.sources(project)
+    (folder / SIBLINGS).mkdir(parents=True)
+    gpus = {checked.entry.part for checked in shelf.variants if checked.entry.backend != "cpu"}
+    needed = {
+        name: files
+        for name, files in sources.items()
+        if not any(f"{project.package}/components/{part}.json" in files for part in gpus)
+    }
+    make_wheels(needed, folder / SIBLINGS)
+    # cibuildwheel refuses a pure wheel, which the loader's is.
+    del sources[project.name]
+    for name, files in sources.items():
+        write_files(folder / name, files)
+    return list(sources)

@@ -1,0 +1,117 @@
+"""A release's folder, read back. No file counts unless it is the one that the manifest lists."""
+
+import tarfile
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from llamaship.cache import file_hash
+from llamaship.config.document import read_limited
+from llamaship.errors import InputError, ShipError
+from llamaship.evidence import Record, Subject
+from llamaship.package.dist import MANIFEST, archive_name
+
+
+class _File(BaseModel):
+    name: str
+    sha256: str
+
+
+class Entry(BaseModel):
+    """A variant in the manifest."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    platform: str
+    variant: str
+    backend: str = "cpu"
+    status: str = ""
+    reason: str = ""
+    core: str
+    module: str
+    gate_rules: str = ""
+    known_limits: dict[str, str] = {}
+
+    @property
+    def part(self) -> str:
+        return f"{'cpu' if self.backend == 'cpu' else 'gpu'}-{self.variant}"
+
+    @property
+    def subject(self) -> Subject:
+        """Of a run of the gate."""
+        return Subject(
+            check="smoke",
+            variant=self.variant,
+            core=self.core,
+            module=self.module,
+            rules=self.gate_rules,
+        )
+
+
+class Manifest(BaseModel):
+    format_version: Literal[1]
+    name: str
+    version: str
+    commit: str
+    variants: list[Entry]
+    files: list[_File]
+
+
+class Parcel:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            self.manifest = Manifest.model_validate_json(read_limited(folder / MANIFEST))
+        except ValidationError:
+            raise InputError(f"{folder / MANIFEST} is damaged or not llamaship's") from None
+        self.hashes = {file.name: file.sha256 for file in self.manifest.files}
+
+    def archive(self, platform: str, part: str) -> str:
+        return archive_name(self.manifest.name, self.manifest.version, platform, part)
+
+    def has(self, entry: Entry) -> bool:
+        """Whether its archive was brought along."""
+        return (self.folder / self.archive(entry.platform, entry.part)).exists()
+
+    def verified(self, name: str) -> Path:
+        path = self.folder / name
+        if not path.is_file():
+            raise InputError(f"there is no {path}; copy it from the release")
+        if file_hash(path) != self.hashes.get(name):
+            raise ShipError(f"{path} is not the file that {MANIFEST} lists; copy it again")
+        return path
+
+    def tree(self, platform: str, part: str) -> dict[str, bytes]:
+        archive = self.verified(self.archive(platform, part))
+        with tarfile.open(archive) as packed:
+            members = [(m.name, packed.extractfile(m)) for m in packed if m.isfile()]
+            if any(_leads_out(name) for name, _ in members):
+                raise ShipError(f"{archive} holds a path that leads out of its folder")
+            return {name: file.read() for name, file in members if file}
+
+    def records(self) -> list[Record]:
+        names = [name for name in self.hashes if name.startswith("evidence/")]
+        return [read_record(self.verified(name)) for name in names]
+
+    def require_release(self, name: str, version: str, commit: str) -> None:
+        found = self.manifest
+        if found.commit != commit:
+            raise ShipError(
+                f"{self.folder} is built from llama.cpp {found.commit}, but the pin is {commit}; "
+                "a release cannot mix commits"
+            )
+        if (found.name, found.version) != (name, version):
+            raise ShipError(f"{self.folder} is {found.name} {found.version}, not {name} {version}")
+
+
+def read_record(path: Path) -> Record:
+    try:
+        return Record.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise InputError(f"{path} is damaged; copy it again, or move it away") from None
+
+
+def _leads_out(name: str) -> bool:
+    path = PurePosixPath(name)
+    return path.is_absolute() or ".." in path.parts or "\\" in name or ":" in name

@@ -1,0 +1,63 @@
+"""A wheel's bill of materials, in CycloneDX. It holds no time, so that wheels stay reproducible."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+
+from llamaship.config.project import Project
+from llamaship.config.schema import ToolchainPin
+
+Component = dict[str, object]
+
+
+def sbom(
+    project: Project, wheel: str, files: Mapping[str, bytes], toolchains: Iterable[ToolchainPin]
+) -> bytes:
+    """`files` are named as in the wheel."""
+    # Whatever is compiled in ships with its licence.
+    licenses = {
+        PurePosixPath(name).stem.removesuffix("-gpl").removesuffix("-exception")
+        for name in files
+        if PurePosixPath(name).parts[1] == "licenses"
+    }
+    libraries = [_library(project, name) for name in sorted(licenses)]
+    contents = [
+        _hashed({"type": "file", "bom-ref": name, "name": name}, hashlib.sha256(data).hexdigest())
+        for name, data in sorted(files.items())
+    ]
+    tools = {tool["name"]: tool for pin in toolchains for tool in _tools(pin)}
+    own = {"type": "library", "bom-ref": "wheel", "name": wheel, "version": project.matrix.version}
+    document: dict[str, object] = {
+        "bomFormat": "CycloneDX",
+        "specVersion": "1.6",
+        "version": 1,
+        "metadata": {"component": own, "tools": {"components": list(tools.values())}},
+        "components": [*libraries, *contents],
+        "dependencies": [{"ref": "wheel", "dependsOn": [part["bom-ref"] for part in libraries]}],
+    }
+    document["serialNumber"] = uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(document)).urn
+    return json.dumps(document, indent=1).encode() + b"\n"
+
+
+def _library(project: Project, name: str) -> Component:
+    library: Component = {"type": "library", "bom-ref": f"library:{name}", "name": name}
+    if name == "llama.cpp":
+        library["version"] = project.source.commit
+        library["properties"] = [{"name": "llamaship:git-tree", "value": project.source.tree}]
+    return library
+
+
+def _tools(pin: ToolchainPin) -> Iterable[Component]:
+    for package in pin.packages:
+        version = f"{package.version}-{package.build}"
+        yield _hashed(
+            {"type": "application", "name": package.name, "version": version}, package.sha256
+        )
+    for deb in pin.debian.packages if pin.debian else ():
+        yield _hashed({"type": "application", "name": PurePosixPath(deb.file).stem}, deb.sha256)
+
+
+def _hashed(component: Component, sha256: str) -> Component:
+    return component | {"hashes": [{"alg": "SHA-256", "content": sha256}]}

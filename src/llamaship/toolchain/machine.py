@@ -1,0 +1,60 @@
+"""The compilers that may not be redistributed, and so come from the build machine."""
+
+import functools
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from llamaship.errors import InputError
+
+_FROM_VISUAL_STUDIO = ("PATH", "INCLUDE", "LIB", "LIBPATH", "SYSTEMROOT", "COMSPEC", "PATHEXT")
+
+
+@dataclass(frozen=True)
+class Installed:
+    c: str
+    cxx: str
+    # It stands in the cache key for the hash that a pinned compiler has.
+    version: str
+    environment: dict[str, str]
+
+
+@functools.cache
+def installed(compiler: str) -> Installed:
+    return _xcode() if compiler == "apple" else _visual_studio()
+
+
+def _xcode() -> Installed:
+    def xcrun(*arguments: str) -> str:
+        return _ask(["xcrun", "--sdk", "macosx", *arguments], "Xcode's command line tools")
+
+    c, sdk = xcrun("--find", "clang"), xcrun("--show-sdk-version")
+    version = f"{xcrun('clang', '--version').splitlines()[0]}, SDK {sdk}"
+    path = f"{Path(c).parent}:/usr/bin:/bin"
+    return Installed(c, f"{c}++", version, {"PATH": path, "SDKROOT": xcrun("--show-sdk-path")})
+
+
+def _visual_studio() -> Installed:
+    what = "Visual Studio 2022 with its C++ tools"
+    programs = os.environ.get("PROGRAMFILES(X86)", "")
+    finder = str(Path(programs, "Microsoft Visual Studio", "Installer", "vswhere.exe"))
+    # nvcc refuses a Visual Studio that is newer than itself.
+    query = ["-latest", "-version", "[17,18)", "-products", "*", "-property", "installationPath"]
+    script = Path(_ask([finder, *query], what), "VC", "Auxiliary", "Build", "vcvars64.bat")
+    lines = _ask(["cmd", "/d", "/c", "call", str(script), "&&", "set"], what).splitlines()
+    values = {name.upper(): value for name, _, value in (line.partition("=") for line in lines)}
+    cl = str(Path(values["VCTOOLSINSTALLDIR"], "bin", "Hostx64", "x64", "cl.exe"))
+    version = f"MSVC {values['VCTOOLSVERSION']}, SDK {values['UCRTVERSION']}"
+    return Installed(cl, cl, version, {name: values[name] for name in _FROM_VISUAL_STUDIO})
+
+
+def _ask(command: Sequence[str], what: str) -> str:
+    try:
+        answer = subprocess.check_output(command, text=True, errors="replace", timeout=300).strip()
+    except (OSError, subprocess.SubprocessError):
+        answer = ""
+    if not answer:
+        raise InputError(f"this build needs {what}, which this machine lacks")
+    return answer

@@ -1,0 +1,146 @@
+"""matrix.yml from plan to gather, and what gather refuses."""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+
+from llamaship.cache import file_hash
+
+X86, ARM = "part=linux-x86_64=", "part=linux-aarch64="
+
+
+@pytest.fixture
+def parts(rehearsal, tmp_path):
+    large = shutil.ignore_patterns("model.gguf", "dist", "pins")
+    return shutil.copytree(rehearsal.artifacts, tmp_path / "parts", ignore=large)
+
+
+@pytest.fixture
+def gather(ship, caller, parts, tmp_path):
+    def run(*options, status=1):
+        where = "--matrix", caller / "build_matrix.yaml", "--dist", tmp_path / "dist"
+        found, _, errors = ship("gather", *where, "--parts", parts, "--set", "full", *options)
+        assert found == status, errors
+        assert (tmp_path / "dist" / "manifest.json").exists() == (status == 0)
+        return errors
+
+    return run
+
+
+def change(path, edit):
+    content = json.loads(path.read_bytes())
+    edit(content)
+    path.write_text(json.dumps(content))
+
+
+def statuses(dist):
+    entries = json.loads((dist / "manifest.json").read_bytes())["variants"]
+    return {(entry["platform"], entry["variant"]): entry["status"] for entry in entries}
+
+
+def test_the_graph_gives_one_release(rehearsal, pip_install, user, answers, tmp_path):
+    assert rehearsal.left_out == ["smoke linux-aarch64"]
+    assert rehearsal.results["shares"] == {"result": "skipped"}
+    dist = rehearsal.artifacts / "dist"
+    assert statuses(dist) == {
+        ("linux-x86_64", "x64"): "passed",
+        ("linux-x86_64", "avx2"): "passed",
+        ("linux-x86_64", "vulkan"): "unverified",
+        ("linux-aarch64", "armv8"): "emulated",
+    }
+    for file in json.loads((dist / "manifest.json").read_bytes())["files"]:
+        assert file_hash(dist / file["name"]) == file["sha256"]
+    assert len(list(dist.glob("*.whl"))) == 6
+    assert "smoke avx2:" in rehearsal.jobs["smoke linux-x86_64"].log
+    python = pip_install(tmp_path / "venv", "--no-index", "-f", dist, "llama-runtime[cpu]")
+    assert user(answers, program=python).stdout == "avx2\n"
+
+
+def test_a_gathered_wheel_is_the_one_that_a_laptop_makes(rehearsal, dist):
+    for pattern in ("llama_runtime-*.whl", "llama_runtime_core-*x86_64.whl"):
+        (ours,), (theirs,) = dist.glob(pattern), (rehearsal.artifacts / "dist").glob(pattern)
+        if "core" in pattern:
+            # This matrix offers other GPU variants, which the core's descriptor lists.
+            with zipfile.ZipFile(ours) as a, zipfile.ZipFile(theirs) as b:
+                differing = {name for name in a.namelist() if a.read(name) != b.read(name)}
+            assert {name.rpartition("/")[2] for name in differing} == {
+                "core.json",
+                "RECORD",
+                "sbom.cdx.json",
+            }
+        else:
+            assert ours.read_bytes() == theirs.read_bytes()
+
+
+def test_a_run_on_the_targets_own_runner_raises_the_status(gather, parts, tmp_path):
+    emulated = min((parts / ARM).glob("evidence/armv8-smoke-qemu-*"))
+    # A stand-in for the record of an arm64 runner.
+    record = shutil.copy(emulated, parts / "armv8-smoke-native-1.json")
+    change(record, lambda r: r.update(machine="native", time="2030-01-01T00:00:00Z"))
+    gather(status=0)
+    assert statuses(tmp_path / "dist")["linux-aarch64", "armv8"] == "passed"
+    with zipfile.ZipFile(next(tmp_path.glob("dist/*_cpu-*aarch64.whl"))) as wheel:
+        assert (
+            json.loads(wheel.read("llama_runtime/components/cpu-armv8.json"))["status"] == "passed"
+        )
+    shutil.rmtree(tmp_path / "dist")
+    assert "does not hold the files and statuses" in gather("--wheels", rehearsal_wheels(parts))
+
+    change(record, lambda r: r["results"][0].update(problem="wrong"))
+    assert "armv8 for linux-aarch64 failed its checks" in gather()
+
+
+def rehearsal_wheels(parts):
+    (folder := parts.with_name("wheels")).mkdir(exist_ok=True)
+    for wheel in parts.glob("wheels=*/*.whl"):
+        shutil.copy(wheel, folder)
+    return folder
+
+
+def test_a_missing_variant(gather, parts):
+    shutil.rmtree(parts / "part=linux-x86_64.vulkan=")
+    assert "lacks vulkan for linux-x86_64" in gather()
+
+
+def test_a_missing_wheel(gather, parts):
+    next((wheels := rehearsal_wheels(parts)).glob("*vulkan*")).unlink()
+    assert "holds it 0 times" in gather("--wheels", wheels)
+
+
+def test_mixed_commits(gather, parts):
+    change(parts / ARM / "manifest.json", lambda manifest: manifest.update(commit="1" * 40))
+    assert "a release cannot mix commits" in gather()
+
+
+@pytest.mark.parametrize("key", ["core", "module", "rules"])
+def test_evidence_for_another_hash(gather, parts, key):
+    record = max(parts.glob(f"{X86}evidence/avx2-smoke-native-*"))
+    change(record, lambda r: r["subject"].update({key: "0" * 64}))
+    assert "is evidence for another hash" in gather()
+
+
+def test_a_file_that_changed_on_the_way(gather, parts):
+    (archive,) = parts.glob(f"{ARM}/archives/*armv8*")
+    archive.write_bytes(archive.read_bytes()[:-9])
+    assert "is not the file that manifest.json lists" in gather()
+
+
+def test_a_gpu_module_that_was_built_beside_another_core(gather, parts):
+    manifest = parts / "part=linux-x86_64.vulkan=" / "manifest.json"
+    change(manifest, lambda content: content["variants"][-1].update(core="0" * 64))
+    assert "have different cores" in gather()
+
+
+def test_a_variant_without_its_audit(gather, parts):
+    def forget(manifest):
+        manifest["files"] = [f for f in manifest["files"] if "armv8-audit" not in f["name"]]
+
+    change(parts / ARM / "manifest.json", forget)
+    assert "has no record of its audit" in gather()
+
+
+def test_the_gate_says_when_a_release_is_for_another_machine(rehearsal, ship):
+    status, _, errors = ship("gate", "--dist", rehearsal.artifacts / ARM)
+    assert (status, "linux-aarch64 is for aarch64, not x86_64" in errors) == (2, True)

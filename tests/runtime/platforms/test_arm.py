@@ -1,0 +1,148 @@
+"""The five real arm64 variants, under QEMU."""
+
+import json
+import os
+import re
+import subprocess
+
+import numpy as np
+import pytest
+
+from llamaship.smoke.canaries.catalogue import Canary
+from llamaship.smoke.canaries.flock import sequence
+from llamaship.smoke.case import distances
+from llamaship.smoke.thresholds import CPU
+from llamaship.workshop import Workshop
+
+ARM = "linux-aarch64"
+FAULT = """\
+    known_faults:
+      - reason: llama.cpp computes Q4_K and Q6_K products wrongly with wider SVE vectors
+        sve_bits_other_than: [128, 256]
+"""
+
+
+@pytest.fixture(scope="module")
+def arm_dist(release_for):
+    return release_for(ARM, "armv8", "dotprod", "i8mm", "sve", "sve2")
+
+
+@pytest.fixture(scope="module")
+def arm_python(arm_dist, foreign_python, install_for, project, cache, tmp_path_factory):
+    site, prefix = tmp_path_factory.mktemp("site"), foreign_python("aarch64")
+    assert not install_for("manylinux2014_x86_64", arm_dist, site)
+    assert install_for("manylinux2014_aarch64", arm_dist, site)
+    sysroot = Workshop(project.for_platform(ARM), cache).sysroot
+
+    def run(cpu, *arguments):
+        qemu = ["qemu-aarch64", "-cpu", cpu, "-L", sysroot, prefix / "bin" / "python3.11"]
+        env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(site), "PYTHONHOME": str(prefix)}
+        done = subprocess.run([*qemu, *arguments], env=env, capture_output=True, check=False)
+        assert (done.returncode, done.stderr) == (0, b"")
+        return json.loads(done.stdout)
+
+    return run
+
+
+def test_each_variant_passes_on_its_cpus_and_none_is_called_passed(arm_dist):
+    entries = json.loads((arm_dist / "manifest.json").read_bytes())["variants"]
+    assert {entry["status"] for entry in entries} == {"emulated"}
+    ran = {entry["variant"]: re.findall(r"qemu (\S+)", entry["reason"]) for entry in entries}
+    widths = ["max,sve128=on", "max,sve256=on"]
+    assert ran == {
+        "armv8": ["cortex-a53", "cortex-a72"],
+        "dotprod": ["neoverse-n1"],
+        "i8mm": ["max,sve512=on", "max,sve=off"],
+        "sve": widths,
+        "sve2": widths,
+    }
+
+
+@pytest.mark.parametrize(
+    ("cpu", "bits", "best"),
+    [
+        ("cortex-a53", None, "armv8"),
+        ("cortex-a72", None, "armv8"),
+        ("neoverse-n1", None, "dotprod"),
+        ("a64fx", 512, "armv8"),
+        ("max,sve=off", None, "i8mm"),
+        *(
+            (f"max,sve-default-vector-length={bits // 8}", bits, "sve2" if bits < 384 else "i8mm")
+            for bits in (128, 256, 384, 512, 1024, 2048)
+        ),
+    ],
+)
+def test_the_installed_wheel_picks_and_computes(arm_python, pipeline, cpu, bits, best):
+    flock, canary = pipeline.gate.flock, Canary("llama", "q4_K")
+    code = f"""if True:
+        import json, llama_runtime
+        from llama_runtime._installation import Installation
+        with llama_runtime.Model({str(flock.model(canary))!r}) as model:
+            rows = [row.tolist() for row in model.all_logits({sequence("main")[:3].tolist()})]
+        print(json.dumps([llama_runtime.load().cpu, Installation().host["sve_bits"], rows]))
+    """
+    chosen, width, logits = arm_python(cpu, "-c", code)
+    assert (chosen, width) == (best, bits)
+    expected = flock.expected(canary, "main").logits[:3]
+    assert distances(np.array(logits), expected).error < CPU.limits["8-bit by 256"].error
+
+
+def test_doctor_says_why_sve_is_avoided(arm_python):
+    report = arm_python("max,sve512=on", "-m", "llama_runtime", "doctor", "--json")
+    assert (report["cpu"], report["error"]) == ("i8mm", None)
+    assert "has a known fault on this machine" in report["rejected"]["sve"]
+
+
+def test_the_gate_finds_the_sve_fault_unaided(arm_dist, folder, edit, ship):
+    edit(FAULT, "")
+    edit('["max,sve128=on", "max,sve256=on", "max,sve512=on"]', '"max,sve512=on"')
+    # Every case, but as a pattern: that keeps the failure out of the cache's evidence.
+    status, _, errors = ship("smoke", "--platform", ARM, "--variant", "sve", "--case", "*")
+    assert status == 1
+    wrong = set(re.findall(r"FAILED sve: on qemu max,sve512=on, \S+ type (\w+)", errors))
+    assert {"q4_K", "q6_K"} <= wrong
+    assert wrong.isdisjoint({"f32", "q4_0", "q8_0"})
+
+
+def test_a_later_variants_module_fails_the_audit_and_the_gate(arm_dist, folder, ship):
+    module = ship("build", "--platform", ARM, "--variant", "dotprod")[1].strip()
+    chosen = "--platform", ARM, "--variant", "armv8", "--module", module
+    status, _, errors = ship("audit", *chosen)
+    assert status == 1
+    assert re.search(r"ggml_vec_dot_q4_0_q8_0 uses sdot at \w+, which needs asimddp", errors)
+    status, _, errors = ship("smoke", *chosen, "--case", "llama-q4_0/*")
+    assert (status, "Illegal instruction" in errors) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "variant", "needs"),
+    [
+        ("bti c; paciasp; autiasp; fcvt s0, h1; ldaxr w0, [x1]", "armv8", None),
+        ("ldadd w0, w1, [x2]", "armv8", "atomics"),
+        ("fadd h0, h1, h2", "armv8", "fphp"),
+        ("fadd v0.8h, v1.8h, v2.8h", "armv8", "asimdhp"),
+        ("sqrdmlah v0.4s, v1.4s, v2.4s; ldadd w0, w1, [x2]", "dotprod", None),
+        ("ldapr x0, [x1]", "sve2", "lrcpc"),
+        ("smmla v0.4s, v1.16b, v2.16b", "dotprod", "i8mm"),
+        ("cntb x0", "i8mm", "sve"),
+        ("mul z0.s, p0/m, z0.s, z2.s", "sve", None),
+        ("mul z0.s, z1.s, z2.s", "sve", "sve2"),
+        ("bfdot v0.4s, v1.8h, v2.8h", "sve2", "bf16"),
+        ("smstart", "sve2", "sme"),
+        (".inst 0xffffffff", "sve2", "an instruction set that the audit does not know"),
+    ],
+)
+def test_it_judges_by_encoding(cross_compile, violations, instruction, variant, needs):
+    source = f'void kernel(void) {{ __asm__ volatile(".arch armv9.2-a+sme; {instruction}"); }}'
+    found = violations(cross_compile(ARM, "a.so", source), ARM, variant).get("instructions")
+    assert (found and re.fullmatch(r"kernel uses \w+ at \w+, which needs (.*)", found)[1]) == needs
+
+
+def test_atomics_that_check_first_and_small_pages(cross_compile, violations):
+    source = "int add(_Atomic int *n) { return ++*n; }"
+    assert "instructions" not in violations(cross_compile(ARM, "a.so", source), ARM, "armv8")
+    path = cross_compile(ARM, "a.so", source, "-march=armv8.1-a", "-Wl,-z,max-page-size=4096")
+    found = violations(path, ARM, "armv8")
+    assert "add uses ldaddal" in found["instructions"]
+    assert "aligned for pages of 4096 bytes" in found["page size"]
+    assert "it is for aarch64" in violations(path, "linux-x86_64", "x64")["format"]

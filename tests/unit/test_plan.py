@@ -1,0 +1,110 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from llamaship.ci import github
+from llamaship.ci.plan import CORE_MINUTES_A_JOB, CORE_MINUTES_AN_ARCHITECTURE, plan
+from llamaship.errors import InputError
+
+
+def packaged(jobs):
+    return [
+        (job["platform"], session.removeprefix("package(").removesuffix(")"))
+        for job in jobs["build"] + jobs["gpu"]
+        for session in job["sessions"].split(",")
+        if session.startswith("package")
+    ]
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_each_variant_is_built_by_one_job(folder, ship, full):
+    rows = json.loads(ship("list", "--json")[1])
+    wanted = [
+        (r["platform"], r["variant"]) for r in rows if r["buildable"] and (full or r["quick"])
+    ]
+    jobs = json.loads(ship("plan", "--set", "full" if full else "quick")[1])
+    assert sorted(packaged(jobs)) == sorted(wanted)
+    assert bool(jobs["gpu"]) == bool(jobs["shares"]) == full
+
+
+def test_where_each_job_runs(project):
+    jobs = plan(project, full=True, gpu_runner="big-gpu")
+    runners = {stage: {job["id"]: job["runner"] for job in jobs[stage]} for stage in jobs}
+    assert runners["wheels"] == {
+        "linux-x86_64": "ubuntu-24.04",
+        "linux-aarch64": "ubuntu-24.04-arm",
+        "linux-musl-x86_64": "ubuntu-24.04",
+        "windows-x86_64": "windows-2022",
+        "macos-arm64": "macos-15",
+        "macos-x86_64": "macos-15-intel",
+    }
+    on_gpu = [f"linux-x86_64.{name}" for name in ("vulkan", "cu11", "cu12", "cu13")]
+    assert runners["smoke"] == runners["wheels"] | dict.fromkeys(on_gpu, "big-gpu")
+    assert runners["build"]["windows-x86_64"] == runners["build"]["linux-aarch64"] == "ubuntu-24.04"
+    assert runners["gpu"]["windows-x86_64.cu12"] == "windows-2022"
+    assert ("macos-arm64", "metal") in packaged(jobs | {"gpu": []})
+    with pytest.raises(InputError, match="not one runner's label"):
+        plan(project, full=True, gpu_runner='a", "b')
+
+
+def test_no_cuda_job_has_more_than_its_share(project):
+    jobs = plan(project, full=True)
+    for job in (job for job in jobs["gpu"] if ".cu" in job["id"]):
+        shares = [share["share"] for share in jobs["shares"] if share["id"] == job["id"]]
+        assert shares == [f"{n + 1}/{len(shares)}" for n in range(len(shares))]
+        count = len(project.variants[job["id"].rpartition(".")[2]].cuda.architectures)
+        assert count * CORE_MINUTES_AN_ARCHITECTURE <= len(shares) * CORE_MINUTES_A_JOB
+
+
+@pytest.mark.parametrize("platform", ["linux-aarch64", "windows-x86_64", "macos-arm64"])
+def test_nox_has_each_session_of_the_plan(project, repository, platform):
+    jobs = plan(project, full=True)
+    mine = [j for j in jobs["build"] + jobs["gpu"] if j["platform"] == platform]
+    sessions = ",".join(job["sessions"] for job in mine)
+    command = [sys.executable, "-m", "nox", "-l", "--json", "--", "--platform", platform]
+    output = subprocess.check_output(
+        command, cwd=repository, env=os.environ | {"NOXSESSION": sessions}
+    )
+    assert {row["session"] for row in json.loads(output)} == set(sessions.split(","))
+
+
+def test_each_step_of_the_workflow_is_one_command_of_ours(repository):
+    jobs = yaml.safe_load((repository / ".github/workflows/matrix.yml").read_text())["jobs"]
+    scripts = [step["run"] for job in jobs.values() for step in job["steps"] if "run" in step]
+    assert len(scripts) == len(jobs)
+    for script in scripts:
+        assert script.startswith(("llamaship ", "nox "))
+        assert not set(script) & set("\n;|&`({")
+
+
+@pytest.mark.parametrize("value", ["a\nb=c", "a\r", "a\u2028"])
+def test_a_value_cannot_add_a_line_for_the_workflow(tmp_path, monkeypatch, value):
+    monkeypatch.setenv("GITHUB_OUTPUT", str(tmp_path / "output"))
+    with pytest.raises(InputError):
+        github.set_outputs({"good": "1", "name": value})
+    assert not (tmp_path / "output").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("toolchain: linux-aarch64", "toolchain: linux-x86_64", "not for linux-aarch64"),
+        ("toolchain: linux-musl-x86_64", "toolchain: linux-x86_64", "not for linux-musl-x86_64"),
+        ("toolchain: windows-x86_64,", "toolchain: windows-x86_64-cu12,", "the core needs MinGW"),
+        ('aarch64, macos: "14.0",', "aarch64,", "macos"),
+        ("adds: windows", "adds: window", "did you mean"),
+    ],
+)
+def test_a_mistake_in_a_platform(edit, ship, old, new, words):
+    edit(old, new)
+    status, _, errors = ship("plan")
+    assert (status, words in errors) == (2, True)
+
+
+def test_an_unknown_platform(folder, ship):
+    status, _, errors = ship("release", "--platform", "linux-arm64")
+    assert (status, "linux-aarch64" in errors) == (2, True)
