@@ -157,6 +157,7 @@ gpu_variants:
     backend: metal
     platforms: [macos-arm64]
     toolchains: {macos-arm64: macos-arm64}
+    known_limits: *half-precision
 
 # Each is a distribution and an extra. Without `variants`, a wheel takes every CPU variant.
 wheels:

@@ -8,7 +8,7 @@
 #     "filelock>=3.20",
 #     "gguf>=0.19",
 #     "huggingface_hub>=1.0",
-#     "iced-x86>=1.21,<2",
+#     "iced-x86>=1.21,<2; platform_machine not in 'aarch64 arm64'",
 #     "jinja2>=3.1",
 #     "lief>=1,<2",
 #     "numpy>=2.0",

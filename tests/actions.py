@@ -21,6 +21,7 @@ _FUNCTIONS = {
     "format": str.format,
     "contains": lambda whole, part: part in whole,
     "cancelled": lambda: False,
+    "failure": lambda: False,
 }
 
 
@@ -64,7 +65,8 @@ class Job:
         self.workspace.mkdir(parents=True)
         (temp := folder / "temp").mkdir()
         self.context = {**context, "steps": {}, "runner": {"temp": str(temp), "os": "Linux"}}
-        self.context["github"] = {"workspace": str(self.workspace), **context.get("github", {})}
+        self.context["github"] = {"workspace": str(self.workspace), "run_attempt": "1"}
+        self.context["github"] |= context.get("github", {})
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         self.environment = {**os.environ, "PATH": path, "RUNNER_TEMP": str(temp), **environment}
 

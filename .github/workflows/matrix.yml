@@ -120,6 +120,14 @@ jobs:
           if-no-files-found: error
           overwrite: true
           retention-days: 7
+      - if: failure()
+        uses: actions/upload-artifact@v7
+        with:
+          name: report=${{ github.job }}=${{ matrix.id }}
+          path: ${{ inputs.project }}/reports
+          if-no-files-found: ignore
+          overwrite: true
+          retention-days: 7
 
   shares:
     name: compile ${{ matrix.id }} ${{ matrix.share }}
@@ -194,10 +202,18 @@ jobs:
           if-no-files-found: error
           overwrite: true
           retention-days: 7
+      - if: failure()
+        uses: actions/upload-artifact@v7
+        with:
+          name: report=${{ github.job }}=${{ matrix.id }}
+          path: ${{ inputs.project }}/reports
+          if-no-files-found: ignore
+          overwrite: true
+          retention-days: 7
 
   smoke:
     name: smoke ${{ matrix.id }}
-    needs: [plan, build, gpu]
+    needs: [plan, build, shares, gpu]
     if: ${{ !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') && needs.build.result == 'success' }}
     strategy:
       fail-fast: false
@@ -211,17 +227,30 @@ jobs:
       - uses: ./.llamaship/.github/actions/setup
         with:
           emulators: true
+          requires: ${{ matrix.requires }}
       - uses: actions/download-artifact@v8
         with:
           name: part=${{ matrix.id }}=
           path: llamaship-work/part
       - name: Run the gate
-        run: llamaship gate --dist "$WORK/part" --all
-      - uses: actions/upload-artifact@v7
+        env:
+          WHICH: ${{ matrix.which }}
+        run: llamaship gate --dist "$WORK/part" "$WHICH"
+      # Also after a failure, and apart for each attempt: running again must not lose wrong output.
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v7
         with:
-          name: part=${{ matrix.id }}=evidence
+          name: part=${{ matrix.id }}=evidence-${{ github.run_attempt }}
           path: llamaship-work/part/evidence
           if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+      - if: failure()
+        uses: actions/upload-artifact@v7
+        with:
+          name: report=${{ github.job }}=${{ matrix.id }}
+          path: reports
+          if-no-files-found: ignore
           overwrite: true
           retention-days: 7
 

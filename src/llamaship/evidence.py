@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from llamaship.cache import digest, write_atomically
 from llamaship.errors import ShipError
@@ -66,7 +66,7 @@ class Record(BaseModel):
     cpu_flags: tuple[str, ...] = ()
     sve_bits: int | None = None
     driver: str = ""
-    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    time: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
     seconds: float
     results: tuple[Result, ...]
 

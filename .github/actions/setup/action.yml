@@ -8,6 +8,9 @@ inputs:
   emulators:
     description: Whether a Linux runner gets QEMU and musl's loader
     default: "false"
+  requires:
+    description: What a GPU variant's wheel depends on, one requirement a line
+    default: ""
 
 runs:
   using: composite
@@ -18,6 +21,12 @@ runs:
     - name: Install llamaship
       shell: bash
       run: python -m pip install "./.llamaship[ci]"
+    - name: Install what the variant requires
+      if: inputs.requires != ''
+      shell: bash
+      env:
+        REQUIRES: ${{ inputs.requires }}
+      run: python -m pip install --requirement /dev/stdin <<< "$REQUIRES"
     - name: Install the emulators
       if: inputs.emulators == 'true' && runner.os == 'Linux' && runner.environment == 'github-hosted'
       shell: bash

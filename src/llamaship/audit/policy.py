@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from llamaship.audit import cuda, linking, x86
+from llamaship.audit import cuda, linking
 from llamaship.audit.code import Code, FormatError, foreign_instructions, missing_instructions
 from llamaship.audit.elf import read_elf
 from llamaship.build.components import Component
@@ -39,6 +39,7 @@ class Policy:
 
     @property
     def digest(self) -> str:
+        disassembler = "capstone" if self.platform.arch == "aarch64" else "iced-x86"
         return digest(
             self.platform.model_dump(include={"os", "arch", "libc", "macos"}),
             self.recipe.model_dump(),
@@ -46,7 +47,7 @@ class Policy:
             self.signature,
             repr(self.cuda),
             folder_hashes(Path(__file__).parent, "*.py"),
-            [metadata.version(tool) for tool in ("auditwheel", "capstone", "iced-x86", "lief")],
+            [metadata.version(tool) for tool in ("auditwheel", "lief", disassembler)],
         )
 
 
@@ -109,7 +110,7 @@ def _pe(
     path: Path, name: str, symbols: Path, own: Collection[str] | None, policy: Policy
 ) -> Findings:
     # Imported late, as are Mach-O's rules: LIEF is large, and Linux does not need it.
-    from llamaship.audit import pe
+    from llamaship.audit import pe, x86
 
     file = pe.read_pe(path, symbols)
     findings: Findings = {"instructions": _BY_MSVC}
@@ -142,6 +143,8 @@ def _instructions(code: Code, policy: Policy) -> Findings:
 
         uses = arm.scan(code)
     else:
+        from llamaship.audit import x86
+
         uses = x86.scan(code)
     allowed = policy.recipe.allowed_instructions
     findings: Findings = {"instructions": foreign_instructions(code, uses, policy.needs, allowed)}

@@ -11,7 +11,7 @@ from llamaship.build import shared_cache
 from llamaship.build.compilers import compilers
 from llamaship.config.recipes import Setting
 from llamaship.config.schema import Platform
-from llamaship.errors import InputError
+from llamaship.errors import InputError, ShipError
 from llamaship.package.backend import EPOCH
 from llamaship.process import program, run_logged, usable_cpus
 from llamaship.progress import Advance
@@ -38,7 +38,7 @@ class CMakeBuild:
         self._statistics = work / "ccache.log"
         self._environment = {
             "PATH": str(toolchain.bin),
-            **dict.fromkeys(("HOME", "TMPDIR", "TMP", "TEMP"), str(work)),
+            **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TMP", "TEMP"), str(work)),
             "LC_ALL": "C",
             "SOURCE_DATE_EPOCH": str(EPOCH),
             "CCACHE_DIR": str(cache / "ccache"),
@@ -107,6 +107,9 @@ class CMakeBuild:
         objects = sorted(name for name in inputs if name.endswith((".o", ".obj")))
         if mine := objects[number - 1 :: shares]:
             self._ninja(mine, advance)
+        # Found out here, and not hours into the job that counts on them.
+        if self._statistics.exists() and (kept := shared_cache.files(self._statistics)) < len(mine):
+            raise ShipError(f"ccache could keep only {kept} of this share's {len(mine)} files")
 
     @property
     def shared_cache_account(self) -> str | None:

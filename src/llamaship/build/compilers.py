@@ -37,7 +37,13 @@ def compilers(toolchain: Toolchain, platform: Platform, work: Path, cache: Path)
     path = os.pathsep.join([str(toolchain.bin), own.environment["PATH"]])
     if platform.macos:
         options["CMAKE_OSX_ARCHITECTURES"] = platform.arch.replace("aarch64", "arm64")
-    return Compilers(Path(own.c), Path(own.cxx), options, own.environment | {"PATH": path})
+    environment = own.environment | {"PATH": path}
+    if toolchain.pin.compiler == "msvc":
+        # As conda's activation script would. nvcc is not to run Visual Studio's a second time.
+        cuda = toolchain.prefix / "include" / "targets" / "x64"
+        environment["INCLUDE"] += f";{cuda};{cuda / 'cccl'}"
+        environment["NVCC_PREPEND_FLAGS"] = "--use-local-env"
+    return Compilers(Path(own.c), Path(own.cxx), options, environment)
 
 
 def _gcc(toolchain: Toolchain, options: dict[str, str | Path]) -> Compilers:

@@ -30,12 +30,21 @@ def ccache_settings(statistics: Path) -> dict[str, str]:
     }
 
 
+def _events(statistics: Path) -> Counter[str]:
+    return Counter(statistics.read_text("utf-8", "replace").splitlines())
+
+
+def files(statistics: Path) -> int:
+    """Those that ccache had, or took."""
+    events = _events(statistics)
+    return events["cache_miss"] + events["direct_cache_hit"] + events["preprocessed_cache_hit"]
+
+
 def account(statistics: Path) -> str | None:
     """ccache goes on without a word when it cannot reach the storage."""
     if not statistics.exists():
         return None
-    events = Counter(statistics.read_text("utf-8", "replace").splitlines())
-    total = events["cache_miss"] + events["direct_cache_hit"] + events["preprocessed_cache_hit"]
+    events, total = _events(statistics), files(statistics)
     text = f"{events['remote_storage_hit']} of {total} files came from the shared cache"
     if errors := events["remote_storage_error"] + events["remote_storage_timeout"]:
         text += f", which failed {errors} times; check {VARIABLE}"

@@ -89,6 +89,10 @@ class Pile:
         found = [self.entries[name, v] for v in self._project.variants if (name, v) in self.entries]
         entry, parcel = found[0]
         core = parcel.tree(name, "core")
+        # Not the archives' hashes: another machine's zlib may pack them differently.
+        for other in {home for home in self.parcels if home.archive(name, "core") in home.hashes}:
+            if other.tree(name, "core") != core:
+                raise ShipError(f"{other.folder} and {parcel.folder} have different cores")
         binaries = {path: _hash(data) for path, data in core.items() if path.startswith("lib/")}
         if digest(binaries) != entry.core:
             raise ShipError(f"the core in {parcel.folder} is not the one that was checked")
@@ -99,11 +103,14 @@ class Pile:
         platforms = {platform.name: platform for platform in self._project.matrix.platforms}
         if entry.platform not in platforms or entry.variant not in self._project.variants:
             raise ShipError(f"{parcel.folder} has {label}, which the matrix does not")
-        core = parcel.archive(entry.platform, "core")
+        if entry.needs != self._project.variants[entry.variant].needs:
+            raise ShipError(
+                f"{label} in {parcel.folder} was built with other `needs` than the matrix's"
+            )
         for other, home in self.entries.values():
             if other.platform != entry.platform:
                 continue
-            if other.core != entry.core or home.hashes.get(core) != parcel.hashes.get(core):
+            if other.core != entry.core:
                 raise ShipError(f"{home.folder} and {parcel.folder} have different cores")
             if other.variant == entry.variant and other.subject != entry.subject:
                 raise ShipError(

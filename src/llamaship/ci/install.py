@@ -29,10 +29,16 @@ def install(dist: Path, folder: Path) -> dict[str, str]:
             write_files(tree, parcel.tree(platform, part))
         # The release's own loader, straight from its wheel.
         environment = os.environ | {"PYTHONPATH": str(loader), f"{package.upper()}_DIR": str(tree)}
-        for arguments in (["selftest"], ["doctor", "--json"]):
+        # A GPU that does not work is only left unused, as the loader would leave it.
+        on_cpu = {f"{package.upper()}_GPU": "none"}
+        for arguments, settings in ((["selftest"], on_cpu), (["doctor", "--json"], {})):
             command = [sys.executable, "-P", "-m", package, *arguments]
             done = subprocess.run(
-                command, env=environment, capture_output=True, errors="replace", check=False
+                command,
+                env=environment | settings,
+                capture_output=True,
+                errors="replace",
+                check=False,
             )
             if done.returncode:
                 raise ShipError(

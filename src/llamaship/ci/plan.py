@@ -32,6 +32,7 @@ _RUNNERS = {
 # given half of GitHub's six hours.
 CORE_MINUTES_AN_ARCHITECTURE, CORE_MINUTES_A_JOB = 113, 2 * 180
 _MOST_JOBS = 256
+_GPU_RUNNER = "glibc", "x86_64"
 
 
 def planned(project: Project, *, full: bool) -> dict[str, list[Variant]]:
@@ -58,7 +59,7 @@ def plan(project: Project, *, full: bool, gpu_runner: str = "") -> Jobs:
         apart = [v for v in variants if toolchain_name(platform, v) != platform.toolchain]
         together = [variant for variant in variants if variant not in apart]
         jobs["build"].append(_building(project, platform, name, together))
-        jobs["smoke"].append({"id": name, "platform": name, "runner": native})
+        jobs["smoke"].append({"id": name, "runner": native, "which": "--all", "requires": ""})
         jobs["wheels"].append({"id": name, "platform": name, "runner": native})
         for variant in apart:
             job = _building(project, platform, f"{name}.{variant.name}", [variant])
@@ -69,8 +70,12 @@ def plan(project: Project, *, full: bool, gpu_runner: str = "") -> Jobs:
                 for n in range(1, count + 1)
                 if count > 1
             ]
-            if gpu_runner and (platform.system, platform.arch) == ("glibc", "x86_64"):
-                jobs["smoke"].append({"id": job["id"], "platform": name, "runner": gpu_runner})
+            if gpu_runner and variant.gpu and (platform.system, platform.arch) == _GPU_RUNNER:
+                # By name, so that the job fails if the card cannot run it.
+                which, requires = f"--variant={variant.name}", "\n".join(variant.gpu.entry.requires)
+                jobs["smoke"].append(
+                    {"id": job["id"], "runner": gpu_runner, "which": which, "requires": requires}
+                )
     for stage, listed in jobs.items():
         if len(listed) > _MOST_JOBS:
             raise InputError(f"{len(listed)} {stage} jobs are more than GitHub's {_MOST_JOBS}")

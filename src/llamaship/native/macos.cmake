@@ -6,8 +6,7 @@ set(CMAKE_INSTALL_NAME_DIR "@loader_path")
 add_link_options(LINKER:-dead_strip,-S)
 if(SHIP_ZIG)
     # Its linker makes no bundles; dlopen takes a dynamic library just as well.
-    set(CMAKE_SHARED_MODULE_CREATE_C_FLAGS -shared)
-    set(CMAKE_SHARED_MODULE_CREATE_CXX_FLAGS -shared)
+    set(CMAKE_SHARED_MODULE_CREATE_CXX_FLAGS "-shared -install_name @loader_path/lib${SHIP_MODULE}.so")
 endif()
 
 function(ship_llama)

@@ -3,6 +3,8 @@ set(CMAKE_SHARED_MODULE_PREFIX "")
 if(MSVC)
     # The runtime library is linked in, so that no redistributable is needed.
     set(CMAKE_MSVC_RUNTIME_LIBRARY MultiThreaded)
+    # Our CMAKE_CUDA_FLAGS take the place of CMake's, which have this.
+    add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=/EHsc>)
     add_link_options(LINKER:/Brepro)
 else()
     # Windows aligns the stack to 16 bytes, but a stock GCC spills AVX registers as if it were to 32

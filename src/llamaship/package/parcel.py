@@ -1,10 +1,13 @@
 """A release's folder, read back. No file counts unless it is the one that the manifest lists."""
 
+import hashlib
+import json
 import tarfile
+import zlib
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from llamaship.cache import file_hash
 from llamaship.config.document import read_limited
@@ -26,6 +29,7 @@ class Entry(BaseModel):
     platform: str
     variant: str
     backend: str = "cpu"
+    needs: tuple[str, ...] = ()
     status: str = ""
     reason: str = ""
     core: str
@@ -54,7 +58,7 @@ class Manifest(BaseModel):
     name: str
     version: str
     commit: str
-    variants: list[Entry]
+    variants: list[Entry] = Field(min_length=1)
     files: list[_File]
 
 
@@ -83,12 +87,22 @@ class Parcel:
         return path
 
     def tree(self, platform: str, part: str) -> dict[str, bytes]:
+        """An archive's descriptor, and exactly the files that it lists."""
         archive = self.verified(self.archive(platform, part))
-        with tarfile.open(archive) as packed:
-            members = [(m.name, packed.extractfile(m)) for m in packed if m.isfile()]
-            if any(_leads_out(name) for name, _ in members):
-                raise ShipError(f"{archive} holds a path that leads out of its folder")
-            return {name: file.read() for name, file in members if file}
+        try:
+            with tarfile.open(archive) as packed:
+                members = [(m.name, packed.extractfile(m)) for m in packed if m.isfile()]
+                files = {name: file.read() for name, file in members if file}
+            listed = json.loads(files[descriptor := f"components/{part}.json"])["files"]
+        except (tarfile.TarError, EOFError, zlib.error, KeyError, ValueError, TypeError):
+            raise ShipError(f"{archive} is damaged or not llamaship's") from None
+        if any(map(_leads_out, files)):
+            raise ShipError(f"{archive} holds a path that leads out of its folder")
+        if listed != {
+            n: hashlib.sha256(d).hexdigest() for n, d in files.items() if n != descriptor
+        }:
+            raise ShipError(f"{archive} does not hold the files that were checked")
+        return files
 
     def records(self) -> list[Record]:
         names = [name for name in self.hashes if name.startswith("evidence/")]

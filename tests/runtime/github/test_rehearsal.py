@@ -1,5 +1,6 @@
 """matrix.yml from plan to gather, and what gather refuses."""
 
+import gzip
 import json
 import shutil
 import zipfile
@@ -7,6 +8,8 @@ import zipfile
 import pytest
 
 from llamaship.cache import file_hash
+from llamaship.package.backend import write_tar
+from llamaship.package.parcel import Parcel
 
 X86, ARM = "part=linux-x86_64=", "part=linux-aarch64="
 
@@ -116,7 +119,7 @@ def test_mixed_commits(gather, parts):
 
 @pytest.mark.parametrize("key", ["core", "module", "rules"])
 def test_evidence_for_another_hash(gather, parts, key):
-    record = max(parts.glob(f"{X86}evidence/avx2-smoke-native-*"))
+    record = max(parts.glob(f"{X86}evidence-1/avx2-smoke-native-*"))
     change(record, lambda r: r["subject"].update({key: "0" * 64}))
     assert "is evidence for another hash" in gather()
 
@@ -125,6 +128,30 @@ def test_a_file_that_changed_on_the_way(gather, parts):
     (archive,) = parts.glob(f"{ARM}/archives/*armv8*")
     archive.write_bytes(archive.read_bytes()[:-9])
     assert "is not the file that manifest.json lists" in gather()
+
+
+@pytest.mark.parametrize(
+    ("extra", "words"),
+    [({}, None), ({"lib/extra.so": b""}, "the files that were checked"), (None, "is damaged")],
+)
+def test_an_archive_that_was_packed_again(gather, parts, extra, words):
+    parcel = Parcel(parts / "part=linux-x86_64.vulkan=")
+    name, files = parcel.archive("linux-x86_64", "core"), parcel.tree("linux-x86_64", "core")
+    write_tar(parcel.folder / name, {} if extra is None else files | extra)
+    repacked = gzip.compress(gzip.decompress((parcel.folder / name).read_bytes()), 1)
+    (parcel.folder / name).write_bytes(repacked)
+
+    def list_it(manifest):
+        (entry,) = (file for file in manifest["files"] if file["name"] == name)
+        entry["sha256"] = file_hash(parcel.folder / name)
+
+    change(parcel.folder / "manifest.json", list_it)
+    assert (words or "") in gather(status=1 if words else 0)
+
+
+def test_a_part_from_another_matrix(gather, parts):
+    change(parts / ARM / "manifest.json", lambda m: m["variants"][0].update(needs=["sve"]))
+    assert "other `needs`" in gather()
 
 
 def test_a_gpu_module_that_was_built_beside_another_core(gather, parts):
