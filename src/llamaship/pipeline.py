@@ -78,7 +78,9 @@ class Pipeline:
         recipe, needs = project.core_recipes[name].recipe, project.variants_of(mac)[0].needs
         metal = recipe.model_copy(update={"target": variant.recipe.recipe.target})
         policy, start = Policy(mac, metal, needs, (), [self._cache.root]), time.monotonic()
-        results = tuple(audit_file(module, module.name, module.parent, None, policy))
+        found = audit_file(module, module.name, module.parent, None, policy)
+        # A platform that is not built does not say which instructions its compiler assumes.
+        results = tuple(r for r in found if mac.toolchain or r.group != "instructions")
         subject = Subject(
             check="audit",
             variant=variant.name,

@@ -108,3 +108,12 @@ def test_a_mistake_in_a_platform(edit, ship, old, new, words):
 def test_an_unknown_platform(folder, ship):
     status, _, errors = ship("release", "--platform", "linux-arm64")
     assert (status, "linux-aarch64" in errors) == (2, True)
+
+
+def test_a_matrix_that_builds_one_platform_still_opens(repository, ship):
+    matrix = repository / "tests" / "data" / "one-platform" / "build_matrix.yaml"
+    jobs = json.loads(ship("plan", "--matrix", matrix, "--set", "full")[1])
+    assert {platform for platform, _ in packaged(jobs)} == {"linux-x86_64"}
+    assert len(packaged(jobs)) == 16
+    status, _, errors = ship("release", "--matrix", matrix, "--platform", "linux-aarch64")
+    assert (status, "has no `toolchain`" in errors) == (2, True)

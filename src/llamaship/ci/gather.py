@@ -107,6 +107,11 @@ class Pile:
             raise ShipError(
                 f"{label} in {parcel.folder} was built with other `needs` than the matrix's"
             )
+        cuda = (entry.model_extra or {}).get("cuda")
+        if isinstance(cuda, dict) and (cuda.get("narrowed") or not cuda.get("toolkit_pinned")):
+            raise ShipError(
+                f"{label} in {parcel.folder} was built with CUDA options, not as the matrix says"
+            )
         for other, home in self.entries.values():
             if other.platform != entry.platform:
                 continue

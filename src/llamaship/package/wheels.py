@@ -17,6 +17,7 @@ from llamaship.errors import InputError
 from llamaship.loader._gpu_choice import version
 from llamaship.package import backend, cibuildwheel
 from llamaship.package.sbom import sbom
+from llamaship.toolchain.nvcc import without_toolkit
 
 Files = Mapping[str, bytes]
 
@@ -111,7 +112,7 @@ def wheel_sources(
 
     def build(on: Platform, own: str, compiled: Sequence[Variant | None]) -> _Build:
         names = [name, *(f"{name}-{w}" for w in ("core", *shares) if w not in (own, *gpu_wheels))]
-        pins = [project.toolchains.get(toolchain_name(platform, v) or "") for v in compiled]
+        pins = [_toolchain(project, platform, variant) for variant in compiled]
         table = cibuildwheel.settings(project.package, on, names)
         return _Build(platform_tag(on), [pin for pin in pins if pin], {"cibuildwheel": table})
 
@@ -158,6 +159,13 @@ def wheel_sources(
             },
         )
     return sources
+
+
+def _toolchain(
+    project: Project, platform: Platform, variant: Variant | None
+) -> ToolchainPin | None:
+    pin = project.toolchains.get(toolchain_name(platform, variant) or "")
+    return without_toolkit(pin) if pin and variant and variant.cuda and variant.cuda.folder else pin
 
 
 def _widest_cpu_wheel(wheels: Sequence[Wheel], variants: Sequence[Variant]) -> list[str]:

@@ -152,6 +152,9 @@ def test_an_archive_that_was_packed_again(gather, parts, extra, words):
 def test_a_part_from_another_matrix(gather, parts):
     change(parts / ARM / "manifest.json", lambda m: m["variants"][0].update(needs=["sve"]))
     assert "other `needs`" in gather()
+    local = {"needs": ["asimd"], "cuda": {"narrowed": True, "toolkit_pinned": True}}
+    change(parts / ARM / "manifest.json", lambda m: m["variants"][0].update(local))
+    assert "was built with CUDA options" in gather()
 
 
 def test_a_gpu_module_that_was_built_beside_another_core(gather, parts):
