@@ -39,6 +39,10 @@ if(SHIP_ZIG)
         set(CMAKE_${language}_LINKER_WRAPPER_FLAG "-Wl,")
         set(CMAKE_${language}_LINKER_WRAPPER_FLAG_SEP ",")
     endforeach()
+    # It turns off each feature that is not named, and to LLVM 20 512-bit registers are one.
+    if(GGML_AVX512)
+        add_compile_options(-mevex512)
+    endif()
 endif()
 
 function(ship target name)
