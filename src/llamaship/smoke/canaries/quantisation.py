@@ -7,16 +7,20 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy as np
+from numpy.typing import NDArray
 
 from llamaship.cache import digest
 from llamaship.errors import ShipError
 from llamaship.loader._runner import run, step
 from llamaship.smoke.canaries.catalogue import WEIGHT_TYPES, WeightType
-from llamaship.smoke.canaries.weights import Pool, raw_values
+from llamaship.smoke.canaries.weights import Floats, Pool, raw_values
 
 _POOL_VALUES = 1 << 18
 # One bit a weight still keeps about 0.7 of the correlation; a misread layout keeps none.
 _LEAST_CORRELATION = 0.5
+# Some commits have these types in C alone. A block is a scale in half precision, and then each
+# weight's index into these levels, lowest bits first.
+_LEVELS = {"q1_0": (-1, 1), "q2_0": (-1, 0, 1, 2)}
 
 
 def ask(runner: Path, steps: Sequence[bytes]) -> list[bytes]:
@@ -38,12 +42,31 @@ def make_pools(runner: Path, types: dict[str, WeightType], source: Path) -> dict
     pools = {}
     for kind, reply in zip(wanted, ask(runner, steps), strict=True):
         rows = np.frombuffer(reply, np.uint8).reshape(_POOL_VALUES // 256, -1)
-        values = quants.dequantize(rows, quants.GGMLQuantizationType(kind.number))
+        values = _dequantise(rows, kind, quants)
         if not np.corrcoef(values.ravel(), original)[0, 1] > _LEAST_CORRELATION:
             raise ShipError(f"the core's {kind.name} blocks do not dequantise to their weights")
         blocks = rows.reshape(-1, kind.block_bytes)
         pools[kind.name] = Pool(kind, blocks, values.reshape(len(blocks), -1))
     return pools
+
+
+def _dequantise(rows: NDArray[np.uint8], kind: WeightType, quants: ModuleType) -> Floats:
+    try:
+        return np.asarray(quants.dequantize(rows, quants.GGMLQuantizationType(kind.number)))
+    except (NotImplementedError, ValueError):
+        if kind.name not in _LEVELS:
+            raise ShipError(
+                f"this commit's gguf-py cannot dequantise {kind.name}, so the gate has no "
+                "reference for it; pin a commit whose gguf-py can"
+            ) from None
+    return scaled_levels(rows, kind)
+
+
+def scaled_levels(rows: NDArray[np.uint8], kind: WeightType) -> Floats:
+    levels, blocks = np.array(_LEVELS[kind.name], np.float32), rows.reshape(-1, kind.block_bytes)
+    codes = (blocks[:, 2:, None] >> np.arange(0, 8, len(levels).bit_length() - 1)) % len(levels)
+    scales = blocks[:, :2].copy().view("<f2").astype(np.float32)
+    return np.reshape(scales * levels[codes].reshape(len(blocks), -1), (len(rows), -1))
 
 
 def _pinned_quants(source: Path) -> ModuleType:
