@@ -7,9 +7,10 @@ name: llama-runtime
 version: 0.1.0
 
 # A platform takes every variant of its architecture but those it is `without`. Its core is for the
-# first of them. `adds` is a recipe that joins those of the core and of each module.
+# first of them. `adds` is a recipe that joins those of the core and of each module. With
+# `tools`, a full release has upstream's server and tools.
 platforms:
-  - {name: linux-x86_64, os: linux, arch: x86_64, libc: glibc 2.17, toolchain: linux-x86_64}
+  - {name: linux-x86_64, os: linux, arch: x86_64, libc: glibc 2.17, toolchain: linux-x86_64, tools: true}
   - {name: linux-aarch64, os: linux, arch: aarch64, libc: glibc 2.17, toolchain: linux-aarch64, adds: linux-arm}
   - {name: linux-musl-x86_64, os: linux, arch: x86_64, libc: musl 1.2, toolchain: linux-musl-x86_64}
   - {name: windows-x86_64, os: windows, arch: x86_64, toolchain: windows-x86_64, adds: windows}
@@ -19,34 +20,41 @@ platforms:
 
 # Later variants rank higher. `needs` adds CPU flags, spelled as in /proc/cpuinfo, to the parent's;
 # the recipe turns them into CMake options. `emulate` names the oldest CPU that a variant claims.
+# `publish` refuses a variant below its `least_status`, which is otherwise `unverified`.
 variants:
   - name: x64
     arch: x86_64
     needs: [sse2]
     quick: true
+    least_status: passed
     emulate: {qemu: "qemu64,-pni"}
   - name: sse42
     extends: x64
     needs: [pni, ssse3, sse4_1, sse4_2, popcnt]
+    least_status: passed
     emulate: {qemu: Nehalem}
   - name: avx
     extends: sse42
     needs: [avx]
     quick: true
+    least_status: passed
     emulate: {qemu: SandyBridge}
   - name: avx-f16c
     extends: avx
     needs: [f16c]
+    least_status: passed
     emulate: {qemu: IvyBridge}
   - name: avx-fma
     extends: avx-f16c
     needs: [fma]
+    least_status: passed
     emulate: {qemu: Opteron_G5}
   - name: avx2
     extends: avx-fma
     needs: [avx2, bmi2]
     named_for: [avx2]
     quick: true
+    least_status: passed
     emulate: {qemu: Haswell}
   - name: avx2-vnni
     extends: avx2
@@ -81,6 +89,7 @@ variants:
     needs: [asimd]
     quick: true
     cmake: {GGML_CPU_ARM_ARCH: armv8-a}
+    least_status: emulated
     emulate: {qemu: [cortex-a53, cortex-a72]}
   - name: dotprod
     extends: armv8
@@ -88,16 +97,19 @@ variants:
     named_for: [asimddp]
     quick: true
     cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16}
+    least_status: emulated
     emulate: {qemu: neoverse-n1}
   - name: i8mm
     extends: dotprod
     needs: [i8mm]
     cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16+i8mm}
+    least_status: emulated
     emulate: {qemu: ["max,sve=off", "max,sve512=on"]}
   - name: sve
     extends: i8mm
     needs: [sve]
     cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16+i8mm+sve}
+    least_status: emulated
     emulate: &each-width {qemu: ["max,sve128=on", "max,sve256=on", "max,sve512=on"]}
     known_faults:
       - reason: llama.cpp computes Q4_K and Q6_K products wrongly with wider SVE vectors
@@ -106,6 +118,7 @@ variants:
     extends: sve
     needs: [sve2]
     cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16+i8mm+sve2}
+    least_status: emulated
     emulate: *each-width
 
 # Later variants rank higher. Native code (sm_) runs on any driver of the toolkit's major version;

@@ -148,11 +148,19 @@ def package(session: nox.Session, variant: Variant) -> None:
 
 
 @nox.session(python=False)
+def tools(session: nox.Session) -> None:
+    """Put upstream's server, CLI, bench and quantize into this run's dist/."""
+    OPTIONS.tools = True
+    session.notify("dist")
+
+
+@nox.session(python=False)
 def dist(session: nox.Session) -> None:
     """Write dist/ for the variants that this run packaged, or else for the quick set."""
 
     def release(runner: Commands, *chosen: Variant) -> None:
-        runner.release(chosen or project().select(), OPTIONS.dist, kit=OPTIONS.with_gate)
+        variants = chosen or project().select()
+        runner.release(variants, OPTIONS.dist, kit=OPTIONS.with_gate, tools=OPTIONS.tools)
 
     call(session, release, *packaged)
 
@@ -222,6 +230,13 @@ def platforms(session: nox.Session) -> None:
     """Build for Windows, musl and, with Zig, macOS, and run what can run here (long)."""
     install(session, "unit")
     session.run("pytest", "-m", "platforms", "tests/runtime/platforms", *session.posargs)
+
+
+@nox.session
+def long(session: nox.Session) -> None:
+    """The tests that build the tools, a second pin or a fork (long)."""
+    install(session, "tests")
+    session.run("pytest", "-m", "long", *session.posargs)
 
 
 @nox.session

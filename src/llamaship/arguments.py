@@ -33,6 +33,7 @@ def add_release_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dist", type=Path, metavar="DIR", help="default: dist/ by the matrix")
     text = "also write what `llamaship gate` needs on another machine"
     parser.add_argument("--with-gate", action="store_true", help=text)
+    parser.add_argument("--tools", action="store_true", help="also upstream's server and tools")
 
 
 def add_build_options(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +73,7 @@ def make_parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
         if name not in ("init", "gate", "install"):
             sub.add_argument("--matrix", type=Path, metavar="FILE", help=f"default: {MATRIX_FILE}")
-        if name in ("list", "explain"):
+        if name in ("list", "explain", "pin"):
             sub.add_argument("--json", action="store_true")
         if name in ("build", "audit", "smoke"):
             sub.add_argument("--variant", required=True)
@@ -90,7 +91,12 @@ def make_parser() -> argparse.ArgumentParser:
         if name in ("wheels", "gather"):
             text = "holds the jobs' releases and evidence, at any depth"
             sub.add_argument("--parts", type=Path, required=True, metavar="DIR", help=text)
-        if name in ("gate", "gather", "install"):
+        if name in ("publish", "yank"):
+            where = sub.add_mutually_exclusive_group(required=True)
+            where.add_argument("--to", "--site", metavar="DIR", help="a site in this folder")
+            text = "a site in this repository's Releases and Pages; needs GITHUB_TOKEN"
+            where.add_argument("--github", metavar="OWNER/NAME", help=text)
+        if name in ("gate", "gather", "install", "publish"):
             sub.add_argument(
                 "--dist", type=Path, default="dist", metavar="DIR", help="default: dist"
             )
@@ -104,7 +110,14 @@ def make_parser() -> argparse.ArgumentParser:
             sub.add_argument("--patience", type=_factor, default=1, metavar="FACTOR", help=text)
         return sub
 
-    command("init", "write a matrix, pins and recipes into the current folder")
+    init = command("init", "write a matrix, pins and recipes into the current folder")
+    init.add_argument("--name", help="of your runtime; default: llama-runtime")
+    pin = command("pin", "move the source pin, and show how the ABI changes")
+    text = "a commit, a tag, llama-cpp-python==VERSION, or llama-cpp-python for its newest"
+    pin.add_argument("target", help=text)
+    pin.add_argument("--git", metavar="URL", help="default: the pin's repository, or upstream's")
+    pin.add_argument("--report", type=Path, metavar="FILE", help="write Markdown there too")
+    pin.add_argument("--dry-run", action="store_true", help="leave the pin as it is")
     command("list", "list each platform's variants, building nothing")
     machine = command("explain", "show what a machine gets, and why").add_mutually_exclusive_group(
         required=True
@@ -123,6 +136,14 @@ def make_parser() -> argparse.ArgumentParser:
     gate.add_argument("--variant", action="append", help=text)
     gate.add_argument("--all", action="store_true", help="its CPU variants too")
     gate.add_argument("--on", action="append", choices=GPU_MACHINES, help="default: native")
+    publish = command("publish", "add a release to a site")
+    publish.add_argument("--url", help="where the site is served, for its constraints files")
+    publish.add_argument("--tag", help="of the GitHub release; default: v and the version")
+    yank = command("yank", "withdraw a release from all who do not ask for exactly that version")
+    yank.add_argument("version")
+    why = yank.add_mutually_exclusive_group()
+    why.add_argument("--reason", default="", metavar="TEXT", help="shown to those who do")
+    why.add_argument("--undo", action="store_true", help="take a yank back")
     lock = command("lock", "solve each toolchain's specs again and rewrite its pin")
     lock.add_argument("toolchains", nargs="*", metavar="TOOLCHAIN", help="default: all")
     reference = command("reference", "make the gate's reference values in pins/ anew")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from llamaship.arguments import make_parser, narrowing, repeated
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE, write_project
-from llamaship.config.project import Project, load_project, toolchain_name
+from llamaship.config.project import Project, check_release_name, load_project, toolchain_name
 from llamaship.errors import InputError, ShipError
 from llamaship.evidence import DEFAULT_MACHINES, NATIVE
 from llamaship.explain import explain_host, explain_report
@@ -43,9 +43,14 @@ def exit_status(action: Callable[[], object]) -> int:
 
 def _dispatch(options: argparse.Namespace) -> None:
     if options.command == "init":
-        for file in write_project(Path()):
+        if options.name is not None:
+            check_release_name(options.name)
+        for file in write_project(Path(), options.name):
             say(f"Wrote {file}")
-        say("Set `name` and `version` in the matrix, then run `llamaship release`.")
+        keys = "`version`" if options.name else "`name` and `version`"
+        say(f"Set {keys} in the matrix, then run `llamaship release`.")
+    elif options.command in ("pin", "publish", "yank"):
+        _distribution_command(_project(options), options)
     elif options.command == "explain":
         _explain(options)
     elif options.command == "list":
@@ -68,6 +73,20 @@ def _project(options: argparse.Namespace, *, or_built_in: bool = False) -> Proje
         say(f"There is no {MATRIX_FILE} here; this is for the built-in matrix.", stderr=True)
         return load_project(DEFAULTS / MATRIX_FILE)
     return load_project(options.matrix or Path(MATRIX_FILE))
+
+
+def _distribution_command(project: Project, options: argparse.Namespace) -> None:
+    from llamaship.pinning import move_pin
+    from llamaship.publish.commands import publish, yank
+
+    if options.command == "pin":
+        flags = {"dry_run": options.dry_run, "as_json": options.json}
+        move_pin(project, options.target, options.git, options.report, **flags)
+    elif options.command == "publish":
+        publish(project, options.dist, options.to, options.github, options.tag, options.url)
+    else:
+        reason = None if options.undo else options.reason
+        yank(project, options.version, reason, options.to, options.github)
 
 
 def _workflow_command(options: argparse.Namespace) -> None:
@@ -114,9 +133,8 @@ def _build_command(project: Project, options: argparse.Namespace) -> None:
     whole = options.command == "smoke" and options.whole
     commands = Commands(project, [*repeated(options), *["--whole"] * whole], options.base)
     if options.command == "release":
-        commands.release(
-            project.select(names, every=options.all), options.dist, kit=options.with_gate
-        )
+        chosen = project.select(names, every=options.all)
+        commands.release(chosen, options.dist, kit=options.with_gate, tools=options.tools)
     elif options.command == "audit" and options.module and known and known[0].backend == "metal":
         commands.audit(known[0], options.module)
     else:

@@ -24,6 +24,7 @@ from llamaship.smoke.real_case import MODEL_REFERENCE
 from llamaship.smoke.references import make_model_reference
 from llamaship.smoke.request import Request
 from llamaship.toolchain import solve_toolchain
+from llamaship.tools.packing import checked_tools, require_free_name
 
 
 class Commands:
@@ -74,7 +75,12 @@ class Commands:
         say(f"{variant.name}: {len(self._pipeline.package(variant))} files are ready to pack")
 
     def release(
-        self, variants: Sequence[Variant], dist: Path | None = None, *, kit: bool = False
+        self,
+        variants: Sequence[Variant],
+        dist: Path | None = None,
+        *,
+        kit: bool = False,
+        tools: bool = False,
     ) -> None:
         dist = dist or self._project.root / "dist"
         if all(variant.gpu for variant in variants):
@@ -83,6 +89,8 @@ class Commands:
         # Mistakes that would otherwise show only after the long steps.
         released_files(dist)
         share_out(self._project.matrix.wheels, variants)
+        if tools:
+            require_free_name(self._project)
         for variant in variants:
             self._pipeline.workshop.cuda_toolkit(variant)
         for variant in variants:
@@ -90,8 +98,11 @@ class Commands:
             for path in self._pipeline.adopt(variant, dist):
                 say(f"{path} is about other files or another gate, and does not count", stderr=True)
         self._stop_on_failure([self._pipeline.check(variant) for variant in variants])
-        self._publish(self._pipeline.release(variants, dist, kit=kit))
-        say(f"\nWrote {dist}/ with manifest.json and report.html")
+        checked = checked_tools(self._pipeline, variants) if tools else None
+        if checked:
+            self._stop_on_failure([checked.verdict])
+        self._publish(self._pipeline.release(variants, dist, kit=kit, tools=checked))
+        say(f"\nWrote {dist}/ with manifest.json, report.html and site/")
 
     def _stop_on_failure(self, verdicts: Sequence[Verdict], module: Path | None = None) -> Summary:
         arguments = [*self._arguments, *(["--module", str(module)] if module else [])]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from llamaship.build.components import Component, library_file, module_file
+from llamaship.build.components import Component, library_file, module_file, tools_file
 from llamaship.config.cuda import Cuda
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform
@@ -19,6 +19,7 @@ from llamaship.loader._types import (
     GpuModule,
     Module,
     Target,
+    Tools,
 )
 from llamaship.package.wheels import owner
 
@@ -114,6 +115,18 @@ def describe_module(
         "status_reason": reason,
     }
     return _file(f"cpu-{variant.name}", descriptor)
+
+
+def describe_tools(
+    project: Project, core: Component, tools: Component, status: str, reason: str
+) -> dict[str, bytes]:
+    descriptor: Tools = {
+        **_shared("tools", project, project.platform, core, tools),
+        "module": tools_file(project, project.platform),
+        "status": status,
+        "status_reason": reason,
+    }
+    return _file("tools", descriptor)
 
 
 def _shared(

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import shutil
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,13 +17,16 @@ from llamaship.descriptors import describe_core, describe_module, target
 from llamaship.errors import InputError, ShipError
 from llamaship.evidence import NATIVE, Ledger, Record, Subject, Verdict
 from llamaship.package import dist
+from llamaship.package.binding import pack_binding
 from llamaship.package.parcel import Entry, Parcel, read_record
 from llamaship.package.release import Checked, Shelf, write_release
+from llamaship.package.wheels import widest_cpu_wheel
 from llamaship.report.summary import Summary
 from llamaship.smoke.gate import Gate
 from llamaship.smoke.machines import why_not_native
 from llamaship.smoke.packaged import write_kit
 from llamaship.smoke.request import Request
+from llamaship.source import binding_source
 from llamaship.stage import contents
 from llamaship.workshop import Workshop
 
@@ -31,10 +35,10 @@ class Pipeline:
     def __init__(self, project: Project, cache: Cache, base: Parcel | None = None) -> None:
         self.project, self._cache = project, cache
         self.workshop = Workshop(project, cache, base)
-        self._ledger = Ledger(cache.root / "evidence")
+        self.ledger = Ledger(cache.root / "evidence")
         self._verdicts: dict[str, Verdict] = {}
         for record in base.records() if base else ():
-            self._ledger.add(record)
+            self.ledger.add(record)
 
     @functools.cached_property
     def gate(self) -> Gate:
@@ -59,14 +63,19 @@ class Pipeline:
             variant.cuda,
             self.workshop.cuda_toolkit(variant),
         )
-        for_core = Policy(
-            platform, self.project.core_recipes[platform.name].recipe, oldest, (), folders
-        )
         records = [
-            self._audit(self.workshop.core, None, for_core, reuse),
+            self.audit_for_oldest(self.workshop.core, None, reuse=reuse),
             self._audit(module, module.files[module_file(variant)].sha256, policy, reuse),
         ]
         return Verdict(variant.name, records, {})
+
+    def audit_for_oldest(self, part: Component, sha256: str | None, *, reuse: bool) -> Record:
+        """Of the core or, given the hash of their program, of the tools."""
+        project, platform = self.project, self.workshop.platform
+        recipe = project.tools_recipe(platform) if sha256 else project.core_recipes[platform.name]
+        needs = self.workshop.baseline.needs
+        policy = Policy(platform, recipe.recipe, needs, (), [self._cache.root])
+        return self._audit(part, sha256, policy, reuse)
 
     def audit_metal(self, variant: Variant, module: Path) -> Verdict:
         """Of a file that was built elsewhere. It adds no evidence, as there is no core for it."""
@@ -99,7 +108,7 @@ class Pipeline:
         for path in sorted(folder.glob(f"evidence/{variant.name}-smoke-*.json")):
             if not variant.gpu and f"evidence/{path.name}" in packed:
                 continue
-            record = self._ledger.add(read_record(path))
+            record = self.ledger.add(read_record(path))
             self._verdicts.pop(variant.name, None)
             if record.subject != subject:
                 stale += [path] * (record.machine == NATIVE)
@@ -137,7 +146,14 @@ class Pipeline:
             sizes=sizes or {},
         )
 
-    def release(self, variants: Sequence[Variant], folder: Path, *, kit: bool = False) -> Summary:
+    def release(
+        self,
+        variants: Sequence[Variant],
+        folder: Path,
+        *,
+        kit: bool = False,
+        tools: Checked | None = None,
+    ) -> Summary:
         """`kit` adds what `llamaship gate` needs, as does a variant that must be run elsewhere."""
         project, platform, gate = self.project, self.workshop.platform, self.gate
         checked = [Checked(self._entry(v), self.check(v), self.package(v)) for v in variants]
@@ -147,8 +163,14 @@ class Pipeline:
         def finish(new: Path) -> None:
             if kit or elsewhere:
                 write_kit(new, gate.rules, gate.flock, gate.real_model)
+            if base := self.workshop.base:
+                for wheel in base.binding_wheels():
+                    shutil.copyfile(wheel, new / wheel.name)
+            elif binding := binding_source(self.workshop.source()):
+                for cpu_wheel in widest_cpu_wheel(project.matrix.wheels, variants):
+                    pack_binding(project, binding, cpu_wheel, new)
 
-        shelf = Shelf(platform, core, checked)
+        shelf = Shelf(platform, core, checked, tools)
         return write_release(project, [shelf], folder, self._cache, finish)[0]
 
     def _entry(self, variant: Variant) -> Entry:
@@ -186,13 +208,13 @@ class Pipeline:
             module=module,
             rules=policy.digest,
         )
-        passes = [record for record in self._ledger.standing(subject) if not record.failures]
+        passes = [record for record in self.ledger.standing(subject) if not record.failures]
         if reuse and passes:
             return passes[0]
         start = time.monotonic()
         with self._cache.progress.task(f"audit {component.name}"):
             results = tuple(audit(component, core, policy))
         seconds = time.monotonic() - start
-        return self._ledger.add(
+        return self.ledger.add(
             Record(subject=subject, machine=NATIVE, cpu="", seconds=seconds, results=results)
         )

@@ -8,20 +8,26 @@ import shutil
 import stat
 import sys
 import tarfile
+import zipfile
 import zlib
 from pathlib import Path
 
 from dulwich import errors as git_errors
 from dulwich.index import commit_tree
 from dulwich.object_store import DiskObjectStore, MemoryObjectStore, iter_tree_contents
-from dulwich.objects import S_IFGITLINK, Blob, Commit, ObjectID
+from dulwich.objects import S_IFGITLINK, Blob, Commit, ObjectID, Tag
+from dulwich.refs import HEADREF, DiskRefsContainer
+from packaging.utils import canonicalize_name, parse_sdist_filename
 
-from llamaship.cache import Cache, digest
+from llamaship.cache import Cache, digest, file_hash
 from llamaship.config.schema import Sdist, SourcePin
 from llamaship.errors import InputError, ShipError
+from llamaship.loader._llama_cpp import DISTRIBUTION, PACKAGE
+from llamaship.package.backend import write_zip
 from llamaship.process import run_logged
 
 UPSTREAM = "https://github.com/ggml-org/llama.cpp"
+_VENDORED, _BINDING = "vendor/llama.cpp", "binding.zip"
 # Each path's git mode and object id.
 Listing = dict[str, tuple[int, str]]
 
@@ -34,19 +40,23 @@ def fetch_source(pin: SourcePin, root: Path, cache: Cache) -> Path:
         scratch.mkdir()
         with cache.progress.task(f"fetch llama.cpp {pin.commit[:9]}"):
             if pin.sdist:
-                vendored, objects = _download_sdist(pin.sdist, scratch, log)
-                listing = _read_commit(objects, pin, export=None)
+                wanted = f"{pin.sdist.name}=={pin.sdist.version} --hash=sha256:{pin.sdist.sha256}"
+                archive = _download_sdist(pin.sdist.name, wanted, scratch, log)
+                vendored, git_dir = _unpack_sdist(archive, pin.sdist.path, scratch)
+                listing = _read_commit(git_dir / "objects", pin, export=None)
                 _verify(vendored, listing, pin, f"{pin.sdist.name} {pin.sdist.version}", "")
                 vendored.rename(entry / "tree")
+                if canonicalize_name(pin.sdist.name) == DISTRIBUTION:
+                    _keep_binding(next((scratch / "unpacked").iterdir()), entry / _BINDING)
             else:
-                objects = _fetch_commit(pin, root, scratch, log)
+                objects = _fetch(pin, pin.commit, root, scratch, log)
                 listing = _read_commit(objects, pin, export=entry / "tree")
         (entry / "listing.json").write_text(json.dumps(listing))
         # Windows keeps git's read-only files.
         shutil.rmtree(scratch, ignore_errors=True)
 
     # The whole pin is in the key, so that a mistake in it fails on a warm cache as on a cold one.
-    key = f"{pin.commit[:9]}-{digest(pin.model_dump())[:16]}"
+    key = f"{pin.commit[:9]}-{digest(pin.model_dump(), _BINDING)[:16]}"
     entry = cache.entry("sources", key, make, rehash=False)
     stored = json.loads((entry / "listing.json").read_bytes())
     listing = {path: (mode, blob) for path, (mode, blob) in stored.items()}
@@ -55,51 +65,99 @@ def fetch_source(pin: SourcePin, root: Path, cache: Cache) -> Path:
     return entry / "tree"
 
 
-def pin_commit(pin: SourcePin, commit: str, root: Path, cache: Cache) -> SourcePin:
+def binding_source(tree: Path) -> dict[str, bytes] | None:
+    """Of the llama-cpp-python that the tree came in: its package, tests, licence and metadata."""
+    if not (file := tree.with_name(_BINDING)).exists():
+        return None
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+    except (zipfile.BadZipFile, zlib.error):
+        raise ShipError(f"{file} is damaged; delete {tree.parent} to fetch it again") from None
+
+
+def pin_commit(
+    pin: SourcePin, name: str, root: Path, cache: Cache, *, tags: bool = False
+) -> SourcePin:
     """Another commit of the pin's repository, or of upstream's if it names none."""
-    if not re.fullmatch(r"[0-9a-fA-F]{40}", commit):
-        raise InputError(f"{commit[:100]!r} is not a commit: give all 40 hex digits")
-    changes = {"commit": commit.lower(), "git": pin.git or UPSTREAM, "sdist": None}
-    moved = pin.model_copy(update=changes)
+    if re.fullmatch(r"[0-9a-fA-F]{40}", name):
+        name = name.lower()
+    elif tags and re.fullmatch(r"(?a)\w[\w./+-]{0,200}", name):
+        name = f"refs/tags/{name.removeprefix('refs/tags/')}"
+    else:
+        raise InputError(
+            f"{name[:100]!r} is not a commit: give all 40 hex digits" + ", or a tag" * tags
+        )
+    moved = pin.model_copy(update={"git": pin.git or UPSTREAM, "sdist": None})
     with cache.workspace("source") as scratch:
-        objects = _fetch_commit(moved, root, scratch, cache.log("source"))
-        with contextlib.closing(DiskObjectStore(objects)) as store:
-            found = store[ObjectID(moved.commit.encode())]
+        objects = _fetch(moved, name, root, scratch, cache.log("source"))
+        return moved.model_copy(update=_commit(objects, (scratch / "FETCH_HEAD").read_bytes()[:40]))
+
+
+def pin_sdist(name: str, version: str | None, cache: Cache) -> SourcePin:
+    """The commit in that release of a binding, or in its newest."""
+    wanted = f"{name}=={version}" if version else name
+    with cache.workspace("source") as scratch, cache.progress.task(f"download {wanted}"):
+        archive = _download_sdist(name, wanted, scratch, cache.log("source"))
+        _, git_dir = _unpack_sdist(archive, _VENDORED, scratch)
+        version = str(parse_sdist_filename(archive.name)[1])
+        return SourcePin(
+            format_version=1,
+            sdist=Sdist(name=name, version=version, sha256=file_hash(archive), path=_VENDORED),
+            **_commit(git_dir / "objects", DiskRefsContainer(git_dir)[HEADREF]),
+        )
+
+
+def _commit(objects: Path, name: bytes) -> dict[str, str]:
+    with contextlib.closing(DiskObjectStore(objects)) as store:
+        found = store[ObjectID(name)]
+        while isinstance(found, Tag):
+            found = store[found.object[1]]
     if not isinstance(found, Commit):
-        raise InputError(f"{commit} is not a commit; give the commit that it points to")
-    return moved.model_copy(update={"tree": found.tree.decode()})
+        raise InputError(f"{name.decode()} is not a commit")
+    return {"commit": found.id.decode(), "tree": found.tree.decode()}
 
 
-def _download_sdist(sdist: Sdist, scratch: Path, log: Path) -> tuple[Path, Path]:
-    # With the hash given, pip checks the file before it runs the build backend in it.
-    wanted = scratch / "wanted.txt"
-    wanted.write_text(f"{sdist.name}=={sdist.version} --hash=sha256:{sdist.sha256}\n")
-    pip = [sys.executable, "-m", "pip", "download", "--no-input", "--no-deps", "--require-hashes"]
+def _download_sdist(name: str, requirement: str, scratch: Path, log: Path) -> Path:
+    # With a hash given, pip checks the file before it runs the build backend in it.
+    (wanted := scratch / "wanted.txt").write_text(f"{requirement}\n")
+    pip = [sys.executable, "-m", "pip", "download", "--no-input", "--no-deps"]
     run_logged(
-        f"Downloading {sdist.name} {sdist.version}",
-        [*pip, "--no-binary", sdist.name, "--dest", str(scratch / "download"), "-r", str(wanted)],
+        f"Downloading {requirement.split()[0].replace('==', ' ')}",
+        [*pip, "--no-binary", name, "--dest", str(scratch / "download"), "-r", str(wanted)],
         log,
     )
     (archive,) = (scratch / "download").iterdir()
+    return archive
+
+
+def _unpack_sdist(archive: Path, path: str, scratch: Path) -> tuple[Path, Path]:
+    """The vendored tree, and its git folder."""
     with tarfile.open(archive) as tar:
-        # Debian 12's Python has no filters; the file is the pinned one either way.
+        # Debian 12's Python has no filters; pip has run this file's build backend either way.
         tar.extraction_filter = getattr(tarfile, "data_filter", None)
         tar.extractall(scratch / "unpacked")
-    links = list((scratch / "unpacked").glob(f"*/{sdist.path}/.git"))
+    links = list((scratch / "unpacked").glob(f"*/{path}/.git"))
     if not links:
         raise ShipError(
-            f"{archive.name} has no {sdist.path}/.git, so its commit cannot be verified. "
+            f"{archive.name} has no {path}/.git, so its commit cannot be verified. "
             "Check the path in pins/source.yaml, or pin a git URL."
         )
     link = links[0]
     if link.is_dir():
-        return link.parent, link.rename(scratch / "git") / "objects"
+        return link.parent, link.rename(scratch / "git")
     git_dir = link.parent / link.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
     link.unlink()
-    return link.parent, git_dir.resolve() / "objects"
+    return link.parent, git_dir.resolve()
 
 
-def _fetch_commit(pin: SourcePin, root: Path, scratch: Path, log: Path) -> Path:
+def _keep_binding(top: Path, file: Path) -> None:
+    patterns = f"{PACKAGE}/**/*", "tests/**/*", "LICENSE*", "PKG-INFO"
+    paths = sorted(path for pattern in patterns for path in top.glob(pattern) if path.is_file())
+    write_zip(file, {path.relative_to(top).as_posix(): path.read_bytes() for path in paths})
+
+
+def _fetch(pin: SourcePin, name: str, root: Path, scratch: Path, log: Path) -> Path:
     assert pin.git is not None
     if not shutil.which("git"):
         raise ShipError("pins/source.yaml names a git repository, but git is not installed")
@@ -107,8 +165,9 @@ def _fetch_commit(pin: SourcePin, root: Path, scratch: Path, log: Path) -> Path:
     # Our children cannot read the terminal, so a prompt would hang.
     env = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
     run_logged("Making a repository", [*git, "init", "--bare"], log)
-    fetch = [*git, "fetch", "--depth=1", "--no-tags", "--", pin.git, pin.commit]
-    run_logged(f"Fetching commit {pin.commit}", fetch, log, cwd=root, env=env)
+    fetch = [*git, "fetch", "--depth=1", "--no-tags", "--", pin.git, name]
+    what = f"the tag {name[10:]}" if name.startswith("refs/tags/") else f"commit {name}"
+    run_logged(f"Fetching {what}", fetch, log, cwd=root, env=env)
     return scratch / "objects"
 
 

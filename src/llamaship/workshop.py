@@ -13,12 +13,14 @@ from llamaship.build.components import (
     module_file,
     open_component,
     plan,
+    plan_tools,
 )
 from llamaship.cache import Cache
 from llamaship.config.project import Project
 from llamaship.config.variants import Variant
 from llamaship.errors import InputError
 from llamaship.package.parcel import Parcel
+from llamaship.sdk.files import completed
 from llamaship.source import fetch_source
 from llamaship.stage import write_files
 from llamaship.toolchain import install_toolchain, runs_here
@@ -35,7 +37,12 @@ class Workshop:
 
     @functools.cached_property
     def core(self) -> Component:
-        return self._build(None)
+        core = self._build(None)
+        return core if self.base else completed(core, self.project, self.source, self.cache)
+
+    @functools.cached_property
+    def tools(self) -> Component:
+        return build(plan_tools(self.project, self.platform), self.source, self.cache)
 
     @property
     def baseline(self) -> Variant:

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llamaship.build.cmake import NATIVE, CMakeBuild
@@ -19,7 +19,7 @@ from llamaship.progress import Advance
 from llamaship.toolchain import Toolchain, compiler_identity, install_toolchain
 from llamaship.toolchain.nvcc import check_toolkit, without_toolkit
 
-CORE = "core"
+CORE, TOOLS = "core", "tools"
 _HEADERS = ("include/*.h", "ggml/include/*.h", "tools/mtmd/mtmd.h", "tools/mtmd/mtmd-helper.h")
 
 
@@ -75,7 +75,9 @@ class Job:
 
     @property
     def key(self) -> str:
-        ours = folder_hashes(NATIVE, "**/*" if self.name == CORE else "*")
+        ours = folder_hashes(NATIVE, "*")
+        if part := self.wrapper.get("SHIP_PART"):
+            ours |= folder_hashes(NATIVE, f"{CORE}/*") | folder_hashes(NATIVE, f"{part}/*")
         cuda = self.cuda
         return digest(
             self.tree,
@@ -113,6 +115,8 @@ def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
         cuda = variant.cuda
         wrapper["SHIP_TARGET"] = str(recipe.recipe.target)
         wrapper["SHIP_MODULE"] = Path(module_file(variant)).stem.removeprefix("lib")
+    else:
+        wrapper["SHIP_PART"] = CORE
     return Job(
         name=variant.name if variant else CORE,
         platform=platform,
@@ -123,6 +127,22 @@ def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
         wrapper=wrapper,
         shipped=Path(module_file(variant)).name if variant else "*",
         cuda=cuda,
+    )
+
+
+def tools_file(project: Project, platform: Platform) -> str:
+    return f"lib/{project.package}-tools" + ".exe" * (platform.os == "windows")
+
+
+def plan_tools(project: Project, platform: Platform) -> Job:
+    core, recipe = plan(project, platform, None), project.tools_recipe(platform)
+    return replace(
+        core,
+        name=TOOLS,
+        recipe=recipe.recipe,
+        options=recipe.cmake,
+        wrapper={**core.wrapper, "SHIP_PART": TOOLS},
+        shipped=Path(tools_file(project, platform)).name,
     )
 
 

@@ -8,12 +8,14 @@ import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from llamaship.build.components import TOOLS
 from llamaship.cache import Cache, digest
 from llamaship.ci.plan import planned
 from llamaship.config.project import Project
 from llamaship.descriptors import with_status
 from llamaship.errors import InputError, ShipError
 from llamaship.evidence import NATIVE, Record, Verdict, standing
+from llamaship.loader._site import INDEX
 from llamaship.package.dist import MANIFEST
 from llamaship.package.parcel import Entry, Parcel, read_record
 from llamaship.package.release import Checked, Shelf, write_release
@@ -35,11 +37,19 @@ def gather(
         for variant in variants
         if (platform, variant.name) not in pile.entries
     ]
+    missing += [
+        f"the tools for {platform.name}"
+        for platform in project.matrix.platforms
+        if full and platform.tools and platform.toolchain
+        if (platform.name, TOOLS) not in pile.entries
+    ]
     if missing:
         raise ShipError(f"{parts} lacks {', '.join(missing)}; nothing was written")
     shelves = [pile.shelf(platform) for platform in pile.platforms]
 
     def finish(new: Path) -> None:
+        for wheel in next(filter(None, (p.binding_wheels() for p in pile.parcels)), ()):
+            shutil.copyfile(wheel, new / wheel.name)
         if wheels:
             _take_wheels(wheels, new)
         if kit := next((parcel for parcel in pile.parcels if POOLS in parcel.hashes), None):
@@ -55,13 +65,18 @@ class Pile:
 
     def __init__(self, project: Project, folder: Path) -> None:
         self._project, self._folder = project, folder
-        self.parcels = [Parcel(path.parent) for path in sorted(folder.rglob(MANIFEST))]
+        # A release's site has a copy of its manifest.
+        sites = {path.parent for path in folder.rglob(INDEX)}
+        manifests = [p for p in sorted(folder.rglob(MANIFEST)) if sites.isdisjoint(p.parents)]
+        self.parcels = [Parcel(path.parent) for path in manifests]
         if not self.parcels:
             raise InputError(f"there is no {MANIFEST} below {folder}")
         self.entries: dict[tuple[str, str], tuple[Entry, Parcel]] = {}
         for parcel in self.parcels:
             parcel.require_release(project.name, project.matrix.version, project.source.commit)
             for entry in parcel.manifest.variants:
+                self._check_against_matrix(entry, parcel)
+            for entry in parcel.manifest.entries:
                 self._add(entry, parcel)
         self._records = {(r.subject, r.time): r for p in self.parcels for r in p.records()}
         for path in sorted(folder.rglob("*-smoke-*.json")):
@@ -96,9 +111,11 @@ class Pile:
         binaries = {path: _hash(data) for path, data in core.items() if path.startswith("lib/")}
         if digest(binaries) != entry.core:
             raise ShipError(f"the core in {parcel.folder} is not the one that was checked")
-        return Shelf(platform, core, [self._checked(*pair) for pair in found])
+        tools = self.entries.get((name, TOOLS)) if TOOLS not in self._project.variants else None
+        checked = [self._checked(*pair) for pair in found]
+        return Shelf(platform, core, checked, tools and self._checked(*tools))
 
-    def _add(self, entry: Entry, parcel: Parcel) -> None:
+    def _check_against_matrix(self, entry: Entry, parcel: Parcel) -> None:
         label = f"{entry.variant} for {entry.platform}"
         platforms = {platform.name: platform for platform in self._project.matrix.platforms}
         if entry.platform not in platforms or entry.variant not in self._project.variants:
@@ -112,6 +129,9 @@ class Pile:
             raise ShipError(
                 f"{label} in {parcel.folder} was built with CUDA options, not as the matrix says"
             )
+
+    def _add(self, entry: Entry, parcel: Parcel) -> None:
+        label = f"{entry.variant} for {entry.platform}"
         for other, home in self.entries.values():
             if other.platform != entry.platform:
                 continue

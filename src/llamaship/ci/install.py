@@ -20,7 +20,7 @@ def install(dist: Path, folder: Path) -> dict[str, str]:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder")
     package = manifest.name.replace("-", "_")
-    entries = {entry.variant: entry for entry in manifest.variants if entry.platform == platform}
+    entries = {entry.variant: entry for entry in manifest.entries if entry.platform == platform}
     loader = parcel.verified(f"{package}-{manifest.version}-py3-none-any.whl").absolute()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:

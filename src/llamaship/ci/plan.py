@@ -59,6 +59,7 @@ def plan(project: Project, *, full: bool, gpu_runner: str = "") -> Jobs:
         apart = [v for v in variants if toolchain_name(platform, v) != platform.toolchain]
         together = [variant for variant in variants if variant not in apart]
         jobs["build"].append(_building(project, platform, name, together))
+        jobs["build"][-1]["sessions"] += ",tools" * (full and platform.tools)
         jobs["smoke"].append({"id": name, "runner": native, "which": "--all", "requires": ""})
         jobs["wheels"].append({"id": name, "platform": name, "runner": native})
         for variant in apart:

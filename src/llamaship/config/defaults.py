@@ -1,5 +1,6 @@
 """The built-in matrix, pins and recipes, and `llamaship init`."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -22,13 +23,13 @@ cmake:
 _SCOPES = {"common": "the core and every module", "core": "the core", "cpu": "every CPU module"}
 
 
-def write_project(folder: Path) -> list[Path]:
+def write_project(folder: Path, name: str | None = None) -> list[Path]:
     copies = [Path(MATRIX_FILE)] + [
         Path("pins", pin.name) for pin in sorted((DEFAULTS / "pins").iterdir())
     ]
     recipes = {
-        Path("recipes", f"{name}.yaml"): _RECIPE.format(name=name, scope=scope)
-        for name, scope in _SCOPES.items()
+        Path("recipes", f"{recipe}.yaml"): _RECIPE.format(name=recipe, scope=scope)
+        for recipe, scope in _SCOPES.items()
     }
     files = [*copies, *recipes]
     if taken := [str(file) for file in files if (folder / file).exists()]:
@@ -39,4 +40,9 @@ def write_project(folder: Path) -> list[Path]:
             (folder / file).write_text(recipes[file], encoding="utf-8")
         else:
             shutil.copyfile(DEFAULTS / file, folder / file)
+    if name:
+        text = (folder / MATRIX_FILE).read_bytes()
+        (folder / MATRIX_FILE).write_bytes(
+            re.sub(rb"(?m)^name: \S+", f"name: {name}".encode(), text)
+        )
     return files

@@ -40,6 +40,7 @@ def resolve_gpu_variants(matrix: Matrix, recipes: Recipes, document: Document) -
             emulate={},
             known_faults=(),
             ancestors=0,
+            least_status=entry.least_status,
             gpu=Gpu(entry, _cuda(entry, recipe.cmake | own, document, place), document, place),
         )
 

@@ -8,13 +8,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
+from pydantic import TypeAdapter, ValidationError
 
 from llamaship.config.cuda import Narrowing
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
 from llamaship.config.document import Document, Place, suggestion
 from llamaship.config.gpu_variants import resolve_gpu_variants
 from llamaship.config.recipes import Recipes, ResolvedRecipe, combine
-from llamaship.config.schema import Matrix, ModelPin, Platform, Recipe, SourcePin, ToolchainPin
+from llamaship.config.schema import (
+    Matrix,
+    ModelPin,
+    Name,
+    Platform,
+    Recipe,
+    SourcePin,
+    ToolchainPin,
+)
 from llamaship.config.variants import Variant, resolve_variants
 from llamaship.errors import InputError
 from llamaship.loader._host import describe_system
@@ -40,6 +49,7 @@ class Project:
     model: ModelPin
     # By platform: what its `adds` names.
     added_recipes: dict[str, ResolvedRecipe]
+    recipes: Recipes
     # Set by for_platform, with the project as it was before.
     target: Platform | None = None
     plain: "Project | None" = None
@@ -77,6 +87,9 @@ class Project:
     def buildable(self, platform: Platform) -> list[Variant]:
         variants = [*self.variants_of(platform), *self.gpu_variants_of(platform)]
         return [variant for variant in variants if toolchain_name(platform, variant)]
+
+    def tools_recipe(self, platform: Platform) -> ResolvedRecipe:
+        return combine(self.core_recipes[platform.name], self.recipes.tools())
 
     def narrow(self, narrowing: Narrowing, names: Sequence[str]) -> "Project":
         """With the CUDA variants among `names` changed for a local build."""
@@ -187,6 +200,7 @@ def load_project(path: Path) -> Project:
         variants=variants,
         core_recipes=cores,
         added_recipes=added,
+        recipes=recipes,
         toolchains=toolchains,
         source=Document(pins / "source.yaml").validate(SourcePin),
         model=Document(pins / "model.yaml").validate(ModelPin),
@@ -217,12 +231,22 @@ def _check_toolchains(matrix: Matrix, pins: dict[str, ToolchainPin], document: D
             raise document.error(place, "MSVC builds only GPU modules; the core needs MinGW")
 
 
-def _check_names(matrix: Matrix, document: Document) -> None:
-    package = matrix.name.replace("-", "_")
+def check_release_name(name: str) -> None:
+    try:
+        package = TypeAdapter(Name).validate_python(name).replace("-", "_")
+    except ValidationError as error:
+        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
     if not package.isidentifier() or keyword.iskeyword(package):
-        raise document.error(("name",), f"Python cannot import a package named {package}")
+        raise InputError(f"Python cannot import a package named {package}")
     if package in sys.stdlib_module_names or package == "llamaship":
-        raise document.error(("name",), f"another package is already named {package}")
+        raise InputError(f"another package is already named {package}")
+
+
+def _check_names(matrix: Matrix, document: Document) -> None:
+    try:
+        check_release_name(matrix.name)
+    except InputError as error:
+        raise document.error(("name",), str(error)) from None
     lists: dict[Place, list[str]] = {
         ("platforms",): [platform.name for platform in matrix.platforms],
         ("variants",): [variant.name for variant in matrix.variants],

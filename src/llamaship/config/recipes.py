@@ -65,6 +65,9 @@ class Recipes:
             raise document.error(place, self._missing(name))
         return self._resolve(path, ())[0]
 
+    def tools(self) -> ResolvedRecipe:
+        return self._resolve(self._own.get("tools") or self._built_in["tools"], ())[0]
+
     def _missing(self, name: str) -> str:
         hint = suggestion(name, self._own | self._built_in)
         return f"there is no recipe {name!r}, in recipes/ or built in{hint}"

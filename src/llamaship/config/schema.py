@@ -96,6 +96,7 @@ Dotted = Annotated[str, _like(r"(?a)\d{1,3}\.\d{1,3}", "a version of two numbers
 Arch = Literal["x86_64", "aarch64"]
 Emulator = Literal["qemu", "sde", "bochs"]
 CpuModel = Annotated[str, _like(r"\w[\w.,+=-]*", "a CPU model")]
+LeastStatus = Literal["unverified", "emulated", "passed"]
 Compiler = Literal["gcc", "zig", "apple", "msvc"]
 
 # The machine that each of conda's folders is for.
@@ -150,6 +151,8 @@ class Platform(Section):
     without: tuple[Name, ...] = ()
     # The label of a GitHub runner that runs it natively, if not the usual one.
     runner: Word | None = None
+    # Whether a full release has upstream's tools for it.
+    tools: bool = False
 
     @property
     def system(self) -> str:
@@ -177,6 +180,7 @@ class VariantEntry(Section):
     cmake: dict[Option, Value] = {}
     emulate: dict[Emulator, Annotated[tuple[CpuModel, ...], BeforeValidator(_listed)]] | None = None
     known_faults: tuple[KnownFault, ...] = ()
+    least_status: LeastStatus = "unverified"
 
 
 class CudaSection(Section):
@@ -201,6 +205,7 @@ class GpuVariantEntry(Section):
     lavapipe: Name | None = None
     # By a pattern of the gate's cases: why this backend cannot get them right.
     known_limits: dict[Text, Text] = {}
+    least_status: LeastStatus = "unverified"
 
 
 class Wheel(Section):

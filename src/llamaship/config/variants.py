@@ -42,6 +42,7 @@ class Variant:
     emulate: Mapping[Emulator, tuple[str, ...]]
     known_faults: tuple[KnownFault, ...]
     ancestors: int
+    least_status: str
     gpu: Gpu | None = None
     # Of the platform that it is being built for.
     os: str = "linux"
@@ -150,6 +151,7 @@ def _resolve(
         own_cmake=parent.own_cmake.new_child(own_cmake) if parent else ChainMap(own_cmake),
         emulate=entry.emulate if entry.emulate is not None else twin.emulate if twin else {},
         known_faults=(parent.known_faults if parent else ()) + entry.known_faults,
+        least_status=entry.least_status,
         ancestors=parent.ancestors + 1 if parent else 0,
     )
 

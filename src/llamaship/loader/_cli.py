@@ -1,46 +1,94 @@
-"""The command line: doctor and selftest."""
+"""What each command does and prints."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import io
 import json
+import os
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 
 from . import _verdicts
+from ._arguments import parse
+from ._check_binding import check_binding
 from ._doctor import diagnose
-from ._errors import LoadError
+from ._download import Store, printable, say
+from ._errors import LlamaRuntimeError, LoadError, UsageError
+from ._fetch import Wish, fetch
 from ._gpu import Gpus
-from ._installation import Installation, forced
+from ._installation import PREFIX, Installation, cache_folder, forced
 from ._release import NAME, VERSION
 from ._runtime import why_none
+from ._site import Site
+from ._tools import run_tool
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(NAME, description="Inspect the installed llama.cpp runtime.")
-    parser.add_argument("--version", action="version", version=f"{NAME} {VERSION}")
-    commands = parser.add_subparsers(dest="command", required=True)
-    doctor = commands.add_parser("doctor", help="show what is chosen on this machine, and why")
-    doctor.add_argument("--json", action="store_true", help="every input of the choice")
-    selftest = commands.add_parser("selftest", help="check the best variants' output here")
-    selftest.add_argument("--reset", action="store_true", help="forget all verdicts instead")
-    options = parser.parse_args(arguments)
+    options = parse(sys.argv[1:] if arguments is None else list(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        if options.command == "doctor":
-            return _doctor(options.json)
-        if options.reset:
-            print(f"Verdicts forgotten: {_verdicts.forget()}")
-            return 0
-        return _selftest()
-    except (LoadError, OSError) as error:
-        print(f"{NAME}: {error}", file=sys.stderr)
-        return 1
+        return _dispatch(options)
+    except (LlamaRuntimeError, OSError) as error:
+        say(f"{NAME}: {error}")
+        return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130
+
+
+def _dispatch(options: argparse.Namespace) -> int:
+    if options.command == "doctor":
+        return _doctor(options.json)
+    if options.command == "run":
+        return run_tool(options.tool, options.arguments)
+    if options.command == "selftest" and options.reset:
+        print(f"Verdicts forgotten: {_verdicts.forget()}")
+        return 0
+    if options.command == "selftest":
+        return _selftest()
+    if options.site is None:
+        return _check_binding(options, None)
+    with contextlib.ExitStack() as stack:
+        folder = options.cache or cache_folder("downloads")
+        folder = os.path.expanduser(folder or stack.enter_context(tempfile.TemporaryDirectory()))
+        site = Site(options.site, Store(folder, offline=options.offline))
+        return (_fetch if options.command == "fetch" else _check_binding)(options, site)
+
+
+def _fetch(options: argparse.Namespace, site: Site) -> int:
+    done = fetch(site, Wish(*(getattr(options, name) for name in Wish._fields)), options.to)
+    if options.json:
+        print(json.dumps(done, indent=2))
+        return 0
+    parts = ", ".join(part.removeprefix("cpu-").removeprefix("gpu-") for part in done["parts"])
+    lines = (
+        f"{NAME} {done['version']} for {done['platform']}, of llama.cpp {done['commit'][:9]}",
+        f"Parts: {parts}",
+        f"Manifest SHA-256: {done['manifest_sha256']}",
+        f"To use it from Python, set {PREFIX}_DIR to {done['dir']}",
+    )
+    print(printable("\n".join(lines)))
+    return 0
+
+
+def _check_binding(options: argparse.Namespace, site: Site | None) -> int:
+    report = check_binding(options.module, site)
+    if options.json:
+        print(json.dumps(report, indent=2))
+        return 1 if report["differences"] else 0
+    lines = [f"differs: {name} {how}" for name, how in report["differences"].items()]
+    lines += [f"note: {name} {how}" for name, how in report["notes"].items()]
+    counts = ", ".join(f"{report[key]} {key}" for key in ("functions", "structs", "constants"))
+    verdict = "does not fit" if report["differences"] else "fits"
+    lines.append(
+        f"{report['module']} {verdict} llama.cpp {report['commit'][:9]}; compared {counts}"
+    )
+    print(printable("\n".join(filter(None, [*lines, report["advice"]]))))
+    return 1 if report["differences"] else 0
 
 
 def _doctor(as_json: bool) -> int:

@@ -18,5 +18,13 @@ class InferenceError(LlamaRuntimeError):
     """A model could not do what was asked of it."""
 
 
+class FetchError(LlamaRuntimeError):
+    """A runtime could not be fetched. Only the command line sees this and the next."""
+
+
+class UsageError(LlamaRuntimeError):
+    """An argument is wrong."""
+
+
 class FallbackWarning(RuntimeWarning):
     """A GPU goes unused, or the best variant did not work, so something slower is in use."""

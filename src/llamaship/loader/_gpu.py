@@ -123,9 +123,9 @@ class Gpus:
         for library in libraries(self.survey, module):
             ctypes.CDLL(library)
         ctypes.CDLL(path, mode)
-        devices, variables = _selection(module, cards)
+        devices, variables = selection(module, cards)
         # These stay: ggml reads them when a device is first used.
-        os.environ.update(_workarounds(cards))
+        os.environ.update(workarounds(cards))
         with _environment(variables):
             indices = (ctypes.c_int32 * len(devices))(*devices)
             status = shim.lrt_load_gpu_module(
@@ -148,8 +148,8 @@ def libraries(survey: Survey, module: GpuModule, first: Sequence[str] = ()) -> l
 
 def opening(module: GpuModule, card: Card, files: Sequence[str]) -> list[bytes]:
     """The runner's steps that load the last of the files, the module, for that card alone."""
-    (device,), variables = _selection(module, [card])
-    variables |= _workarounds([card])
+    (device,), variables = selection(module, [card])
+    variables |= workarounds([card])
     return [
         *(step("variable", f"{name}={value}") for name, value in variables.items()),
         *(step("library", path) for path in files[:-1]),
@@ -157,7 +157,7 @@ def opening(module: GpuModule, card: Card, files: Sequence[str]) -> list[bytes]:
     ]
 
 
-def _selection(module: GpuModule, cards: Sequence[Card]) -> tuple[list[int], dict[str, str]]:
+def selection(module: GpuModule, cards: Sequence[Card]) -> tuple[list[int], dict[str, str]]:
     """The module's own indices of the cards, and what it must find in the environment."""
     if module["backend"] == "vulkan":
         visible = ",".join(str(card["vulkan_index"]) for card in cards)
@@ -165,7 +165,7 @@ def _selection(module: GpuModule, cards: Sequence[Card]) -> tuple[list[int], dic
     return [card.get("cuda_index", 0) for card in cards], {}
 
 
-def _workarounds(cards: Sequence[Card]) -> dict[str, str]:
+def workarounds(cards: Sequence[Card]) -> dict[str, str]:
     """lavapipe mishandles a barrier that only some subgroups reach (llama.cpp pull request 20294),
     so its cooperative matrices give wrong products in batches of 17 to 31."""
     software = any(card.get("kind") == "software" for card in cards)

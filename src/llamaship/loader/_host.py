@@ -22,7 +22,7 @@ _EXTENDED = 0x8000_0000
 _ANY, _YMM, _ZMM, _TILES = 0, 0b110, 0b1110_0110, 0b11 << 17
 
 # (leaf, subleaf, register, state): each flag's bit
-_X86: dict[tuple[int, int, int, int], dict[str, int]] = {
+X86: dict[tuple[int, int, int, int], dict[str, int]] = {
     (1, 0, _EDX, _ANY): {"sse": 25, "sse2": 26},
     (1, 0, _ECX, _ANY): {
         "pni": 0,
@@ -61,7 +61,7 @@ _X86: dict[tuple[int, int, int, int], dict[str, int]] = {
     (_EXTENDED + 1, 0, _ECX, _ANY): {"abm": 5, "sse4a": 6},
 }
 # Each flag's bit in Linux's AT_HWCAP, and in AT_HWCAP2.
-_HWCAP = {
+HWCAP = {
     "fp": 0,
     "asimd": 1,
     "atomics": 8,
@@ -72,9 +72,9 @@ _HWCAP = {
     "sve": 22,
     "asimdfhm": 23,
 }
-_HWCAP2 = {"sve2": 1, "svei8mm": 9, "svebf16": 12, "i8mm": 13, "bf16": 14, "sme": 23, "sme2": 37}
+HWCAP2 = {"sve2": 1, "svei8mm": 9, "svebf16": 12, "i8mm": 13, "bf16": 14, "sme": 23, "sme2": 37}
 # Each flag's FEAT_ name in macOS's sysctl.
-_APPLE = {
+APPLE = {
     "atomics": "LSE",
     "fphp": "FP16",
     "asimdhp": "FP16",
@@ -86,11 +86,12 @@ _APPLE = {
     "sme": "SME",
     "sme2": "SME2",
 }
+APPLE_PREFIX, EVERY_MAC = "hw.optional.arm.FEAT_", ("fp", "asimd")
 
 X86_LEAVES = ((0, 0), (1, 0), (7, 0), (7, 1), *((_EXTENDED + n, 0) for n in range(5)))
 KNOWN_FLAGS = {
-    "x86_64": frozenset(flag for bits in _X86.values() for flag in bits),
-    "aarch64": frozenset([*_HWCAP, *_HWCAP2]),
+    "x86_64": frozenset(flag for bits in X86.values() for flag in bits),
+    "aarch64": frozenset([*HWCAP, *HWCAP2]),
 }
 
 
@@ -98,7 +99,7 @@ def x86_flags(cpuid: Cpuid, xcr0: int, request_amx: Callable[[], bool]) -> list[
     highest = {base: cpuid(base, 0)[_EAX] for base in (0, _EXTENDED)}
     seen: dict[tuple[int, int], tuple[int, ...]] = {}
     flags = []
-    for (leaf, subleaf, register, state), bits in _X86.items():
+    for (leaf, subleaf, register, state), bits in X86.items():
         # Past its last leaf, an Intel CPU answers with another leaf's data.
         if leaf > highest[leaf & _EXTENDED] or (subleaf and subleaf > seen[leaf, 0][_EAX]):
             continue
@@ -119,8 +120,8 @@ def x86_host(cpuid: Cpuid, xcr0: int, request_amx: Callable[[], bool]) -> Host:
 
 
 def arm_host(hwcap: int, hwcap2: int, sve_bits: int) -> Host:
-    flags = [flag for flag, bit in _HWCAP.items() if hwcap >> bit & 1]
-    flags += [flag for flag, bit in _HWCAP2.items() if hwcap2 >> bit & 1]
+    flags = [flag for flag, bit in HWCAP.items() if hwcap >> bit & 1]
+    flags += [flag for flag, bit in HWCAP2.items() if hwcap2 >> bit & 1]
     # Linux gives an arm64 CPU no name.
     model = f"arm64 ({hwcap:#x} {hwcap2:#x})" + (
         f" with SVE of {sve_bits} bits" if sve_bits else ""
@@ -173,9 +174,9 @@ def ask_probe(probe: ctypes.CDLL) -> Host:
     if not hasattr(probe, "lrt_sysctl"):
         return x86_host(cpuid, probe.lrt_xcr0(), probe.lrt_request_amx)
     if not hasattr(probe, "lrt_cpuid"):
-        flags = [f for f, name in _APPLE.items() if sysctl(f"hw.optional.arm.FEAT_{name}")]
+        flags = [f for f, name in APPLE.items() if sysctl(APPLE_PREFIX + name)]
         model = sysctl("machdep.cpu.brand_string").decode(errors="replace")
-        return {"cpu_model": model, "cpu_flags": ["fp", "asimd", *flags]}
+        return {"cpu_model": model, "cpu_flags": [*EVERY_MAC, *flags]}
     # macOS enables AVX-512 for a thread when it first uses it, so XCR0 does not show it yet.
     xcr0 = probe.lrt_xcr0() | (_ZMM if sysctl("hw.optional.avx512f") else 0)
     host = x86_host(cpuid, xcr0, lambda: False)

@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ._types import Core, GpuModule, Module
+    from ._types import Core, GpuModule, Module, Tools
 
 PREFIX = NAME.upper().replace("-", "_")
 FORMAT_VERSION = 1
@@ -23,6 +23,7 @@ FORMAT_VERSION = 1
 _SHARED_KEYS = {"version": str, "commit": str, "core": str, "os": str, "arch": str, "files": dict}
 _KEYS: dict[object, dict[str, type]] = {
     "core": {**_SHARED_KEYS, "roles": dict},
+    "tools": {**_SHARED_KEYS, "module": str},
     "cpu": {
         **_SHARED_KEYS,
         "name": str,
@@ -49,14 +50,18 @@ def forced(name: str) -> str | None:
     return (setting(name) or "").lower() or None
 
 
-def verdict_folder() -> str | None:
+def cache_folder(purpose: str) -> str | None:
     """None when there is no home: a relative path would lead into the current directory."""
     usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA", "")}
     home = os.path.expanduser(usual.get(sys.platform, "~/.cache"))
     for base in (os.environ.get("XDG_CACHE_HOME", ""), home):
         if os.path.isabs(base):
-            return os.path.join(base, NAME, "selftest")
+            return os.path.join(base, NAME, purpose)
     return None
+
+
+def verdict_folder() -> str | None:
+    return cache_folder("selftest")
 
 
 def suspicion_file(variant: str) -> str:
@@ -72,6 +77,7 @@ class Installation:
         self.root = os.path.abspath(os.path.expanduser(root))
         self.modules: dict[str, Module] = {}
         self.gpu_modules: dict[str, GpuModule] = {}
+        self.tools: Tools | None = None
         self.broken: dict[str, str] = {}
         self.core = self._read_descriptors()
         self.gpu_offers = self.core.get("gpu_offers", [])
@@ -105,6 +111,8 @@ class Installation:
                     self.modules[descriptor["name"]] = descriptor
                 elif descriptor["kind"] == "gpu":
                     self.gpu_modules[descriptor["name"]] = descriptor
+                elif descriptor["kind"] == "tools":
+                    self.tools = descriptor
         if core:
             return core
         if setting("DIR"):

@@ -11,6 +11,10 @@ from ._gpu_signs import nvidia_release, signs_or_driver
 from ._installation import PREFIX, Installation, forced, suspicion_file
 from ._release import NAME
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._gpu import Gpus
+
 _DEEPBIND: int = getattr(os, "RTLD_DEEPBIND", 0)
 _lock = _thread.allocate_lock()
 _loaded: Runtime | None = None
@@ -19,7 +23,7 @@ _loaded: Runtime | None = None
 class Runtime:
     """The llama.cpp of this process."""
 
-    __slots__ = ("_shim", "commit", "cpu", "gpu", "gpu_devices", "lib_dir")
+    __slots__ = ("_gpus", "_shim", "commit", "cpu", "gpu", "gpu_devices", "lib_dir")
 
     def __init__(self, installation: Installation, cpu: str, shim: ctypes.CDLL) -> None:
         self.cpu = cpu
@@ -28,6 +32,7 @@ class Runtime:
         self.lib_dir = installation.path("lib")
         self.commit = installation.core["commit"]
         self._shim = shim
+        self._gpus: Gpus | None = None
 
     def __repr__(self) -> str:
         return f"<{NAME} cpu={self.cpu} gpu={self.gpu} commit={self.commit[:9]}>"
@@ -71,7 +76,7 @@ def _load_gpu(installation: Installation, runtime: Runtime) -> str | None:
         return None
     from ._gpu import Gpus
 
-    gpus = Gpus(installation)
+    gpus = runtime._gpus = Gpus(installation)
     choice = gpus.load(runtime._shim, runtime.cpu, binding_mode())
     runtime.gpu = choice.gpu
     runtime.gpu_devices = tuple(card["name"] for card in gpus.cards(choice))

@@ -6,10 +6,10 @@ import contextlib
 import hashlib
 import json
 import os
-import sys
 import time
 
 from ._installation import Installation, suspicion_file, verdict_folder
+from ._locking import take
 from ._release import NAME
 from ._selftest import TIME_LIMIT, Verdict, run_selftest
 
@@ -101,22 +101,6 @@ def _turn(path: str | None, longest_wait: float) -> Iterator[None]:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
                 lock = stack.enter_context(open(f"{path}.lock", "ab"))
                 deadline = time.monotonic() + longest_wait
-                while time.monotonic() < deadline and not _take(lock.fileno()):
+                while time.monotonic() < deadline and not take(lock.fileno()):
                     time.sleep(0.05)
         yield
-
-
-def _take(file: int) -> bool:
-    """The lock lasts until the file is closed."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(file, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True

@@ -2,7 +2,8 @@
 # SHIP_PACKAGE    import name of the release; prefix of every private library name
 # SHIP_COMMIT     the pinned commit
 # SHIP_SYSTEM     glibc, musl, windows or macos: the file beside this one that says how to link
-# SHIP_TARGET     upstream's target for a module; unset for the core
+# SHIP_PART       core or tools, the folder beside this file; unset for a module
+# SHIP_TARGET     upstream's target for a module
 # SHIP_MODULE     that module's file name, without "lib" and suffix
 cmake_minimum_required(VERSION 3.28)
 project(llamaship C CXX ASM)
@@ -68,5 +69,5 @@ if(DEFINED SHIP_TARGET)
                                 PROPERTIES COMPILE_DEFINITIONS "LRT_COMMIT=\"${SHIP_COMMIT}\"")
     add_custom_target(ship-all DEPENDS ${SHIP_TARGET})
 else()
-    add_subdirectory(core)
+    add_subdirectory(${SHIP_PART})
 endif()

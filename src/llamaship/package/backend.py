@@ -61,8 +61,13 @@ def pack(source: Path, destination: Path) -> Path:
     info = {"METADATA": bytes(metadata.as_rfc822()), f"sboms/{SBOM}": (source / SBOM).read_bytes()}
     info |= {f"licenses/{name}": (source / name).read_bytes() for name in _licenses(metadata)}
     if metadata.scripts:
-        lines = [f"{name} = {function}\n" for name, function in metadata.scripts.items()]
-        info["entry_points.txt"] = "".join(["[console_scripts]\n", *lines]).encode()
+        info["entry_points.txt"] = "".join(
+            f"[{group}]\n" + "".join(f"{name} = {function}\n" for name, function in points.items())
+            for group, points in {
+                "console_scripts": metadata.scripts,
+                **metadata.entrypoints,
+            }.items()
+        ).encode()
     path = destination / f"{_stem(metadata)}-py3-none-{platform_tag}.whl"
     write_wheel(path, files, info)
     return path

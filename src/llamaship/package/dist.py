@@ -10,7 +10,7 @@ from llamaship.cache import digest, folder_hashes, locked, write_atomically
 from llamaship.errors import InputError
 from llamaship.progress import Progress
 
-MANIFEST = "manifest.json"
+MANIFEST, SITE = "manifest.json", "site"
 FORMAT_VERSION = 1
 # While files are being swapped, lists all that a release has put or may have put there.
 _UNFINISHED = ".unfinished.json"
@@ -39,7 +39,10 @@ def released_files(dist: Path) -> set[str]:
 def replacing(
     dist: Path, about: Mapping[str, object], locks: Path, progress: Progress
 ) -> Iterator[Path]:
-    """Yields an empty folder to fill, inside dist/ because that may be a mount point."""
+    """Yields an empty folder to fill, inside dist/ because that may be a mount point.
+
+    `about` goes into the manifest as it is afterwards.
+    """
     new = dist / ".new"
     with locked(locks / f"{digest(str(dist.resolve()))[:16]}.lock", progress, f"{dist.name}/"):
         old = released_files(dist)

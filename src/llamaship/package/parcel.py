@@ -5,19 +5,22 @@ import json
 import tarfile
 import zlib
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from llamaship.build.components import TOOLS
 from llamaship.cache import file_hash
 from llamaship.config.document import read_limited
+from llamaship.config.schema import Name, ObjectId, Pep440
 from llamaship.errors import InputError, ShipError
 from llamaship.evidence import Record, Subject
+from llamaship.package.binding import WHEEL_PREFIX
 from llamaship.package.dist import MANIFEST, archive_name
 
 
 class _File(BaseModel):
-    name: str
+    name: Annotated[str, Field(pattern=r"^(\w[\w.+!-]*/)*\w[\w.+!-]*$")]
     sha256: str
 
 
@@ -39,6 +42,8 @@ class Entry(BaseModel):
 
     @property
     def part(self) -> str:
+        if self.backend == TOOLS:
+            return TOOLS
         return f"{'cpu' if self.backend == 'cpu' else 'gpu'}-{self.variant}"
 
     @property
@@ -55,11 +60,16 @@ class Entry(BaseModel):
 
 class Manifest(BaseModel):
     format_version: Literal[1]
-    name: str
-    version: str
-    commit: str
+    name: Name
+    version: Pep440
+    commit: ObjectId
     variants: list[Entry] = Field(min_length=1)
+    tools: list[Entry] = []
     files: list[_File]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [*self.variants, *self.tools]
 
 
 class Parcel:
@@ -103,6 +113,9 @@ class Parcel:
         }:
             raise ShipError(f"{archive} does not hold the files that were checked")
         return files
+
+    def binding_wheels(self) -> list[Path]:
+        return [self.verified(name) for name in self.hashes if name.startswith(WHEEL_PREFIX)]
 
     def records(self) -> list[Record]:
         names = [name for name in self.hashes if name.startswith("evidence/")]

@@ -8,10 +8,16 @@ from pathlib import Path
 from llamaship.cache import Cache
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform
+from llamaship.errors import ShipError
 from llamaship.evidence import Verdict, evidence_file
+from llamaship.loader._llama_cpp import ABI
 from llamaship.package import backend, dist
-from llamaship.package.parcel import Entry
+from llamaship.package.parcel import Entry, Parcel
+from llamaship.package.parts import describe_part
 from llamaship.package.wheels import Files, wheel_sources
+from llamaship.publish.bundle import bundled
+from llamaship.publish.folder import Folder
+from llamaship.publish.site import publish
 from llamaship.report.files import write_reports
 from llamaship.report.summary import Summary
 from llamaship.stage import write_files
@@ -33,10 +39,16 @@ class Shelf:
     platform: Platform
     core: Files
     variants: Sequence[Checked]
+    tools: Checked | None = None
+
+    @property
+    def checked(self) -> list[Checked]:
+        return [*self.variants, *filter(None, [self.tools])]
 
     def sources(self, project: Project) -> dict[str, Files]:
         modules = {checked.entry.variant: checked.files for checked in self.variants}
-        return wheel_sources(project, self.platform, self.core, modules)
+        tools = self.tools.files if self.tools else None
+        return wheel_sources(project, self.platform, self.core, modules, tools)
 
 
 def make_wheels(sources: Mapping[str, Files], folder: Path) -> list[Path]:
@@ -58,22 +70,26 @@ def write_release(
     """`finish` may add to the new folder, or refuse it."""
     name, version, source = project.name, project.matrix.version, project.source
     entries = [_describe(checked) for shelf in shelves for checked in shelf.variants]
-    about = {"name": name, "version": version, "commit": source.commit, "tree": source.tree}
+    about: dict[str, object] = {"name": name, "version": version, "variants": entries}
+    about |= {"commit": source.commit, "tree": source.tree}
+    about["tools"] = [_describe(shelf.tools) for shelf in shelves if shelf.tools]
+    about["parts"] = described = list[object]()
     summaries = []
     with (
-        dist.replacing(
-            folder, {**about, "variants": entries}, cache.root / "locks", cache.progress
-        ) as new,
+        dist.replacing(folder, about, cache.root / "locks", cache.progress) as new,
         cache.progress.task(f"package {name} {version}"),
     ):
         (new / "archives").mkdir()
         for shelf in shelves:
             packed, platform = make_wheels(shelf.sources(project), new), shelf.platform.name
-            parts = {"core": shelf.core} | {c.entry.part: c.files for c in shelf.variants}
+            parts = {"core": shelf.core} | {c.entry.part: c.files for c in shelf.checked}
             for part, tree in parts.items():
-                packed.append(new / dist.archive_name(name, version, platform, part))
+                packed.append(new / (archive := dist.archive_name(name, version, platform, part)))
                 backend.write_tar(packed[-1], tree)
-            verdicts = [checked.verdict for checked in shelf.variants]
+                described.append(describe_part(new, archive, platform, part, tree))
+            if ABI in shelf.core:
+                write_files(new, {f"abi/{platform}.json": shelf.core[ABI]})
+            verdicts = [checked.verdict for checked in shelf.checked]
             sizes = {path.name: path.stat().st_size for path in packed}
             summaries.append(
                 summary := Summary(name, version, platform, source.commit, verdicts, sizes)
@@ -83,6 +99,11 @@ def write_release(
                 new, {evidence_file(r): r.model_dump_json().encode() for r in summary.records}
             )
         finish(new)
+    with bundled(Parcel(folder)) as bundle:
+        try:
+            publish(bundle, Folder(folder / dist.SITE, cache.progress), draft=True)
+        except ShipError as error:
+            cache.progress.note(f"{folder / dist.SITE} is left as it is: {error}")
     return summaries
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import tomli_w
 
 from llamaship import loader
+from llamaship.build.components import TOOLS
 from llamaship.config.defaults import DEFAULTS
 from llamaship.config.project import Project, toolchain_name
 from llamaship.config.schema import Platform, ToolchainPin, Wheel
@@ -22,6 +23,14 @@ from llamaship.toolchain.nvcc import without_toolkit
 Files = Mapping[str, bytes]
 
 _BACKEND = ("__init__.py", "errors.py", "package/__init__.py", "package/backend.py")
+# For PyInstaller. Libraries are taken as data, so that they keep their folder and their hashes.
+_HOOK = """\
+from PyInstaller.utils.hooks import collect_data_files
+
+datas = collect_data_files(
+    "{package}", include_py_files=True, includes=["components", "lib", "licenses", "share"]
+)
+"""
 
 
 @dataclass(frozen=True)
@@ -92,11 +101,25 @@ def loader_files(project: Project) -> dict[str, bytes]:
         path.name: path.read_bytes() for path in [*sorted(folder.glob("*.py")), folder / "py.typed"]
     }
     release = f"NAME = {project.name!r}\nVERSION = {project.matrix.version!r}\n"
-    return files | {"_release.py": release.encode()}
+    hook = _HOOK.format(package=project.package)
+    return files | {
+        "_release.py": release.encode(),
+        f"_hooks/hook-{project.package}.py": hook.encode(),
+    }
+
+
+def extras(project: Project) -> list[str]:
+    """Also those that were not packed: pip only warns of an unknown extra, and installs nothing.
+    The loader's wheel is then the same for every platform, too."""
+    return list(dict.fromkeys([*(wheel.name for wheel in project.matrix.wheels), TOOLS]))
 
 
 def wheel_sources(
-    project: Project, platform: Platform, core: Files, modules: Mapping[str, Files]
+    project: Project,
+    platform: Platform,
+    core: Files,
+    modules: Mapping[str, Files],
+    tools: Files | None = None,
 ) -> dict[str, Files]:
     """The backend's source folder for each distribution."""
     name, release = project.name, project.matrix.version
@@ -124,9 +147,10 @@ def wheel_sources(
             {
                 "name": name,
                 "description": "Loads the build of llama.cpp that suits this machine",
-                # Also those that were not packed: pip only warns of an unknown extra, and installs
-                # nothing. The loader's wheel is then the same for every platform, too.
-                "optional-dependencies": {wheel.name: exactly(wheel.name) for wheel in wheels},
+                "optional-dependencies": {extra: exactly(extra) for extra in extras(project)},
+                "entry-points": {
+                    "pyinstaller40": {"hook-dirs": f"{project.package}._freezing:hook_folders"}
+                },
                 "scripts": {name: f"{project.package}._cli:main"},
             },
         ),
@@ -144,7 +168,7 @@ def wheel_sources(
     for wheel, share in shares.items():
         own, kind, requires = [project.variants[v] for v in share.variants], "CPU", share.requires
         if wheel in gpu_wheels:
-            kind, requires = "GPU", [*requires, *_widest_cpu_wheel(wheels, variants)]
+            kind, requires = "GPU", [*requires, *widest_cpu_wheel(wheels, variants)]
         narrowed = any(variant.cuda and variant.cuda.narrowed for variant in own)
         others = [text for variant in own if variant.gpu for text in variant.gpu.entry.requires]
         needs = [variant.on(platform) for variant in own]
@@ -158,6 +182,17 @@ def wheel_sources(
                 "dependencies": exactly("core", *requires) + others,
             },
         )
+    if tools:
+        sources[f"{name}-{TOOLS}"] = _source(
+            project,
+            build(platform, TOOLS, [None]),
+            tools,
+            {
+                "name": f"{name}-{TOOLS}",
+                "description": f"The server, CLI, bench and quantize of llama.cpp {commit}",
+                "dependencies": exactly("core", *widest_cpu_wheel(wheels, variants)),
+            },
+        )
     return sources
 
 
@@ -168,7 +203,7 @@ def _toolchain(
     return without_toolkit(pin) if pin and variant and variant.cuda and variant.cuda.folder else pin
 
 
-def _widest_cpu_wheel(wheels: Sequence[Wheel], variants: Sequence[Variant]) -> list[str]:
+def widest_cpu_wheel(wheels: Sequence[Wheel], variants: Sequence[Variant]) -> list[str]:
     """A GPU module needs a CPU module beside it, on whichever CPU the user has."""
     counts = Counter(w.name for v in variants if not v.gpu for w in _takers(wheels, v))
     return [name for name, _ in counts.most_common(1)]

@@ -34,6 +34,8 @@ class Summary:
     def repeat(self, record: Record, result: Result) -> str:
         """The command that repeats one check."""
         subject = record.subject
+        if subject.variant == "tools":
+            return shlex.join(["llamaship", "release", "--tools", *self.arguments])
         variant = subject.variant if subject.module else self.verdicts[0].variant
         words = ["audit" if subject.check == "audit" else self.gate, "--variant", variant]
         if subject.check == "smoke":

@@ -54,6 +54,15 @@ LRT_API const char *lrt_commit(void);
 LRT_API const char *lrt_last_error(void);
 /* NULL, the default, discards llama.cpp's log. */
 LRT_API void lrt_set_log_callback(lrt_log_callback callback, void *user);
+/* Loads the best CPU module beside this library that the CPU and the OS can run, as the Python
+ * loader would, or the one that LLAMA_RUNTIME_CPU names (the prefix follows the release's name).
+ * It runs no self-test, so a module that is `unverified` is loaded only if it is named there.
+ * Does nothing if a CPU module is loaded already. Since ABI version 3, as are the next two. */
+LRT_API int32_t lrt_load_cpu(void);
+/* The variant that lrt_load_cpu loaded, or "". */
+LRT_API const char *lrt_cpu_variant(void);
+/* A line for each installed variant that it could not use: the name, a space, and the reason. */
+LRT_API const char *lrt_cpu_rejections(void);
 /* Registers a backend module by absolute path. The caller makes sure that the CPU can run it. */
 LRT_API int32_t lrt_load_module(const char *path);
 /* The same for a GPU module, after a CPU module, with only those of its devices whose indices are

@@ -50,7 +50,7 @@ static void on_log(enum ggml_log_level level, const char *text, void *unused) {
     if (callback) callback(last_level, text, user);
 }
 
-int32_t lrt_abi_version(void) { return 2; }
+int32_t lrt_abi_version(void) { return 3; }
 const char *lrt_commit(void) { return LRT_COMMIT; }
 const char *lrt_last_error(void) { return last_error; }
 
@@ -129,5 +129,5 @@ int32_t lrt_load_gpu_module(const char *path, const int32_t *devices, int64_t co
 
 int32_t check_cpu_module(void) {
     if (ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)) return LRT_OK;
-    return fail(LRT_MODULE_FAILED, "no CPU module is loaded; call lrt_load_module first");
+    return fail(LRT_MODULE_FAILED, "no CPU module is loaded; call lrt_load_cpu first");
 }

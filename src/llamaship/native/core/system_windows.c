@@ -7,6 +7,7 @@
 #include <io.h>
 #include <psapi.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "system.h"
@@ -77,6 +78,20 @@ const char *library_of(const void *address) {
     bool known = GetModuleHandleExW(how, address, &library) && GetModuleFileNameW(library, wide, LONGEST_PATH) &&
                  WideCharToMultiByte(CP_UTF8, 0, wide, -1, path, sizeof path, NULL, NULL);
     return known ? path : NULL;
+}
+
+bool tree_of(const void *address, char *folder, size_t capacity) {
+    const char *library = library_of(address), *name = library ? strrchr(library, '\\') : NULL;
+    return name && (size_t)snprintf(folder, capacity, "%.*s/..", (int)(name - library), library) < capacity;
+}
+
+static bool folder_in(const wchar_t *variable, char *folder, size_t capacity) {
+    const wchar_t *value = _wgetenv(variable);
+    return value && WideCharToMultiByte(CP_UTF8, 0, value, -1, folder, (int)capacity, NULL, NULL) && is_absolute(folder);
+}
+
+bool cache_home(char *folder, size_t capacity) {
+    return folder_in(L"XDG_CACHE_HOME", folder, capacity) || folder_in(L"LOCALAPPDATA", folder, capacity);
 }
 
 void libraries_with(const char *symbol, void (*found)(const char *path)) {

@@ -1,0 +1,123 @@
+"""All that is particular to llama-cpp-python."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib
+import json
+import os
+import re
+import sys
+
+from ._errors import LoadError
+from ._release import NAME
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._abi import Comparison
+    from ._binding import StandIn
+
+DISTRIBUTION, PACKAGE = "llama-cpp-python", "llama_cpp"
+# The modules that declare functions and structs.
+DECLARING = (f"{PACKAGE}.llama_cpp", f"{PACKAGE}.mtmd_cpp")
+ABI, PINNED, FETCHED = "share/abi.json", "share/binding.json", "fetched.json"
+_MOST_SHOWN = 10
+# The binding has these mistakes against its own commit, up to 0.3.38 at least.
+_KNOWN = {
+    "llama_opt_params": "has 40 bytes, but 48 in C",
+    "llama_opt_params.optimizer_type": "is missing; in C it is at offset 40",
+}
+
+
+def admit(module: str, root: str) -> None:
+    """Raises if that module of the binding, which is about to run, is for another ABI."""
+    folders = getattr(sys.modules.get(PACKAGE), "__path__", None)
+    # Runtimes from before ABI descriptions have nothing to compare with.
+    if module not in DECLARING or not folders or not os.path.exists(os.path.join(root, ABI)):
+        return
+    pinned = _read(os.path.join(root, PINNED))
+    source = _bytes(os.path.join(folders[0], f"{module.rpartition('.')[2]}.py"))
+    if pinned.get("modules", {}).get(module) == hashlib.sha256(source).hexdigest():
+        return
+    comparison = _compare(module, folders, root)
+    if not comparison or not comparison.differences:
+        return
+    lines = [f"\n  {name} {how}" for name, how in comparison.differences.items()]
+    if len(lines) > _MOST_SHOWN:
+        more = f"\n  and {len(lines) - _MOST_SHOWN} more: `{NAME} check-binding {PACKAGE}`"
+        lines[_MOST_SHOWN:] = [more]
+    version = installed_version(folders[0])
+    raise LoadError(
+        f"{DISTRIBUTION} {version or 'here'} is made for another llama.cpp than this runtime's:"
+        f"{''.join(lines)}\n{advice(root, version)}"
+    )
+
+
+def _compare(module: str, folders: Any, root: str) -> Comparison | None:
+    from ._binding import compare, read_abi
+
+    # Not the first finder, which is the one that called.
+    finders = [f for f in sys.meta_path if type(f).__name__ != "_Guard" and hasattr(f, "find_spec")]
+    spec: Any = next(filter(None, (finder.find_spec(module, folders) for finder in finders)), None)
+    if spec is None:
+        return None
+    try:
+        helpers: Any = importlib.import_module(f"{PACKAGE}._ctypes_extensions")
+    except ImportError:
+        raise LoadError(f"this {DISTRIBUTION} is too old to check. {advice(root, None)}") from None
+    code, real = spec.loader.get_code(module), helpers.load_shared_library
+
+    def declare(library: StandIn) -> list[dict[str, Any]]:
+        namespace = {"__name__": module, "__package__": PACKAGE, "__file__": spec.origin}
+        helpers.load_shared_library = lambda *_: library
+        try:
+            exec(code, namespace)
+        finally:
+            helpers.load_shared_library = real
+        return [namespace]
+
+    return excused(compare(read_abi(os.path.join(root, ABI)), declare))
+
+
+def excused(comparison: Comparison) -> Comparison:
+    if _KNOWN.items() <= comparison.differences.items():
+        for name in _KNOWN:
+            mistake = comparison.differences.pop(name)
+            comparison.notes[name] = f"{mistake}: a known mistake; do not call llama_opt_init"
+    return comparison
+
+
+def installed_version(folder: str) -> str | None:
+    found = re.search(rb'__version__ = "([\w.]+)"', _bytes(os.path.join(folder, "__init__.py")))
+    return found[1].decode() if found else None
+
+
+def advice(root: str, version: str | None) -> str:
+    """Which binding fits this runtime, and which release fits that version of the binding."""
+    own = _read(os.path.join(root, "components", "core.json"))
+    fits = _read(os.path.join(root, PINNED)).get("version")
+    wanted = f"{DISTRIBUTION}=={fits}" if fits else f"a binding of llama.cpp {own['commit'][:9]}"
+    text = f"This runtime, {NAME} {own['version']}, fits {wanted}"
+    if version and version == fits:
+        return f"{text} as it was published; reinstall that."
+    if release := _read(os.path.join(root, FETCHED)).get("bindings", {}).get(version):
+        return f"{text}. {NAME} {release} fits {version}: fetch it with --version {release}."
+    return (
+        f"{text}. `{NAME} check-binding {PACKAGE} --from SITE` names the release that fits yours."
+    )
+
+
+def _bytes(path: str) -> bytes:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.read()
+    return b""
+
+
+def _read(path: str) -> Any:
+    try:
+        return json.loads(_bytes(path))
+    except ValueError:
+        return {}

@@ -1,0 +1,82 @@
+"""A release's files, as the assets of a GitHub release."""
+
+import hashlib
+from functools import partial
+from typing import Any
+
+from llamaship.build.components import File
+from llamaship.errors import ShipError
+from llamaship.progress import Progress
+from llamaship.publish.bundle import Bundle
+from llamaship.publish.github_api import Api, PassingError
+from llamaship.publish.site import NEW_VERSION
+
+_LARGEST_ASSET = 2**31
+
+
+def store_assets(api: Api, bundle: Bundle, tag: str, progress: Progress) -> None:
+    """The release stays a draft, which nobody else sees, until every file has been read back."""
+    files = {name.rpartition("/")[2]: file for name, file in bundle.files.items()}
+    for name, file in files.items():
+        if file.path.stat().st_size >= _LARGEST_ASSET:
+            raise ShipError(f"{name} is too large for GitHub, whose limit is 2 GiB")
+    release = api.retried(lambda: _find_or_draft(api, bundle, tag))
+    with progress.task(f"upload {len(files)} files") as advance:
+        found = _assets(api, release)
+        whole = {
+            name
+            for name in files.keys() & found.keys()
+            if found[name]["state"] == "uploaded"
+            and api.retried(partial(_hash, api, found[name])) == files[name].sha256
+        }
+        for name in sorted(files.keys() & found.keys() - whole):
+            if not release["draft"] and found[name]["state"] == "uploaded":
+                raise ShipError(f"the GitHub release {tag} has another {name}. {NEW_VERSION}")
+        for number, name in enumerate(sorted(files.keys() - whole), len(whole) + 1):
+            api.retried(partial(_upload, api, release, name, files[name]))
+            advance(number, len(files))
+    if release["draft"]:
+        api.call("PATCH", f"/releases/{release['id']}", json={"draft": False})
+
+
+def _find_or_draft(api: Api, bundle: Bundle, tag: str) -> Any:
+    # Asking by tag would not find a draft.
+    found = [release for release in api.listed("/releases") if release["tag_name"] == tag]
+    if found:
+        return min(found, key=lambda release: release["draft"])
+    own = bundle.release
+    about = {"tag_name": tag, "name": own.label, "body": f"llama.cpp `{own.commit}`"}
+    flags = {"draft": True, "prerelease": own.prerelease}
+    return api.once("POST", "/releases", json={**about, **flags}).json()
+
+
+def _assets(api: Api, release: Any) -> dict[str, Any]:
+    return {asset["name"]: asset for asset in api.listed(f"/releases/{release['id']}/assets")}
+
+
+def _upload(api: Api, release: Any, name: str, file: File) -> None:
+    # A failed upload leaves an asset, which blocks its name.
+    if left := _assets(api, release).get(name):
+        api.call("DELETE", f"/releases/assets/{left['id']}", accept=[404])
+    with file.path.open("rb") as content:
+        asset = api.once(
+            "POST",
+            release["upload_url"].partition("{")[0],
+            params={"name": name},
+            headers={"Content-Type": "application/octet-stream"},
+            data=content,
+        ).json()
+    if asset["name"] == name and _hash(api, asset) == file.sha256:
+        return
+    api.call("DELETE", f"/releases/assets/{asset['id']}", accept=[404])
+    if asset["name"] != name:
+        raise ShipError(f"GitHub renames {name} to {asset['name']}, which pip would not take")
+    raise PassingError(f"{name} did not read back as it was uploaded")
+
+
+def _hash(api: Api, asset: Any) -> str:
+    digest, headers = hashlib.sha256(), {"Accept": "application/octet-stream"}
+    with api.once("GET", f"/releases/assets/{asset['id']}", headers=headers, stream=True) as reply:
+        for chunk in reply.iter_content(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()

@@ -1,0 +1,102 @@
+"""The files of a site that change when a release is added or yanked."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from llamaship.loader._site import INDEX
+from llamaship.publish.catalog import Catalog, Release, Wheel
+
+HOME, GENERATOR = "index.html", '<meta name="generator" content="llamaship">'
+# By the start and the end of a wheel's platform tag.
+_SYSTEMS = {"manylinux": "linux", "musllinux": "linux", "win": "win32", "macosx": "darwin"}
+_MACHINES = {"amd64": "AMD64", "x86_64": "x86_64", "aarch64": "aarch64", "arm64": "arm64"}
+# No public index takes a local version.
+_UNPUBLISHED = "==0+not.published"
+
+
+def pages(catalog: Catalog, url: str) -> dict[str, bytes]:
+    """In the order of writing. A release's loader comes last, as an install starts from it."""
+    links: dict[str, list[str]] = defaultdict(list)
+    names = {release.name for release in catalog.releases}
+    for release in catalog.releases:
+        for wheel in release.wheels:
+            links[wheel.distribution].append(_link(release, wheel))
+    texts = {INDEX: catalog.model_dump_json(indent=1) + "\n"}
+    for name in sorted(links, key=lambda name: (name in names, name)):
+        texts[f"simple/{name}/index.html"] = _page(f"Links for {name}", links[name])
+    projects = [f'<a href="{name}/">{name}</a><br>' for name in sorted(links)]
+    texts["simple/index.html"] = _page("Simple index", projects)
+    for name in sorted(names):
+        own = [release for release in catalog.releases if release.name == name]
+        usable = sorted((r for r in own if r.yanked is None), key=lambda r: r.prerelease)
+        every = {distribution for release in own for distribution in release.distributions}
+        latest = next(iter(usable), None)
+        for label, one in [*((r.version, r) for r in own), ("latest", latest)]:
+            for suffix, other in (("", "musllinux"), ("-musl", "manylinux")):
+                text = _constraints(one, one.distributions if one else every, other, url)
+                texts[f"constraints/{name}/{label}{suffix}.txt"] = text
+    texts[HOME] = _page("llama.cpp runtimes", _overview(catalog, url))
+    return {path: text.encode() for path, text in texts.items()}
+
+
+def _page(title: str, lines: Sequence[str]) -> str:
+    head = f'<meta charset="utf-8">{GENERATOR}<meta name="pypi:repository-version" content="1.0">'
+    start = f'<!DOCTYPE html>\n<html lang="en"><head>{head}<title>{title}</title></head><body>'
+    return "\n".join([start, f"<h1>{title}</h1>", *lines, "</body></html>\n"])
+
+
+def _link(release: Release, wheel: Wheel) -> str:
+    attributes = {
+        "href": f"{release.url(wheel.name, '../..')}#sha256={wheel.sha256}",
+        "data-requires-python": wheel.requires_python,
+        # PEP 714's name, and PEP 658's for older installers.
+        "data-core-metadata": f"sha256={wheel.metadata_sha256}",
+        "data-dist-info-metadata": f"sha256={wheel.metadata_sha256}",
+        # Some installers take an empty value for no yank.
+        "data-yanked": None if release.yanked is None else release.yanked or "no reason given",
+    }
+    listed = " ".join(f'{key}="{escape(text)}"' for key, text in attributes.items() if text)
+    return f"<a {listed}>{escape(wheel.name)}</a><br>"
+
+
+def _constraints(release: Release | None, names: Iterable[str], leave_out: str, url: str) -> str:
+    """Binds each of our names to its file, or to nothing, so that no index can supply it."""
+    lines = [f"# {release.label if release else 'Every release is yanked.'}"]
+    for name in sorted(names):
+        elsewhere: list[str] | None = []
+        for wheel in release.wheels if release else ():
+            tag = wheel.platform_tag
+            if not release or wheel.distribution != name or tag.startswith(leave_out):
+                continue
+            line = f"{name} @ {release.url(wheel.name, url)}#sha256={wheel.sha256}"
+            if tag == "any" or elsewhere is None:
+                lines.append(line)
+                elsewhere = None
+                continue
+            system = next(text for start, text in _SYSTEMS.items() if tag.startswith(start))
+            machine = next(text for end, text in _MACHINES.items() if tag.endswith(end))
+            machine = machine.upper() if system == "win32" else machine
+            lines.append(f'{line} ; sys_platform == "{system}" and platform_machine == "{machine}"')
+            elsewhere.append(f'(sys_platform != "{system}" or platform_machine != "{machine}")')
+        if elsewhere is not None:
+            lines.append(" ; ".join(filter(None, (name + _UNPUBLISHED, " and ".join(elsewhere)))))
+    return "\n".join([*lines, ""])
+
+
+def _overview(catalog: Catalog, url: str) -> list[str]:
+    lines = []
+    for name in sorted({release.name for release in catalog.releases}):
+        command = f'pip install -c {url}/constraints/{name}/latest.txt "{name}[cpu]"'
+        lines += [f"<h2>{name}</h2>", f"<pre>{escape(command)}</pre>", "<ul>"]
+        for release in (r for r in catalog.releases if r.name == name):
+            facts = [
+                f"llama.cpp {release.commit[:9]}",
+                release.binding and f"for llama-cpp-python {release.binding}",
+                None if release.yanked is None else f"yanked: {release.yanked}",
+            ]
+            link = escape(f"{release.folder}/{release.manifest.name}")
+            about = escape(", ".join(filter(None, facts)))
+            lines.append(f'<li><a href="{link}">{release.version}</a>: {about}</li>')
+        lines.append("</ul>")
+    return lines

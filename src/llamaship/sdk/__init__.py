@@ -1,0 +1,1 @@
+"""What the core carries for bindings and for programs in other languages."""

@@ -1,0 +1,51 @@
+"""Further releases of the same compiled files, and a static server on loopback."""
+
+import functools
+import re
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from llamaship.config.defaults import write_project
+from llamaship.config.project import load_project
+from llamaship.pipeline import Pipeline
+
+
+@pytest.fixture(scope="session")
+def reissue(cache, tmp_path_factory):
+    """Returns the dist/ of a project at that version. Tests share it: copy it to change it."""
+
+    @functools.cache
+    def release(version, *variants):
+        root = tmp_path_factory.mktemp("project")
+        write_project(root)
+        matrix = root / "build_matrix.yaml"
+        matrix.write_text(re.sub(r"(?m)^version: .*", f'version: "{version}"', matrix.read_text()))
+        project = load_project(matrix)
+        Pipeline(project, cache).release(project.select(variants), root / "dist")
+        return root / "dist"
+
+    return release
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def serve():
+    """Serves a folder, or with a handler class, until the test ends. Returns the URL."""
+    servers = []
+
+    def start(what):
+        handler = what if isinstance(what, type) else functools.partial(Quiet, directory=what)
+        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), handler))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        return f"http://127.0.0.1:{server.server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
