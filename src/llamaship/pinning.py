@@ -89,6 +89,8 @@ def _resolve(project: Project, target: str, git: str | None, cache: Cache) -> So
 
 def _abi(project: Project, pin: SourcePin, cache: Cache) -> Abi:
     tree = fetch_source(pin, project.root, cache)
+    if not (tree / "include" / "llama.h").is_file():
+        raise InputError(f"{pin.commit[:9]} has no include/llama.h, so it is not llama.cpp")
     file = describe_abi(dataclasses.replace(project, source=pin), lambda: tree, cache)
     abi: Abi = json.loads(file.read_bytes())
     return abi

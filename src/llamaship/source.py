@@ -90,7 +90,13 @@ def pin_commit(
         )
     moved = pin.model_copy(update={"git": pin.git or UPSTREAM, "sdist": None})
     with cache.workspace("source") as scratch:
-        objects = _fetch(moved, name, root, scratch, cache.log("source"))
+        try:
+            objects = _fetch(moved, name, root, scratch, cache.log("source"))
+        except ShipError as error:
+            if not name.startswith("refs/tags/"):
+                raise
+            hint = "For a branch or a short hash, give all 40 hex digits of the commit."
+            raise ShipError(f"{error}\n{hint}") from None
         return moved.model_copy(update=_commit(objects, (scratch / "FETCH_HEAD").read_bytes()[:40]))
 
 

@@ -66,15 +66,21 @@ def _structs(old: Abi, new: Abi) -> Iterator[Change]:
         was, now = ({field["name"]: field for field in t["fields"]} for t in (before, after))
         notes += [f"loses {field}" for field in was if field not in now]
         notes += [f"gains {f} at offset {now[f]['offset']}" for f in now if f not in was]
-        moved = []
+        moved, respelled = [], []
         for field in (field for field in was if field in now):
             ours, theirs = was[field], now[field]
+            change = f"changes {field} from {ours['type']} to {theirs['type']}"
             if _shape(old, old["types"][ours["type"]]) != _shape(new, new["types"][theirs["type"]]):
-                notes.append(f"changes {field} from {ours['type']} to {theirs['type']}")
+                same = ours["type"] == theirs["type"]
+                notes.append(f"has {field}, whose type has changed" if same else change)
+            elif ours["type"] != theirs["type"]:
+                respelled.append(change)
             if ours["offset"] != theirs["offset"]:
                 moved.append(f"{field} ({ours['offset']} to {theirs['offset']})")
         if notes := notes + [f"moves {', '.join(moved)}"] * bool(moved):
             yield Change(name, "; ".join(notes), True)
+        if respelled:
+            yield Change(name, "; ".join(respelled), False)
 
 
 def _constants(old: Abi, new: Abi) -> Iterator[Change]:

@@ -1,0 +1,196 @@
+"""`llamaship pin`, and two pins on one site."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from llamaship.config.project import load_project
+from llamaship.source import binding_source, fetch_source
+from llamaship.stage import write_files
+
+OLDER, OLDER_COMMIT = "0.3.36", "0c1e57098bba43ac29e6e3b677cdceebdd22334f"
+FIRST = """
+#define LLAMA_SESSION_VERSION 1
+enum llama_kind { LLAMA_KIND_A, LLAMA_KIND_B };
+typedef int llama_count;
+struct llama_params { int batch; int threads; };
+struct llama_result { int size; };
+struct llama_kept { llama_count count; };
+int llama_stays(struct llama_params params);
+int llama_goes(void);
+int llama_widens(int count);
+int llama_swaps(int first, int last);
+int llama_renames(int count);
+"""
+SECOND = """
+#define LLAMA_SESSION_VERSION 2
+enum llama_kind { LLAMA_KIND_A, LLAMA_KIND_C, LLAMA_KIND_B };
+typedef long long llama_count;
+struct llama_params { int threads; int batch; };
+struct llama_result { unsigned size; };
+struct llama_kept { llama_count count; };
+int llama_stays(struct llama_params params);
+int llama_comes(void);
+int llama_widens(long long count);
+int llama_swaps(int last, int first);
+int llama_renames(int size);
+"""
+CHAT = """
+import os, llama_runtime.auto, llama_cpp
+model = llama_cpp.Llama(os.environ["MODEL"], n_threads=1, n_threads_batch=1, verbose=False)
+asked = [{"role": "user", "content": "What is an apple?"}]
+reply = model.create_chat_completion(asked, max_tokens=24, temperature=0)
+assert "fruit" in reply["choices"][0]["message"]["content"], reply
+print(llama_cpp.__version__, llama_runtime.load().commit)
+"""
+
+
+@pytest.fixture
+def git(tmp_path, monkeypatch):
+    """Runs in a small repository that stands in for llama.cpp."""
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    # The same commits in each run, so that the cache does not grow.
+    for role in ("AUTHOR", "COMMITTER"):
+        for key, value in (("NAME", "Test"), ("EMAIL", "t@example.com"), ("DATE", "@0 +0000")):
+            monkeypatch.setenv(f"GIT_{role}_{key}", value)
+    (root := tmp_path / "a fork").mkdir()
+
+    def run(*arguments):
+        return subprocess.check_output(["git", *arguments], cwd=root, text=True).strip()
+
+    run("init", "-q", "-b", "main")
+    run("commit", "-qm", "Empty", "--allow-empty")
+    for name, header in (("first", FIRST), ("second", SECOND)):
+        write_files(root, {"include/llama.h": header.encode()})
+        run("add", ".")
+        run("commit", "-qm", name)
+        run("tag", name, *["-m", "Annotated"] * (name == "second"))
+    return run
+
+
+@pytest.fixture
+def pin(folder, git):
+    """The project's pin, at the stand-in's first header."""
+    commit, tree = git("rev-parse", "first", "first^{tree}").split()
+    text = f"# Ours.\nformat_version: 1\ncommit: {commit}\ntree: {tree}\ngit: ../a fork\n"
+    (folder / "pins" / "source.yaml").write_text(text)
+    return folder / "pins" / "source.yaml"
+
+
+def pinned(folder):
+    return load_project(folder / "build_matrix.yaml").source
+
+
+def test_a_tag_moves_the_pin_and_each_change_is_judged(pin, git, folder, ship):
+    status, output, _ = ship("pin", "second", "--json", "--report", "out/report.md")
+    assert status == 0
+    moved = pinned(folder)
+    assert [moved.commit, moved.tree] == git("rev-parse", "main", "main^{tree}").split()
+    assert (moved.git, pin.read_text().splitlines()[0]) == ("../a fork", "# Ours.")
+    changes = json.loads(output)["changes"]
+    assert {change["name"]: change["breaks"] for change in changes} == {
+        **dict.fromkeys(("llama_goes", "llama_widens", "llama_swaps", "llama_params"), True),
+        **dict.fromkeys(("llama_kept", "LLAMA_KIND_B"), True),
+        **dict.fromkeys(("llama_comes", "llama_renames", "llama_result", "LLAMA_KIND_C"), False),
+        "LLAMA_SESSION_VERSION": False,
+    }
+    breaking, _, others = (folder / "out" / "report.md").read_text().partition("that do not: 5")
+    assert "\n    llama_params moves batch (0 to 4), threads (4 to 0)\n" in breaking
+    assert "llama_kept had 4 bytes, and has 8; has count, whose type has changed" in breaking
+    assert "llama_result changes size from int to unsigned int" in others
+
+
+def test_a_dry_run_and_the_same_commit_leave_the_pin(pin, git, ship):
+    before = pin.read_bytes()
+    status, output, _ = ship("pin", git("rev-parse", "main").upper(), "--dry-run")
+    assert (status, "llama_goes is removed" in output, "Wrote" in output) == (0, True, False)
+    status, output, _ = ship("pin", "first")
+    assert (status, "stays at" in output, "The ABI is the same" in output) == (0, True, True)
+    assert pin.read_bytes() == before
+
+
+def test_a_path_starts_where_the_command_was_typed(pin, git, folder, ship, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    git("clone", "-q", ".", "../other")
+    commit = git("rev-parse", "main")
+    assert ship("pin", commit, "--git", "other", "--matrix", "project/build_matrix.yaml")[0] == 0
+    assert (pinned(folder).git, pinned(folder).commit) == ("../other", commit)
+
+
+def test_a_pin_whose_repository_is_gone_can_move(pin, edit, ship):
+    edit("../a fork", "../gone", "pins/source.yaml")
+    status, output, errors = ship("pin", "second", "--git", "../a fork", "--json")
+    assert (status, json.loads(output)["changes"]) == (0, None)
+    assert "cannot be compared" in errors
+    assert "../a fork" in pin.read_text()
+
+
+def test_a_mistake_leaves_the_pin(pin, git, ship):
+    before = pin.read_bytes()
+    for arguments, status, message in (
+        (["main"], 1, "For a branch or a short hash"),
+        ([git("rev-parse", "--short", "main")], 1, "all 40 hex digits"),
+        (["1" * 40], 1, "Fetching commit"),
+        ([git("rev-parse", "main^{tree}")], 2, "is not a commit"),
+        ([git("rev-parse", "first~")], 2, "has no include/llama.h"),
+        (["two words"], 2, "is not a commit"),
+        (["second", "--git", " "], 2, "--git is empty"),
+        (["another-binding==1"], 2, "llama-cpp-python==VERSION"),
+        (["llama-cpp-python==newest"], 2, "is not a version"),
+        ([f"llama-cpp-python=={OLDER}", "--git", "../a fork"], 2, "without --git"),
+    ):
+        found, _, errors = ship("pin", *arguments)
+        assert (found, message in errors) == (status, True), errors
+        assert pin.read_bytes() == before
+
+
+def test_a_release_of_the_binding_gives_its_commit(folder, ship):
+    status, output, _ = ship("pin", f"llama_cpp_python == {OLDER}")
+    moved = pinned(folder)
+    assert (status, moved.commit, moved.sdist.version, moved.git) == (0, OLDER_COMMIT, OLDER, None)
+    breaking, _, others = output.partition("Changes that do not")
+    assert "llama_context_params had 176 bytes, and has 160" in breaking
+    assert "llama_n_vocab is added" in others
+
+
+@pytest.mark.long
+def test_each_binding_gets_the_runtime_that_fits_it(
+    dist, project, cache, folder, edit, ship, serve, pip_install, user, tmp_path
+):
+    assert ship("pin", f"llama-cpp-python=={OLDER}")[0] == 0
+    edit(f"version: {project.matrix.version}", "version: 0.0.36")
+    status, _, errors = ship("release", "--variant", "avx2")
+    assert status == 0, errors
+    url = serve(site := tmp_path / "site")
+    for release in (dist, folder / "dist"):
+        status, _, errors = ship("publish", "--dist", release, "--to", site, "--url", url)
+        assert status == 0, errors
+    python = pip_install(tmp_path / "venv", "diskcache", "jinja2", "numpy", "typing-extensions")
+    pip = ["-m", "pip", "--isolated", "--python", python, "install"]
+    current = project.matrix.version
+
+    for source, release in ((pinned(folder), "0.0.36"), (project.source, current)):
+        version = source.sdist.version
+        fits = [version, source.commit]
+        only_the_site = ["--index-url", f"{url}/simple", f"llama-cpp-python=={version}"]
+        user([*pip, *only_the_site], program=sys.executable, PIP_CONFIG_FILE=os.devnull)
+        assert user(CHAT, program=python).stdout.split() == fits
+
+        # The binding as it was published, on a fetched runtime.
+        write_files(tmp_path / version, binding_source(fetch_source(source, folder, cache)))
+        fetch = ["-m", "llama_runtime", "fetch", "--from", url, "--binding", version, "--json"]
+        fetched = json.loads(user([*fetch, "--to", tmp_path / release]).stdout)
+        assert fetched["version"] == release
+        settings = {"PYTHONPATH": tmp_path / version, "LLAMA_RUNTIME_DIR": fetched["dir"]}
+        assert user(CHAT, program=python, **settings).stdout.split() == fits
+
+    crossed = {"PYTHONPATH": tmp_path / OLDER, "LLAMA_RUNTIME_DIR": tmp_path / current}
+    refusal = user(CHAT, program=python, check=False, **crossed).stderr
+    assert f"llama-runtime 0.0.36 fits {OLDER}" in refusal
+
+    constraints = f"{url}/constraints/llama-runtime/0.0.36.txt"
+    pip_install(tmp_path / "venv", "--no-index", "-c", constraints, "llama-cpp-python")
+    assert user(CHAT, program=python).stdout.split() == [OLDER, OLDER_COMMIT]
