@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from llamaship.build.components import File
@@ -67,7 +68,7 @@ def bundled(parcel: Parcel) -> Iterator[Bundle]:
             distributions.add(wheel.distribution)
             if wheel.distribution == manifest.name:
                 asked = metadata.get_all("Requires-Dist", [])
-                distributions.update(Requirement(text).name.replace("_", "-") for text in asked)
+                distributions.update(canonicalize_name(Requirement(text).name) for text in asked)
             if name.startswith(WHEEL_PREFIX):
                 binding = Version(metadata["Version"]).public
         packed = Path(scratch, EVIDENCE)

@@ -1,5 +1,6 @@
 """releases.json, from which every other page of a site is derived."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from packaging.version import Version
@@ -65,6 +66,12 @@ class Release(_Stored):
     def url(self, file: str, site: str) -> str:
         path = file_url(self.name, self.version, self.assets, file)
         return path if self.assets else f"{site}/{path}"
+
+
+def newest(releases: Iterable[Release]) -> Release | None:
+    """What an install gets: nothing yanked, and a pre-release only if there is no other."""
+    usable = (release for release in releases if release.yanked is None)
+    return max(usable, key=lambda r: (not r.prerelease, Version(r.version)), default=None)
 
 
 class Catalog(_Stored):

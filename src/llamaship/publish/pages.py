@@ -1,11 +1,12 @@
 """The files of a site that change when a release is added or yanked."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
+from llamaship.loader._llama_cpp import DISTRIBUTION
 from llamaship.loader._site import INDEX
-from llamaship.publish.catalog import Catalog, Release, Wheel
+from llamaship.publish.catalog import Catalog, Release, Wheel, newest
 
 HOME, GENERATOR = "index.html", '<meta name="generator" content="llamaship">'
 # By the start and the end of a wheel's platform tag.
@@ -29,15 +30,26 @@ def pages(catalog: Catalog, url: str) -> dict[str, bytes]:
     texts["simple/index.html"] = _page("Simple index", projects)
     for name in sorted(names):
         own = [release for release in catalog.releases if release.name == name]
-        usable = sorted((r for r in own if r.yanked is None), key=lambda r: r.prerelease)
-        every = {distribution for release in own for distribution in release.distributions}
-        latest = next(iter(usable), None)
-        for label, one in [*((r.version, r) for r in own), ("latest", latest)]:
+        for label, one, bound in _choices(own):
             for suffix, other in (("", "musllinux"), ("-musl", "manylinux")):
-                text = _constraints(one, one.distributions if one else every, other, url)
+                text = _constraints(one, bound, other, url)
                 texts[f"constraints/{name}/{label}{suffix}.txt"] = text
     texts[HOME] = _page("llama.cpp runtimes", _overview(catalog, url))
     return {path: text.encode() for path, text in texts.items()}
+
+
+def _choices(releases: Sequence[Release]) -> Iterator[tuple[str, Release | None, set[str]]]:
+    """Each constraints file's label, its release, and the names that it binds."""
+    groups = {"latest": list(releases)}
+    for release in releases:
+        yield release.version, release, set(release.distributions)
+        if release.binding:
+            groups.setdefault(f"{DISTRIBUTION}-{release.binding}", []).append(release)
+    # A script may go on asking for a wheel that later releases have dropped.
+    every = {name for release in releases for name in release.distributions}
+    for label, group in groups.items():
+        one = newest(group)
+        yield label, one, (every - {DISTRIBUTION}) | set(one.distributions) if one else every
 
 
 def _page(title: str, lines: Sequence[str]) -> str:

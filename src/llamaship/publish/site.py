@@ -12,7 +12,7 @@ from llamaship.errors import InputError, ShipError
 from llamaship.loader._site import INDEX
 from llamaship.package.parcel import Manifest
 from llamaship.publish.bundle import Bundle, payload
-from llamaship.publish.catalog import Catalog, Release
+from llamaship.publish.catalog import Catalog, Release, newest
 from llamaship.publish.pages import GENERATOR, HOME, pages
 from llamaship.publish.statuses import dropped
 
@@ -83,10 +83,11 @@ def yank(site: Destination, name: str, version: str, reason: str | None) -> Rele
         if not (release := before.find(name, version)):
             versions = ", ".join(release.version for release in own[:20]) or "none"
             raise InputError(f"{site.url} has no {name} {version}; its versions are: {versions}")
-        after = before.with_release(release.model_copy(update={"yanked": reason, "draft": False}))
+        # The next `release` would replace a draft, and the yank with it.
+        change = {"yanked": reason, "draft": release.draft and reason is None}
+        after = before.with_release(release.model_copy(update=change))
         site.write(_changes(site, before, after), None, None)
-    usable = [r for r in after.releases if r.name == name and r.yanked is None]
-    return min(usable, key=lambda release: release.prerelease, default=None)
+    return newest(release for release in after.releases if release.name == name)
 
 
 def _catalog(site: Destination) -> Catalog:
