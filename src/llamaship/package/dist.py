@@ -3,7 +3,7 @@
 import contextlib
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from llamaship.cache import digest, folder_hashes, locked, write_atomically
@@ -37,11 +37,16 @@ def released_files(dist: Path) -> set[str]:
 
 @contextlib.contextmanager
 def replacing(
-    dist: Path, about: Mapping[str, object], locks: Path, progress: Progress
+    dist: Path,
+    about: Mapping[str, object],
+    locks: Path,
+    progress: Progress,
+    then: Callable[[], None] = lambda: None,
 ) -> Iterator[Path]:
     """Yields an empty folder to fill, inside dist/ because that may be a mount point.
 
-    `about` goes into the manifest as it is afterwards.
+    `about` goes into the manifest as it is afterwards. `then` finds the release in place, before
+    another run can replace it.
     """
     new = dist / ".new"
     with locked(locks / f"{digest(str(dist.resolve()))[:16]}.lock", progress, f"{dist.name}/"):
@@ -70,3 +75,4 @@ def replacing(
             (dist / _UNFINISHED).unlink()
         finally:
             shutil.rmtree(new, ignore_errors=True)
+        then()

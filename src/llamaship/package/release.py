@@ -1,5 +1,6 @@
 """Writes a release's folder, for one platform or for all."""
 
+import functools
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from llamaship.package import backend, dist
 from llamaship.package.parcel import Entry, Parcel
 from llamaship.package.parts import describe_part
 from llamaship.package.wheels import Files, wheel_sources
+from llamaship.progress import Progress
 from llamaship.publish.bundle import bundled
 from llamaship.publish.folder import Folder
 from llamaship.publish.site import publish
@@ -74,9 +76,9 @@ def write_release(
     about |= {"commit": source.commit, "tree": source.tree}
     about["tools"] = [_describe(shelf.tools) for shelf in shelves if shelf.tools]
     about["parts"] = described = list[object]()
-    summaries = []
+    summaries, add_to_site = [], functools.partial(_add_to_site, folder, cache.progress)
     with (
-        dist.replacing(folder, about, cache.root / "locks", cache.progress) as new,
+        dist.replacing(folder, about, cache.root / "locks", cache.progress, add_to_site) as new,
         cache.progress.task(f"package {name} {version}"),
     ):
         (new / "archives").mkdir()
@@ -99,12 +101,15 @@ def write_release(
                 new, {evidence_file(r): r.model_dump_json().encode() for r in summary.records}
             )
         finish(new)
+    return summaries
+
+
+def _add_to_site(folder: Path, progress: Progress) -> None:
     with bundled(Parcel(folder)) as bundle:
         try:
-            publish(bundle, Folder(folder / dist.SITE, cache.progress), draft=True)
+            publish(bundle, Folder(folder / dist.SITE, progress), draft=True)
         except ShipError as error:
-            cache.progress.note(f"{folder / dist.SITE} is left as it is: {error}")
-    return summaries
+            progress.note(f"{folder / dist.SITE} is left as it is: {error}")
 
 
 def _describe(checked: Checked) -> dict[str, object]:
