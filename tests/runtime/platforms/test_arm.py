@@ -4,7 +4,9 @@ import json
 import os
 import re
 import subprocess
+import tarfile
 
+import choosers
 import numpy as np
 import pytest
 
@@ -12,6 +14,7 @@ from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.flock import sequence
 from llamaship.smoke.case import distances
 from llamaship.smoke.thresholds import CPU
+from llamaship.toolchain import install_toolchain
 from llamaship.workshop import Workshop
 
 ARM = "linux-aarch64"
@@ -34,12 +37,32 @@ def arm_python(arm_dist, foreign_python, install_for, project, cache, tmp_path_f
     assert install_for("manylinux2014_aarch64", arm_dist, site)
     sysroot = Workshop(project.for_platform(ARM), cache).sysroot
 
-    def run(cpu, *arguments):
+    def run(cpu, *arguments, parse=json.loads):
         qemu = ["qemu-aarch64", "-cpu", cpu, "-L", sysroot, prefix / "bin" / "python3.11"]
         env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(site), "PYTHONHOME": str(prefix)}
         done = subprocess.run([*qemu, *arguments], env=env, capture_output=True, check=False)
         assert (done.returncode, done.stderr) == (0, b"")
-        return json.loads(done.stdout)
+        return parse(done.stdout)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def arm_shim(arm_dist, project, cache, tmp_path_factory):
+    tree = tmp_path_factory.mktemp("archives")
+    for archive in (arm_dist / "archives").iterdir():
+        with tarfile.open(archive) as packed:
+            packed.extractall(tree)
+    gcc, lib = install_toolchain(project.toolchains[ARM], cache).tool("gcc"), tree / "lib"
+    linking = f"-L{lib}", "-lllama_runtime-shim", f"-Wl,-rpath,{lib},-rpath-link,{lib}"
+    command = [gcc, f"-I{tree}/include", "-x", "c", "-", "-o", tree / "chooser", *linking]
+    subprocess.run(command, input=choosers.SHIM, text=True, check=True)
+    sysroot = Workshop(project.for_platform(ARM), cache).sysroot
+
+    def run(cpu, *forced):
+        qemu = ["qemu-aarch64", "-cpu", cpu, "-L", sysroot, tree / "chooser"]
+        env = {"PATH": os.environ["PATH"], "XDG_CACHE_HOME": str(tree / "xdg")}
+        return subprocess.check_output([*qemu, *forced], env=env, text=True)
 
     return run
 
@@ -85,6 +108,27 @@ def test_the_installed_wheel_picks_and_computes(arm_python, pipeline, cpu, bits,
     assert (chosen, width) == (best, bits)
     expected = flock.expected(canary, "main").logits[:3]
     assert distances(np.array(logits), expected).error < CPU.limits["8-bit by 256"].error
+
+
+@pytest.mark.parametrize(
+    ("cpu", "best"),
+    [
+        ("cortex-a53", "armv8"),
+        ("cortex-a72", "armv8"),
+        ("a64fx", "armv8"),
+        ("neoverse-n1", "dotprod"),
+        ("max,sve=off", "i8mm"),
+        ("max,sve128=on", "sve2"),
+        ("max,sve256=on", "sve2"),
+        ("max,sve512=on", "i8mm"),
+    ],
+)
+def test_the_shim_and_the_loader_agree(arm_python, arm_shim, cpu, best):
+    names = ["armv8", "dotprod", "i8mm", "sve", "sve2"]
+    output = arm_shim(cpu, "", *names)
+    assert output == arm_python(cpu, "-c", choosers.LOADER, "", *names, parse=bytes.decode)
+    usable = names[: names.index(best) + 1]
+    assert choosers.chosen(output) == [best, *(n if n in usable else "none" for n in names)]
 
 
 def test_doctor_says_why_sve_is_avoided(arm_python):
