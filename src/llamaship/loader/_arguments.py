@@ -14,6 +14,12 @@ def _filled(text: str) -> str:
     return text.strip()
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("takes a whole number, 0 or more")
+    return int(text)
+
+
 def _tool(text: str) -> str:
     return text.removeprefix("llama-")
 
@@ -39,7 +45,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         site.required = command is fetch
         command.add_argument("--offline", action="store_true", help="use only the cache")
         command.add_argument("--cache", type=_filled, metavar="DIR", help="keep downloads there")
-        command.add_argument("--json", action="store_true")
+        again = "how often to repeat a request that failed; default: %(default)s"
+        command.add_argument("--retries", type=_count, default=4, metavar="N", help=again)
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
     for flag, value, text in (
         ("--to", "DIR", "a new folder, or a runtime to replace"),
         ("--version", "VERSION", "default: the newest that is not yanked"),

@@ -10,21 +10,23 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from . import _verdicts
 from ._arguments import parse
-from ._check_binding import check_binding
 from ._doctor import diagnose
-from ._download import Store, printable, say
 from ._errors import LlamaRuntimeError, LoadError, UsageError
-from ._fetch import Wish, fetch
 from ._gpu import Gpus
 from ._installation import PREFIX, Installation, cache_folder, forced
 from ._release import NAME, VERSION
 from ._runtime import why_none
-from ._site import Site
+from ._terminal import printable, say
 from ._tools import run_tool
+
+# What needs the network's modules is imported by the commands that use it.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._site import Site
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -52,14 +54,32 @@ def _dispatch(options: argparse.Namespace) -> int:
         return _selftest()
     if options.site is None:
         return _check_binding(options, None)
-    with contextlib.ExitStack() as stack:
-        folder = options.cache or cache_folder("downloads")
-        folder = os.path.expanduser(folder or stack.enter_context(tempfile.TemporaryDirectory()))
-        site = Site(options.site, Store(folder, offline=options.offline))
+    from ._download import Store
+    from ._site import Site
+
+    with _download_folder(options.cache, options.offline) as folder:
+        site = Site(options.site, Store(folder, offline=options.offline, retries=options.retries))
         return (_fetch if options.command == "fetch" else _check_binding)(options, site)
 
 
+@contextlib.contextmanager
+def _download_folder(named: str | None, offline: bool) -> Iterator[str]:
+    """A container's user often has no home, or one that cannot be written."""
+    if usual := not named and cache_folder("downloads"):
+        with contextlib.suppress(OSError):
+            os.makedirs(usual, exist_ok=True)
+    if named:
+        yield os.path.expanduser(named)
+    elif usual and (offline or os.access(usual, os.W_OK)):
+        yield usual
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            yield folder
+
+
 def _fetch(options: argparse.Namespace, site: Site) -> int:
+    from ._fetch import Wish, fetch
+
     done = fetch(site, Wish(*(getattr(options, name) for name in Wish._fields)), options.to)
     if options.json:
         print(json.dumps(done, indent=2))
@@ -76,6 +96,8 @@ def _fetch(options: argparse.Namespace, site: Site) -> int:
 
 
 def _check_binding(options: argparse.Namespace, site: Site | None) -> int:
+    from ._check_binding import check_binding
+
     report = check_binding(options.module, site)
     if options.json:
         print(json.dumps(report, indent=2))

@@ -10,8 +10,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ._choice import choose, platform_mismatch
-from ._download import say
+from ._choice import choose, platform_mismatch, rejection
+from ._download import writing
 from ._errors import FetchError, UsageError
 from ._gpu import time_limit
 from ._gpu_choice import choose_gpu
@@ -19,10 +19,11 @@ from ._gpu_survey import Survey
 from ._host import ask_probe, describe_system
 from ._installation import PREFIX, forced
 from ._llama_cpp import DISTRIBUTION, FETCHED
-from ._locking import holding
 from ._release import NAME
+from ._replacing import check_target, replacing
 from ._site import Site, reading
-from ._unpack import beside, replacing, unpack
+from ._terminal import say
+from ._unpack import unpack
 
 Json = dict[str, Any]
 
@@ -39,15 +40,14 @@ class Wish(NamedTuple):
 
 def fetch(site: Site, wish: Wish, target: str) -> Json:
     target = os.path.realpath(os.path.expanduser(target))
+    check_target(target)
     with reading(f"the site at {site.url}"):
         release, manifest, parts = _find(site, wish)
         files = {file["name"]: file for file in manifest["files"]}
         _check_names(wish, parts, release)
         if release["yanked"] is not None:
             say(f"{NAME} {release['version']} is yanked: {release['yanked'] or 'no reason given'}")
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        waiting = f"Waiting for another fetch into {target}"
-        with holding(beside(target, "lock"), lambda: say(waiting)), replacing(target) as tree:
+        with writing(target, "What was there is unchanged."), replacing(target) as tree:
 
             def install(name: str) -> None:
                 unpack(site.file(release, files[parts[name]["archive"]]), parts[name], tree)
@@ -66,7 +66,8 @@ def fetch(site: Site, wish: Wish, target: str) -> Json:
                 "parts": ["core", *chosen],
             }
             # So that a refused binding can be told its release without a connection.
-            others = [r for r in reversed(site.releases()) if r["binding"] and r["yanked"] is None]
+            usable = (r for r in site.releases() if r["binding"] and r["yanked"] is None)
+            others = sorted(usable, key=lambda r: r["prerelease"])[::-1]
             with open(os.path.join(tree, FETCHED), "w", encoding="utf-8") as file:
                 json.dump(record | {"bindings": {r["binding"]: r["version"] for r in others}}, file)
     site.remember()
@@ -144,10 +145,14 @@ def _needed(wish: Wish, parts: dict[str, Json], tree: str) -> list[str]:
     cpus, gpus = _variants(parts, "cpu"), _variants(parts, "gpu")
     cpu = [name for name in cpus if name in wish.variants]
     gpu = [name for name in gpus if name in wish.variants]
+    roles = {k: os.path.join(tree, v) for k, v in parts["core"]["descriptor"]["roles"].items()}
     if wish.platform:
         cpu = cpu or list(cpus)
-    elif not cpu:
-        roles = {k: os.path.join(tree, v) for k, v in parts["core"]["descriptor"]["roles"].items()}
+    elif cpu:
+        host = describe_system() | _probe(roles["probe"])
+        if all(rejection(host, cpus[name]) for name in cpu):
+            say(f"This machine cannot load the result: {cpu[0]} {rejection(host, cpus[cpu[0]])}")
+    else:
         host = describe_system() | _probe(roles["probe"])
         choice = choose(host, cpus.values(), forced("CPU"))
         if not choice.usable:
@@ -174,7 +179,11 @@ def _needed(wish: Wish, parts: dict[str, Json], tree: str) -> list[str]:
 
 
 def _probe(path: str) -> Any:
-    probe = ctypes.CDLL(path)
+    try:
+        probe = ctypes.CDLL(path)
+    except OSError as error:
+        cure = "If programs may not run from that folder, name another, or pass --platform."
+        raise FetchError(f"cannot ask what this CPU can do: {error}. {cure}") from None
     host = ask_probe(probe)
     if sys.platform == "win32":
         # A folder cannot be renamed while a DLL in it is loaded.

@@ -13,12 +13,14 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from ._download import PassingError, Store, is_web_page, read_whole, retried, say
+from ._download import PassingError, Store, is_web_page, read_whole, retried
 from ._errors import FetchError, UsageError
 from ._release import NAME
+from ._terminal import say
 
 INDEX = "releases.json"
 _LARGEST_JSON = 32 << 20
+_HOST = r"([\w.-]+|\[[\w:.%]+\])(:[0-9]{1,5})?"
 
 
 def release_folder(name: str, version: str) -> str:
@@ -40,11 +42,14 @@ def site_url(text: str) -> str:
         text = pathlib.Path(folder).resolve().as_uri()
     try:
         parts = urlsplit(text)
+        path = quote(parts.path, "/%:")
     except ValueError as error:
         raise UsageError(f"that is not a URL: {error}") from None
     if parts.scheme not in ("http", "https", "file") or "@" in parts.netloc or parts.query:
         raise UsageError("a site's URL is http, https or file, with no password and no query")
-    path = re.sub(rf"/+({INDEX}|index\.html|simple/*)?$", "", quote(parts.path, "/%:"))
+    if parts.scheme != "file" and not re.fullmatch(_HOST, parts.netloc):
+        raise UsageError(f"{parts.netloc!r} is not a host, or a host and a port")
+    path = re.sub(rf"/+({re.escape(INDEX)}|index\.html|simple/*)?$", "", path)
     return f"{parts.scheme}://{parts.netloc}{path}"
 
 
@@ -53,8 +58,15 @@ def reading(what: str) -> Iterator[None]:
     """Around code that takes a site's JSON apart."""
     try:
         yield
-    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise FetchError(f"{what} is damaged ({type(error).__name__}: {error})") from None
+
+
+def byte_count(value: object) -> int:
+    """JSON as Python reads it has NaN, with which no limit would ever be reached."""
+    if type(value) is not int or not 0 <= value < 1 << 60:
+        raise ValueError(f"{value!r:.40} is not a size")
+    return value
 
 
 class Site:
@@ -87,7 +99,7 @@ class Site:
         what = f"the manifest of {NAME} {release['version']}"
         with reading(what):
             listed = release["manifest"]
-            if listed["size"] > _LARGEST_JSON:
+            if byte_count(listed["size"]) > _LARGEST_JSON:
                 raise FetchError(f"{what} is larger than {_LARGEST_JSON} bytes")
             with open(self.file(release | {"assets": None}, listed), "rb") as file:
                 manifest = _parse(file.read(), what)
@@ -99,16 +111,17 @@ class Site:
         url = file_url(NAME, release["version"], release["assets"], listed["name"])
         if release["assets"] and not url.startswith(("https://", "http://")):
             raise FetchError(f"{self.url} names files at {url}, which is not on the web")
-        if not re.fullmatch(r"[0-9a-f]{64}", listed["sha256"]) or listed["size"] < 0:
-            raise ValueError(f"{listed['name']} has no valid hash and size")
+        if not re.fullmatch(r"[0-9a-f]{64}", listed["sha256"]):
+            raise ValueError(f"{listed['name']} has no valid hash")
         url = url if release["assets"] else f"{self.url}/{url}"
-        return self._store.get(url, listed["size"], listed["sha256"])
+        return self._store.get(url, byte_count(listed["size"]), listed["sha256"])
 
     def _read_index(self) -> bytes:
         url, known = f"{self.url}/{INDEX}", os.path.isfile(self._copy)
+        retries = min(self._store.retries, 1) if known else self._store.retries
         try:
             if not self._store.offline:
-                return retried(lambda: read_whole(url, _LARGEST_JSON), 2 if known else 5)
+                return retried(lambda: read_whole(url, _LARGEST_JSON), retries)
         except FetchError as error:
             if not known or not (isinstance(error, PassingError) or url.startswith("file:")):
                 raise
