@@ -1,6 +1,7 @@
 """A site's constraints files, for wheels with nothing compiled in them."""
 
 import json
+import re
 
 import pytest
 from packaging.requirements import Requirement
@@ -15,6 +16,8 @@ from llamaship.progress import Progress
 from llamaship.publish import site
 from llamaship.publish.bundle import bundled
 from llamaship.publish.folder import Folder
+
+NOTHING = "==0+not.published"
 
 
 @pytest.fixture
@@ -44,15 +47,18 @@ def release(folder):
 
 @pytest.fixture
 def bound(folder):
-    """What each name gets on a machine: one file's name, or None."""
+    """What each name gets on a machine: one file's name, or a local version."""
 
     def read(label, system="linux", machine="x86_64"):
-        lines = (folder / f"site/constraints/acme-llm/{label}.txt").read_text().splitlines()[1:]
+        home = folder / "site" / "constraints" / "acme-llm"
+        text = (home / f"{label}.txt").read_text()
+        text = re.sub(r"-r .*/(loaders/.*)\n", lambda found: (home / found[1]).read_text(), text)
+        lines = [line for line in text.splitlines() if line[0] not in "#-"]
         host = {"sys_platform": system, "platform_machine": machine}
         active = [r for r in map(Requirement, lines) if not r.marker or r.marker.evaluate(host)]
         assert sorted(r.name for r in active) == sorted({Requirement(t).name for t in lines})
-        assert all(r.url or str(r.specifier) == "==0+not.published" for r in active)
-        return {r.name: r.url and r.url.rpartition("/")[2].partition("#")[0] for r in active}
+        assert all(r.url or re.fullmatch(r"==.*\+.*", str(r.specifier)) for r in active)
+        return {r.name: re.sub(".*/|#.*", "", r.url or str(r.specifier)) for r in active}
 
     return read
 
@@ -69,14 +75,14 @@ def test_each_machine_gets_its_own_wheel_or_none(release, bound, project):
     ]:
         assert bound(label, system, machine)["acme-llm-cpu"].endswith(f"{tag}.whl")
     for elsewhere in [("1.0", "win32", "ARM64"), ("1.0-musl", "linux", "aarch64")]:
-        assert bound(*elsewhere)["acme-llm-cpu"] is None
+        assert bound(*elsewhere)["acme-llm-cpu"] == NOTHING
 
 
 def test_a_name_that_is_not_packed_or_no_longer_offered_stays_bound(release, bound):
     release("1.0")
     release("2.0", without="  - {name: metal, variants: [metal]}\n")
-    assert bound("1.0")["acme-llm-cu12"] is None
-    assert bound("latest")["acme-llm-metal"] is None
+    assert bound("1.0")["acme-llm-cu12"] == NOTHING
+    assert bound("latest")["acme-llm-metal"] == NOTHING
 
 
 def test_latest_is_the_highest_final_version_that_is_not_yanked(release, bound, folder):
@@ -95,6 +101,6 @@ def test_each_version_of_the_binding_gets_its_newest_runtime(release, bound):
     for version, binding in (("1", "0.3.36"), ("2", "0.3.36"), ("3", "0.3.38"), ("4", None)):
         release(version, binding)
     assert bound("llama-cpp-python-0.3.36")["acme-llm"].startswith("acme_llm-2-")
-    assert "0.3.38%2Bacme.llm.3-" in bound("llama-cpp-python-0.3.38")["llama-cpp-python"]
+    assert bound("llama-cpp-python-0.3.38")["llama-cpp-python"] == "==0.3.38+acme.llm.3"
     # That name is its authors', and `acme_llm.auto` works with their package.
     assert "llama-cpp-python" not in bound("latest")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
+from urllib.parse import quote
 
 from llamaship.loader._llama_cpp import DISTRIBUTION
 from llamaship.loader._site import INDEX
@@ -30,6 +31,9 @@ def pages(catalog: Catalog, url: str) -> dict[str, bytes]:
     texts["simple/index.html"] = _page("Simple index", projects)
     for name in sorted(names):
         own = [release for release in catalog.releases if release.name == name]
+        for release in own:
+            loaders = [_direct(release, w, url) for w in release.wheels if w.distribution == name]
+            texts[_loader_file(release)] = "\n".join([*loaders, ""])
         for label, one, bound in _choices(own):
             for suffix, other in (("", "musllinux"), ("-musl", "manylinux")):
                 text = _constraints(one, bound, other, url)
@@ -81,19 +85,39 @@ def _constraints(release: Release | None, names: Iterable[str], leave_out: str, 
             tag = wheel.platform_tag
             if not release or wheel.distribution != name or tag.startswith(leave_out):
                 continue
-            line = f"{name} @ {release.url(wheel.name, url)}#sha256={wheel.sha256}"
             if tag == "any" or elsewhere is None:
-                lines.append(line)
+                lines += _for_any_machine(release, wheel, url)
                 elsewhere = None
                 continue
             system = next(text for start, text in _SYSTEMS.items() if tag.startswith(start))
             machine = next(text for end, text in _MACHINES.items() if tag.endswith(end))
             machine = machine.upper() if system == "win32" else machine
-            lines.append(f'{line} ; sys_platform == "{system}" and platform_machine == "{machine}"')
+            here = f'sys_platform == "{system}" and platform_machine == "{machine}"'
+            lines.append(f"{_direct(release, wheel, url)} ; {here}")
             elsewhere.append(f'(sys_platform != "{system}" or platform_machine != "{machine}")')
         if elsewhere is not None:
             lines.append(" ; ".join(filter(None, (name + _UNPUBLISHED, " and ".join(elsewhere)))))
     return "\n".join([*lines, ""])
+
+
+def _for_any_machine(release: Release, wheel: Wheel, url: str) -> list[str]:
+    """The loader and the binding have extras, on which pip fails if a constraint gives a URL."""
+    if wheel.distribution == release.name:
+        # To pip this is a requirement, which extras may build on; to uv, a constraint.
+        return [f"-r {url}/{quote(_loader_file(release))}"]
+    if wheel.distribution == DISTRIBUTION:
+        # Its version is local.
+        page = f"{url}/simple/{DISTRIBUTION}/index.html"
+        return [f"--find-links {page}", f"{DISTRIBUTION}=={wheel.name.split('-')[1]}"]
+    return [_direct(release, wheel, url)]
+
+
+def _direct(release: Release, wheel: Wheel, url: str) -> str:
+    return f"{wheel.distribution} @ {release.url(wheel.name, url)}#sha256={wheel.sha256}"
+
+
+def _loader_file(release: Release) -> str:
+    return f"constraints/{release.name}/loaders/{release.version}.txt"
 
 
 def _overview(catalog: Catalog, url: str) -> list[str]:
