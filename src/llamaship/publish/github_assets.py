@@ -12,6 +12,7 @@ from llamaship.publish.github_api import Api, PassingError
 from llamaship.publish.site import NEW_VERSION
 
 _LARGEST_ASSET = 2**31
+_NOTES = "llama.cpp `"
 
 
 def store_assets(api: Api, bundle: Bundle, tag: str, progress: Progress) -> None:
@@ -31,12 +32,20 @@ def store_assets(api: Api, bundle: Bundle, tag: str, progress: Progress) -> None
         }
         for name in sorted(files.keys() & found.keys() - whole):
             if not release["draft"] and found[name]["state"] == "uploaded":
-                raise ShipError(f"the GitHub release {tag} has another {name}. {NEW_VERSION}")
+                raise ShipError(
+                    f"the GitHub release {tag} has another {name}. {NEW_VERSION} "
+                    "If the tag is another runtime's, name a new one with --tag."
+                )
+        if _is_own_draft(release, bundle):
+            # An earlier attempt may have had variants that this one has not.
+            for name in found.keys() - files.keys():
+                _delete(api, found[name])
         for number, name in enumerate(sorted(files.keys() - whole), len(whole) + 1):
             api.retried(partial(_upload, api, release, name, files[name]))
             advance(number, len(files))
     if release["draft"]:
-        api.call("PATCH", f"/releases/{release['id']}", json={"draft": False})
+        # A draft that is changed without its tag being named again loses the tag.
+        api.call("PATCH", f"/releases/{release['id']}", json={"draft": False, "tag_name": tag})
 
 
 def _find_or_draft(api: Api, bundle: Bundle, tag: str) -> Any:
@@ -45,9 +54,18 @@ def _find_or_draft(api: Api, bundle: Bundle, tag: str) -> Any:
     if found:
         return min(found, key=lambda release: release["draft"])
     own = bundle.release
-    about = {"tag_name": tag, "name": own.label, "body": f"llama.cpp `{own.commit}`"}
+    about = {"tag_name": tag, "name": own.label, "body": f"{_NOTES}{own.commit}`"}
     flags = {"draft": True, "prerelease": own.prerelease}
     return api.once("POST", "/releases", json={**about, **flags}).json()
+
+
+def _is_own_draft(release: Any, bundle: Bundle) -> bool:
+    named = release["name"] == bundle.release.label and (release["body"] or "").startswith(_NOTES)
+    return bool(release["draft"] and named)
+
+
+def _delete(api: Api, asset: Any) -> None:
+    api.call("DELETE", f"/releases/assets/{asset['id']}", accept=[404])
 
 
 def _assets(api: Api, release: Any) -> dict[str, Any]:
@@ -57,7 +75,7 @@ def _assets(api: Api, release: Any) -> dict[str, Any]:
 def _upload(api: Api, release: Any, name: str, file: File) -> None:
     # A failed upload leaves an asset, which blocks its name.
     if left := _assets(api, release).get(name):
-        api.call("DELETE", f"/releases/assets/{left['id']}", accept=[404])
+        _delete(api, left)
     with file.path.open("rb") as content:
         asset = api.once(
             "POST",
@@ -68,7 +86,7 @@ def _upload(api: Api, release: Any, name: str, file: File) -> None:
         ).json()
     if asset["name"] == name and _hash(api, asset) == file.sha256:
         return
-    api.call("DELETE", f"/releases/assets/{asset['id']}", accept=[404])
+    _delete(api, asset)
     if asset["name"] != name:
         raise ShipError(f"GitHub renames {name} to {asset['name']}, which pip would not take")
     raise PassingError(f"{name} did not read back as it was uploaded")

@@ -1,0 +1,237 @@
+"""Publishing to GitHub's Releases and Pages, against a stand-in."""
+
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from github_stand_in import PAGE_SIZE, REPOSITORY, TOKEN, GitHubStandIn
+from installers import Installer, runtime
+
+from actions import Job
+from llamaship.publish import github as github_module
+from llamaship.publish import github_api
+
+UPLOAD, CPU = r"POST /releases/\d+/assets", "llama-runtime[cpu]"
+NOW = 1_800_000_000
+
+
+@pytest.fixture(autouse=True)
+def github(serve, monkeypatch):
+    stand_in = GitHubStandIn(serve)
+    monkeypatch.setenv("GITHUB_API_URL", stand_in.api)
+    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
+    monkeypatch.delenv("GH_TOKEN", raising=False)
+    return stand_in
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """What a stand-in for the clock was asked to wait."""
+    asked = []
+    clock = SimpleNamespace(sleep=asked.append, time=lambda: NOW, time_ns=lambda: len(asked))
+    for module in (github_api, github_module):
+        monkeypatch.setattr(module, "time", clock)
+    return asked
+
+
+@pytest.fixture
+def second(reissue):
+    return reissue("0.2.0", "x64")
+
+
+@pytest.fixture
+def publish(folder, ship):
+    def run(dist, *options, status=0):
+        found, output, errors = ship("publish", "--dist", dist, "--github", REPOSITORY, *options)
+        assert found == status, errors
+        assert TOKEN not in output + errors
+        return errors if status else output
+
+    return run
+
+
+def expected(dist):
+    """A release's assets are what a folder gets, side by side."""
+    return {p.name: p.read_bytes() for p in dist.glob("site/releases/**/*") if p.is_file()}
+
+
+def visible(github):
+    return {r["tag_name"]: github.files_of(r) for r in github.releases.values() if not r["draft"]}
+
+
+def versions(github):
+    catalog = json.loads(github.served.get("releases.json", b'{"releases": []}'))
+    return [release["version"] for release in catalog["releases"]]
+
+
+def writes(github):
+    return [line for line in github.log if not line.startswith("GET")]
+
+
+@pytest.mark.parametrize("name", ["pip", "uv"])
+def test_publish_install_and_yank(github, dist, second, publish, ship, tmp_path, name):
+    assert f"0.1.0 is now at {github.site}" in publish(dist)
+    assert "Status dropped: avx2" in publish(second)
+    assert visible(github) == {"v0.1.0": expected(dist), "v0.2.0": expected(second)}
+    assert not any(request.headers["Authorization"] for request in github.web_log)
+    installer, index = Installer(name, tmp_path / "venv"), f"{github.site}/simple/"
+    installer.install(index, CPU)
+    assert installer.versions == runtime("0.2.0")
+    assert ship("yank", "0.2.0", "--github", REPOSITORY)[0] == 0
+    latest = f"{github.site}/constraints/llama-runtime/latest.txt"
+    installer.install(index, "-c", latest, "--no-deps", "llama-runtime", "llama-cpp-python")
+    assert installer.versions["llama_runtime"] == "0.1.0"
+    assert installer.versions["llama_cpp_python"].endswith(".0.1.0")
+
+
+def test_fetch_finds_the_assets(github, second, publish, user, tmp_path):
+    publish(second)
+    user(["-m", "llama_runtime", "fetch", "--from", github.site, "--to", tmp_path / "runtime"])
+    assert (tmp_path / "runtime" / "lib" / "libggml-cpu-x64.so").is_file()
+
+
+def test_a_second_run_writes_nothing_and_reads_every_page(github, dist, publish):
+    publish(dist)
+    assert len(expected(dist)) > PAGE_SIZE
+    for number in range(2 * PAGE_SIZE):
+        github.add_release(f"other-{number}")
+    github.log.clear()
+    assert "was already" in publish(dist)
+    assert (writes(github), github.log.count("GET /releases")) == ([], 3)
+
+
+def test_a_rebuild_is_refused_before_any_write(github, dist, reissue, publish):
+    publish(dist)
+    github.log.clear()
+    assert "raise `version`" in publish(reissue("0.1.0", "x64"), status=1)
+    assert writes(github) == []
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "message", "pause"),
+    [
+        (403, {"x-ratelimit-remaining": 0, "x-ratelimit-reset": NOW + 900}, "", 901),
+        (429, {"retry-after": 17}, "", 17),
+        (403, {}, "You have exceeded a secondary rate limit.", 60),
+    ],
+)
+def test_a_rate_limit_is_waited_out(
+    github, second, publish, pauses, status, headers, message, pause
+):
+    for pattern in ("POST /pages", UPLOAD):
+        github.fail(pattern, (status, {"message": message}, headers))
+    publish(second)
+    assert (pauses, visible(github)) == ([pause, pause], {"v0.2.0": expected(second)})
+
+
+def test_a_failed_a_garbled_and_an_unanswered_request_are_made_good(github, second, publish):
+    def garbled(request, answer):
+        request.body = request.body[:-1]
+        return answer()
+
+    def unanswered(_, answer):
+        answer()
+
+    github.fail(UPLOAD, github.failed_upload, skip=2, times=2)
+    github.fail(UPLOAD, garbled, skip=4)
+    for pattern in (UPLOAD, "POST /releases", "POST /git/refs", "PATCH /git/.*", "PATCH /rel.*"):
+        github.fail(pattern, unanswered)
+    publish(second)
+    assert (len(github.releases), visible(github)) == (1, {"v0.2.0": expected(second)})
+    assert (versions(github), sum("DELETE" in line for line in github.log)) == (["0.2.0"], 4)
+
+
+def test_nothing_shows_until_every_upload_has_worked(github, second, publish, pauses):
+    github.fail(UPLOAD, github.failed_upload, skip=3, times=99)
+    assert "with 502" in publish(second, status=1)
+    assert (visible(github), list(github.branch()), pauses) == ({}, [".nojekyll"], [1, 2, 4, 8])
+    assert [asset["state"] for _, asset, _ in github.assets.values()].count("starter") == 1
+    github.recover()
+    github.log.clear()
+    publish(second)
+    assert visible(github) == {"v0.2.0": expected(second)}
+    assert sum(line.endswith("/assets") for line in writes(github)) == len(expected(second)) - 3
+
+
+def test_an_unfinished_draft_takes_another_build(github, dist, reissue, publish):
+    github.fail(r"PATCH /releases/\d+", (403, {"message": "Resource not accessible"}))
+    assert "with 403: Resource not accessible" in publish(dist, status=1)
+    publish(smaller := reissue("0.1.0", "x64"))
+    assert visible(github) == {"v0.1.0": expected(smaller)}
+
+
+def test_a_release_that_a_person_made_keeps_its_files(github, second, publish):
+    release = github.add_release("runtime-2", body="My notes")
+    github.add_asset(release, "notes.pdf", b"mine")
+    other = github.add_asset(release, "manifest.json", b"mine too")
+    assert "has another manifest.json" in publish(second, "--tag", "runtime-2", status=1)
+    assert visible(github) == {"runtime-2": {"notes.pdf": b"mine", "manifest.json": b"mine too"}}
+    del github.assets[other["id"]]
+    publish(second, "--tag", "runtime-2")
+    # The site remembers the tag.
+    publish(second)
+    assert visible(github) == {"runtime-2": expected(second) | {"notes.pdf": b"mine"}}
+
+
+def test_a_commit_that_came_between_is_not_lost(github, second, publish):
+    def overtaken(_, answer):
+        github.push({"CNAME": b"theirs"})
+        return answer()
+
+    github.fail("PATCH /git/refs/.*", overtaken)
+    assert "The site is as it was" in publish(second, status=1)
+    assert versions(github) == []
+    publish(second)
+    assert (versions(github), github.served["CNAME"]) == (["0.2.0"], b"theirs")
+
+
+def test_pages_that_are_not_served_are_no_success(github, second, publish):
+    github.builds_pages = False
+    assert "does not serve the new releases.json" in publish(second, status=1)
+    github.builds_pages = True
+    publish(second)
+    assert versions(github) == ["0.2.0"]
+
+
+def test_pages_from_a_folder_of_another_branch(github, second, publish):
+    github.push({"README.md": b"code", "docs/index.html": b"mine"}, "main")
+    github.pages = {"build_type": "legacy", "source": {"branch": "main", "path": "/docs"}}
+    publish(second)
+    assert (versions(github), github.served["index.html"]) == (["0.2.0"], b"mine")
+    assert [path for path in github.branch("main") if not path.startswith("docs/")] == ["README.md"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "status", "words"),
+    [
+        ("private", True, 2, "the repository is private"),
+        ("pages", {"build_type": "workflow"}, 2, "a workflow deploys"),
+        ("may_turn_pages_on", False, 1, "Pages is off"),
+    ],
+)
+def test_a_repository_that_cannot_be_a_site(github, second, publish, setting, value, status, words):
+    setattr(github, setting, value)
+    assert words in publish(second, status=status)
+    assert github.releases == {}
+
+
+def test_a_bad_token_repository_or_tag(github, second, publish, monkeypatch):
+    assert "is not a tag" in publish(second, "--tag", "a/../b", status=2)
+    assert "is not a repository" in publish(second, "--github", "acme/..", status=2)
+    monkeypatch.setenv("GITHUB_TOKEN", "expired")
+    assert "with 401: Bad credentials" in publish(second, status=1)
+    monkeypatch.delenv("GITHUB_TOKEN")
+    assert "set GITHUB_TOKEN" in publish(second, status=2)
+    assert github.log == []
+
+
+def test_the_release_workflows_step(github, second, repository, tmp_path):
+    workflow = yaml.safe_load((repository / ".github/workflows/release.yml").read_text())
+    run = {"GITHUB_REPOSITORY": REPOSITORY, "GITHUB_REF_NAME": "v0.2", "GITHUB_TOKEN": ""}
+    job = Job(tmp_path, {"github": {"token": TOKEN}}, run)
+    shutil.copy(repository / "build_matrix.yaml", job.workspace)
+    shutil.copytree(second, job.workspace / "dist", ignore=shutil.ignore_patterns("site"))
+    job.run(workflow["jobs"]["publish"]["steps"][-1])
+    assert (versions(github), visible(github)) == (["0.2.0"], {"v0.2": expected(second)})
