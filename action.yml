@@ -68,7 +68,10 @@ runs:
       if: inputs.dist == ''
       uses: actions/cache@v6
       with:
-        path: ${{ runner.temp }}/llamaship/dist
+        # The site holds each file once more. This action cannot leave out a part of what it names.
+        path: |
+          ${{ runner.temp }}/llamaship/dist/*
+          !${{ runner.temp }}/llamaship/dist/site
         key: ${{ steps.key.outputs.key }}
     - name: Build, audit and smoke-test the quick set
       if: inputs.dist == '' && steps.cache.outputs.cache-hit != 'true'

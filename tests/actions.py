@@ -51,12 +51,22 @@ def holds(condition, context):
     return bool(evaluate(condition.removeprefix("${{").removesuffix("}}"), context))
 
 
-def copy_as_artifact(source, destination):
+def copy_as_artifact(source, destination, without=()):
     assert any(source.iterdir()), f"{source} is empty"
-    hidden = shutil.ignore_patterns(".*")
+
+    def ignore(folder, names):
+        return [name for name in names if name[0] == "." or Path(folder, name) in without]
+
     shutil.copytree(
-        source, destination, copy_function=shutil.copyfile, ignore=hidden, dirs_exist_ok=True
+        source, destination, copy_function=shutil.copyfile, ignore=ignore, dirs_exist_ok=True
     )
+
+
+def paths(text, workspace):
+    """An action's `path`: its folder, and what it leaves out of that."""
+    first, *others = text.splitlines() or [""]
+    assert all(line.startswith("!") for line in others)
+    return workspace / first.removesuffix("/*"), [workspace / line[1:] for line in others]
 
 
 class Job:
@@ -145,7 +155,7 @@ class Workflow:
                     self._use(job, step["uses"].partition("@")[0], job.expand(step.get("with", {})))
 
     def _use(self, job, action, values):
-        path = job.workspace / values.get("path", "")
+        path, without = paths(values.get("path", ""), job.workspace)
         if action == "actions/checkout":
             if "repository" in values:
                 path.symlink_to(self._repository)
@@ -153,7 +163,7 @@ class Workflow:
                 shutil.copytree(self._caller, path, dirs_exist_ok=True)
         elif action == "actions/upload-artifact":
             assert not (self.artifacts / values["name"]).exists()
-            copy_as_artifact(path, self.artifacts / values["name"])
+            copy_as_artifact(path, self.artifacts / values["name"], without)
         elif action == "actions/download-artifact":
             names = [values.get("name")]
             if "pattern" in values:

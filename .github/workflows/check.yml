@@ -4,6 +4,8 @@ on:
   pull_request:
   push:
     branches: [main]
+  # For pin.yml.
+  workflow_dispatch:
 
 permissions: {}
 

@@ -116,7 +116,10 @@ jobs:
       - uses: actions/upload-artifact@v7
         with:
           name: part=${{ matrix.id }}=
-          path: llamaship-work/part
+          # The site holds each wheel and archive once more.
+          path: &without-site |
+            llamaship-work/part
+            !llamaship-work/part/site
           if-no-files-found: error
           overwrite: true
           retention-days: 7
@@ -198,7 +201,7 @@ jobs:
       - uses: actions/upload-artifact@v7
         with:
           name: part=${{ matrix.id }}=
-          path: llamaship-work/part
+          path: *without-site
           if-no-files-found: error
           overwrite: true
           retention-days: 7
@@ -315,6 +318,8 @@ jobs:
       - uses: actions/upload-artifact@v7
         with:
           name: dist
-          path: llamaship-work/dist
+          path: |
+            llamaship-work/dist
+            !llamaship-work/dist/site
           if-no-files-found: error
           overwrite: true

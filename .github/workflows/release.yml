@@ -40,3 +40,32 @@ jobs:
             dist/manifest.json
             dist/*.whl
             dist/archives/*
+
+  publish:
+    name: publish
+    needs: attest
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    # Of two that change the site at once, one would be refused.
+    concurrency:
+      group: site
+    permissions:
+      contents: write # for the release, and the branch of Pages
+      pages: write # to ask for a build
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - name: Install llamaship
+        run: python -m pip install .
+      - uses: actions/download-artifact@v8
+        with:
+          name: dist
+          path: dist
+      - name: Publish
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: llamaship publish --github="$GITHUB_REPOSITORY" --tag="$GITHUB_REF_NAME"

@@ -48,8 +48,11 @@ def test_it_runs_on_glibc_2_17(installed, project, cache, model):
 
 def test_the_manifest_lists_every_file(dist, manifest):
     listed = {file["name"]: file["sha256"] for file in manifest["files"]}
-    assert listed | {"manifest.json": file_hash(dist / "manifest.json")} == folder_hashes(dist)
-    assert {"report.html", "junit.xml"} <= listed.keys()
+    found = {name: h for name, h in folder_hashes(dist).items() if not name.startswith("site/")}
+    assert listed | {"manifest.json": file_hash(dist / "manifest.json")} == found
+    assert {"report.html", "junit.xml", "abi/linux-x86_64.json"} <= listed.keys()
+    archives = [name for name in listed if name.startswith("archives/")]
+    assert sorted(part["archive"] for part in manifest["parts"]) == sorted(archives)
 
 
 def test_what_is_installed_is_what_was_tested(dist, manifest, installed):

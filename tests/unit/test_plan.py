@@ -29,6 +29,8 @@ def test_each_variant_is_built_by_one_job(folder, ship, full):
     jobs = json.loads(ship("plan", "--set", "full" if full else "quick")[1])
     assert sorted(packaged(jobs)) == sorted(wanted)
     assert bool(jobs["gpu"]) == bool(jobs["shares"]) == full
+    with_tools = [job["id"] for job in jobs["build"] if "tools" in job["sessions"].split(",")]
+    assert with_tools == ["linux-x86_64"] * full
 
 
 def test_where_each_job_runs(project):
@@ -60,7 +62,9 @@ def test_no_cuda_job_has_more_than_its_share(project):
         assert count * CORE_MINUTES_AN_ARCHITECTURE <= len(shares) * CORE_MINUTES_A_JOB
 
 
-@pytest.mark.parametrize("platform", ["linux-aarch64", "windows-x86_64", "macos-arm64"])
+@pytest.mark.parametrize(
+    "platform", ["linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-arm64"]
+)
 def test_nox_has_each_session_of_the_plan(project, repository, platform):
     jobs = plan(project, full=True)
     mine = [j for j in jobs["build"] + jobs["gpu"] if j["platform"] == platform]

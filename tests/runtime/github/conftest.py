@@ -24,10 +24,13 @@ def caller(tmp_path_factory):
     text = re.sub(r", toolchain: (linux-musl|windows|macos)[\w-]+", "", text)
     text = re.sub(r"    (toolchains: .*(cu1|macos)|lavapipe: ).*\n", "", text)
     others = "sse42, avx, avx-f16c, avx-fma, avx2-vnni, avx512, avx512-vnni, avx512-vbmi"
-    text = text.replace(
-        "linux-x86_64}", f"linux-x86_64, without: [{others}, avx512-bf16, amx]}}", 1
-    )
-    text = text.replace("linux-arm}", "linux-arm, without: [dotprod, i8mm, sve, sve2]}")
+    for old, new in (
+        # The tools take too long to build.
+        (", tools: true}", f", without: [{others}, avx512-bf16, amx]}}"),
+        ("linux-arm}", "linux-arm, without: [dotprod, i8mm, sve, sve2]}"),
+    ):
+        assert text.count(old) == 1
+        text = text.replace(old, new)
     (folder / "build_matrix.yaml").write_text(text)
     return folder
 

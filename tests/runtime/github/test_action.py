@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from actions import Job, holds
+from actions import Job, copy_as_artifact, holds, paths
 
 
 @pytest.fixture
@@ -28,11 +28,12 @@ def use(repository, tmp_path):
                 job.run(step)
                 continue
             cached = job.expand(step["with"])
+            path, without = paths(cached["path"], job.workspace)
             if hit := (saved / cached["key"]).exists():
-                shutil.copytree(saved / cached["key"], cached["path"])
+                shutil.copytree(saved / cached["key"], path)
             steps[step["id"]] = {"outputs": {"cache-hit": "true" if hit else ""}}
         if cached:
-            shutil.copytree(cached["path"], saved / cached["key"], dirs_exist_ok=True)
+            copy_as_artifact(path, saved / cached["key"], without)
         return job, job.expand({key: entry["value"] for key, entry in action["outputs"].items()})
 
     return run
@@ -44,6 +45,7 @@ def test_it_builds_once_and_then_takes_the_cache(use, caller, project, answers, 
     job, second = use("second", matrix=matrix)
     assert (first["cache-hit"], second["cache-hit"], "package" in job.log) == ("", "true", False)
     assert (second["cpu"], second["gpu"], second["status"]) == ("avx2", "", "passed")
+    assert not list(job.folder.rglob("releases.json"))
     assert second["commit"] == project.source.commit
     assert job.environment["LLAMA_RUNTIME_DIR"] == second["runtime-dir"]
     environment = job.environment | {"PYTHONPATH": second["loader-wheel"], "MODEL": str(model)}

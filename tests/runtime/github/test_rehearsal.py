@@ -55,21 +55,31 @@ def test_the_graph_gives_one_release(rehearsal, pip_install, user, answers, tmp_
     }
     for file in json.loads((dist / "manifest.json").read_bytes())["files"]:
         assert file_hash(dist / file["name"]) == file["sha256"]
-    assert len(list(dist.glob("*.whl"))) == 6
+    assert len(list(dist.glob("*.whl"))) == 7
+    assert sorted(path.stem for path in dist.glob("abi/*")) == ["linux-aarch64", "linux-x86_64"]
+    assert not list(rehearsal.artifacts.rglob("site"))
     assert "smoke avx2:" in rehearsal.jobs["smoke linux-x86_64"].log
     python = pip_install(tmp_path / "venv", "--no-index", "-f", dist, "llama-runtime[cpu]")
     assert user(answers, program=python).stdout == "avx2\n"
+
+
+def test_the_artifact_can_be_published(rehearsal, caller, ship, tmp_path):
+    where = "--matrix", caller / "build_matrix.yaml", "--dist", rehearsal.artifacts / "dist"
+    assert ship("publish", *where, "--to", tmp_path)[0] == 0
+    constraints = (tmp_path / "constraints" / "llama-runtime" / "latest.txt").read_text()
+    assert constraints.count("llama-runtime-core @") == 2
 
 
 def test_a_gathered_wheel_is_the_one_that_a_laptop_makes(rehearsal, dist):
     for pattern in ("llama_runtime-*.whl", "llama_runtime_core-*x86_64.whl"):
         (ours,), (theirs,) = dist.glob(pattern), (rehearsal.artifacts / "dist").glob(pattern)
         if "core" in pattern:
-            # This matrix offers other GPU variants, which the core's descriptor lists.
+            # This matrix offers other variants, which the core lists.
             with zipfile.ZipFile(ours) as a, zipfile.ZipFile(theirs) as b:
                 differing = {name for name in a.namelist() if a.read(name) != b.read(name)}
             assert {name.rpartition("/")[2] for name in differing} == {
                 "core.json",
+                "cpu-rules.txt",
                 "RECORD",
                 "sbom.cdx.json",
             }
