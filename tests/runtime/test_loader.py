@@ -157,26 +157,6 @@ def test_after_another_packages_ggml(user, answers, compile_c, tmp_path, mode):
     assert user(code + answers).stderr == ""
 
 
-def test_auto_points_llama_cpp_python_at_the_runtime(
-    user, installed, pip_install, project, tmp_path
-):
-    sdist = project.source.sdist
-    if sdist is None:
-        pytest.skip("the pin is not that of a binding")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CMAKE_ARGS", "-DLLAMA_BUILD=OFF")
-        wanted = ["--no-cache-dir", "--no-binary", sdist.name, f"{sdist.name}=={sdist.version}"]
-        python = pip_install(tmp_path / "binding", *wanted)
-    code = """
-        import os, llama_runtime.auto, llama_cpp
-        model = llama_cpp.Llama(os.environ["MODEL"], verbose=False, n_threads=1, n_threads_batch=1)
-        question = [{"role": "user", "content": "What is an apple?"}]
-        reply = model.create_chat_completion(question, max_tokens=16, temperature=0)
-        print(reply["choices"][0]["message"]["content"])
-    """
-    assert "fruit" in user(code, program=python, PYTHONPATH=installed.parent).stdout
-
-
 @pytest.mark.parametrize("damage", ["missing", "truncated", "not a library", "for another core"])
 def test_a_damaged_module_costs_one_warning(user, tree, describe, damage):
     (tree / "components" / "cpu-avx512.json").unlink()

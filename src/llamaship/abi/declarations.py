@@ -20,8 +20,11 @@ def functions(text: str, folder: str) -> dict[str, tuple[str, str]]:
             continue
         name, _, following = words[max(words.index("(") - 1, 0) :][:3]
         if following != "*" and name.isidentifier() and not name.startswith("_"):
-            spelled = re.sub(r" (?=[,()\[\]])|(?<=[(\[]) ", "", " ".join(words))
-            found[name] = PurePosixPath(file).name, spelled.removeprefix("extern ")
+            spelled = " ".join(word for word in words if word != "extern")
+            found[name] = (
+                PurePosixPath(file).name,
+                re.sub(r" (?=[,()\[\]])|(?<=[(\[]) ", "", spelled),
+            )
     return found
 
 

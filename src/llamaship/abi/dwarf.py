@@ -70,7 +70,7 @@ class Types:
         self.table: dict[str, AbiType] = {"void": {"kind": "void"}}
 
     def add(self, entry: Entry | None, alias: str | None = None) -> str:
-        """`alias` is a typedef's name, which stands in for a tag that is missing."""
+        """`alias` is the name of a typedef or a field, which stands in for a missing tag."""
         if entry is None:
             return "void"
         kind = tag(entry)
@@ -125,26 +125,28 @@ class Types:
 
     def _tagged(self, spelling: str, kind: str, entry: Entry) -> None:
         # Entered before its fields are read, as one may point back to it.
-        described = self.table[spelling] = {"kind": kind, "name": spelling.partition(" ")[2]}
+        name = spelling.partition(" ")[2]
+        described = self.table[spelling] = {"kind": kind, "name": name}
         if value(entry, "declaration"):
             return
         described["size"] = value(entry, "byte_size")
         if kind == "enum":
             described["values"] = enumerators(entry)
-        else:
-            described["fields"] = list(self._fields(entry, 0))
+        # What is inside FILE and its like is the C library's affair, and changes with its version.
+        elif not name.startswith("_"):
+            described["fields"] = list(self._fields(entry, name, 0))
 
-    def _fields(self, entry: Entry, start: int) -> Iterator[AbiField]:
+    def _fields(self, entry: Entry, owner: str, start: int) -> Iterator[AbiField]:
         """The members of a nameless struct or union count as its parent's, as they do in C."""
         for member in (child for child in entry.iter_children() if tag(child) == "member"):
             offset = start + (value(member, "data_member_location") or 0)
             if not (name := value(member, "name")):
-                yield from self._fields(target(member), offset)
+                yield from self._fields(target(member), owner, offset)
                 continue
-            spelling = self.add(target(member))
+            spelling = self.add(target(member), f"{owner}.{name}")
             size = self.table[spelling]["size"]
             yield {"name": name, "offset": offset, "size": size, "type": spelling}
 
     def _anonymous(self, entry: Entry) -> str:
         names = (value(child, "name") for child in entry.iter_children())
-        return f"with {next(filter(None, names), 'nothing')}"
+        return f"with {' '.join(filter(None, names)) or 'nothing'}"

@@ -35,6 +35,8 @@ class Comparison:
         self.functions += 1
         if name.startswith(("_Z", "?")):
             self.notes[name] = "is a C++ function, which the description does not cover"
+        elif name.startswith("lrt_"):
+            self.notes[name] = "is a function of lrt.h, which the description does not cover"
         elif name not in self._abi["functions"]:
             self.differences[name] = "is not a function of this runtime"
         elif problems := list(self._signature(parameters, returns, self._abi["functions"][name])):

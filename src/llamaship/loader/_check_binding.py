@@ -82,7 +82,7 @@ def _compare(module: str, abi: Abi) -> Comparison:
 
     def declare(library: StandIn) -> list[dict[str, Any]]:
         # A module beside the binding's may hold its declarations, and must run again too.
-        for name in [n for n in sys.modules if n in own() or _declares(sys.modules[n])]:
+        for name in {*own(), *(n for n, found in sys.modules.copy().items() if _declares(found))}:
             del sys.modules[name]
         with _standing_in(library), contextlib.redirect_stdout(sys.stderr):
             importlib.import_module(module)

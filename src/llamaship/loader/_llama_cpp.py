@@ -8,7 +8,6 @@ import importlib
 import json
 import os
 import re
-import sys
 
 from ._errors import LoadError
 from ._release import NAME
@@ -32,46 +31,39 @@ _KNOWN = {
 }
 
 
-def admit(module: str, root: str) -> None:
+def admit(spec: Any, root: str) -> None:
     """Raises if that module of the binding, which is about to run, is for another ABI."""
-    folders = getattr(sys.modules.get(PACKAGE), "__path__", None)
     # Runtimes from before ABI descriptions have nothing to compare with.
-    if module not in DECLARING or not folders or not os.path.exists(os.path.join(root, ABI)):
+    if spec.name not in DECLARING or not os.path.exists(os.path.join(root, ABI)):
         return
-    pinned = _read(os.path.join(root, PINNED))
-    source = _bytes(os.path.join(folders[0], f"{module.rpartition('.')[2]}.py"))
-    if pinned.get("modules", {}).get(module) == hashlib.sha256(source).hexdigest():
+    pinned, path = _read(os.path.join(root, PINNED)), spec.origin or ""
+    if pinned.get("modules", {}).get(spec.name) == hashlib.sha256(_bytes(path)).hexdigest():
         return
-    comparison = _compare(module, folders, root)
-    if not comparison or not comparison.differences:
+    comparison = _compare(spec, root)
+    if not comparison.differences:
         return
     lines = [f"\n  {name} {how}" for name, how in comparison.differences.items()]
     if len(lines) > _MOST_SHOWN:
         more = f"\n  and {len(lines) - _MOST_SHOWN} more: `{NAME} check-binding {PACKAGE}`"
         lines[_MOST_SHOWN:] = [more]
-    version = installed_version(folders[0])
+    version = installed_version(os.path.dirname(path))
     raise LoadError(
         f"{DISTRIBUTION} {version or 'here'} is made for another llama.cpp than this runtime's:"
         f"{''.join(lines)}\n{advice(root, version)}"
     )
 
 
-def _compare(module: str, folders: Any, root: str) -> Comparison | None:
+def _compare(spec: Any, root: str) -> Comparison:
     from ._binding import compare, read_abi
 
-    # Not the first finder, which is the one that called.
-    finders = [f for f in sys.meta_path if type(f).__name__ != "_Guard" and hasattr(f, "find_spec")]
-    spec: Any = next(filter(None, (finder.find_spec(module, folders) for finder in finders)), None)
-    if spec is None:
-        return None
     try:
         helpers: Any = importlib.import_module(f"{PACKAGE}._ctypes_extensions")
     except ImportError:
         raise LoadError(f"this {DISTRIBUTION} is too old to check. {advice(root, None)}") from None
-    code, real = spec.loader.get_code(module), helpers.load_shared_library
+    code, real = spec.loader.get_code(spec.name), helpers.load_shared_library
 
     def declare(library: StandIn) -> list[dict[str, Any]]:
-        namespace = {"__name__": module, "__package__": PACKAGE, "__file__": spec.origin}
+        namespace = {"__name__": spec.name, "__package__": PACKAGE, "__file__": spec.origin}
         helpers.load_shared_library = lambda *_: library
         try:
             exec(code, namespace)

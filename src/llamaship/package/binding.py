@@ -18,10 +18,10 @@ from llamaship.package.wheels import extras
 Source = Mapping[str, bytes]
 WHEEL_PREFIX = DISTRIBUTION.replace("-", "_") + "-"
 
+# A plain import, as PyInstaller follows no other kind.
 _PRELUDE = """\
 # Added by llamaship: the libraries come from {name}.
-_brings_its_runtime = True
-__import__("{package}.auto")
+import {package}.auto as _runtime
 
 """
 

@@ -23,13 +23,16 @@ from llamaship.toolchain.nvcc import without_toolkit
 Files = Mapping[str, bytes]
 
 _BACKEND = ("__init__.py", "errors.py", "package/__init__.py", "package/backend.py")
-# For PyInstaller. Libraries are taken as data, so that they keep their folder and their hashes.
+# For PyInstaller. Whole folders, as its collect_data_files leaves out every file named *.so.
 _HOOK = """\
-from PyInstaller.utils.hooks import collect_data_files
+import os
 
-datas = collect_data_files(
-    "{package}", include_py_files=True, includes=["components", "lib", "licenses", "share"]
-)
+root = os.path.dirname(os.path.dirname(__file__))
+datas = [
+    (os.path.join(root, folder), os.path.join("{package}", folder))
+    for folder in ("components", "lib", "licenses", "share")
+    if os.path.isdir(os.path.join(root, folder))
+]
 """
 
 

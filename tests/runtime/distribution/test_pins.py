@@ -191,6 +191,6 @@ def test_each_binding_gets_the_runtime_that_fits_it(
     refusal = user(CHAT, program=python, check=False, **crossed).stderr
     assert f"llama-runtime 0.0.36 fits {OLDER}" in refusal
 
-    constraints = f"{url}/constraints/llama-runtime/0.0.36.txt"
+    constraints = f"{url}/constraints/llama-runtime/llama-cpp-python-{OLDER}.txt"
     pip_install(tmp_path / "venv", "--no-index", "-c", constraints, "llama-cpp-python")
     assert user(CHAT, program=python).stdout.split() == [OLDER, OLDER_COMMIT]
