@@ -233,6 +233,13 @@ def platforms(session: nox.Session) -> None:
 
 
 @nox.session
+def figures(session: nox.Session) -> None:
+    """Measure the import, the choice and the wheels of dist/. Needs a quiet machine."""
+    session.install("-e", ".")
+    session.run("python", "-m", "figures", *session.posargs, env={"PYTHONPATH": "tests"})
+
+
+@nox.session
 def long(session: nox.Session) -> None:
     """The tests that build the tools, a second pin or a fork (long)."""
     install(session, "tests")

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from llamaship.config.cuda import Narrowing
@@ -22,6 +23,28 @@ def _share(text: str) -> tuple[int, int]:
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise argparse.ArgumentTypeError(f"{text!r} is not a share, such as 2/3")
     return int(found[1]), int(found[2])
+
+
+def _count(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,3}", text) or int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} to 999")
+        return int(text)
+
+    return parse
+
+
+def _add_bench_options(parser: argparse.ArgumentParser) -> None:
+    text = "may be repeated; default: each CPU variant that runs here"
+    parser.add_argument("--variant", action="append", help=text)
+    text = "time this release's files, and compile none of ours"
+    parser.add_argument("--base", type=Path, metavar="DIR", help=text)
+    text = "also time this earlier release, and fail if a variant has become slower"
+    parser.add_argument("--against", type=Path, metavar="DIR", help=text)
+    rivals = "native", "conda-forge"
+    parser.add_argument("--without", action="append", choices=rivals, help="leave that build out")
+    parser.add_argument("--rounds", type=_count(3), default=9, metavar="N", help="default: 9")
+    parser.add_argument("--threads", type=_count(1), metavar="N", help="default: one a core")
 
 
 def add_share_option(parser: argparse.ArgumentParser) -> None:
@@ -136,6 +159,9 @@ def make_parser() -> argparse.ArgumentParser:
     gate.add_argument("--variant", action="append", help=text)
     gate.add_argument("--all", action="store_true", help="its CPU variants too")
     gate.add_argument("--on", action="append", choices=GPU_MACHINES, help="default: native")
+    _add_bench_options(
+        command("bench", "time the variants beside a native and conda-forge's build")
+    )
     publish = command("publish", "add a release to a site")
     publish.add_argument("--url", help="where the site is served, for its constraints files")
     publish.add_argument("--tag", help="of the GitHub release; default: v and the version")

@@ -62,6 +62,12 @@ def _dispatch(options: argparse.Namespace) -> None:
         machines = tuple(dict.fromkeys(options.on or [NATIVE]))
         request = Request(machines, options.case, strict=True, patience=options.patience)
         gate(options.dist, options.variant or (), request, options.platform, options.all)
+    elif options.command == "bench":
+        from llamaship.bench.command import Wish, bench
+
+        variants, without = options.variant or (), options.without or ()
+        wish = Wish(variants, options.against, without, options.rounds, options.threads)
+        bench(_project(options).for_platform(), wish, options.base)
     elif options.command in ("plan", "wheels", "gather", "install", "key", "reproduce"):
         _workflow_command(options)
     else:

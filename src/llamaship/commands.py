@@ -93,6 +93,7 @@ class Commands:
             require_free_name(self._project)
         for variant in variants:
             self._pipeline.workshop.cuda_toolkit(variant)
+        self._pipeline.workshop.prepare(variants)
         for variant in variants:
             self._pipeline.build(variant)
             for path in self._pipeline.adopt(variant, dist):

@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from llamaship.errors import ShipError
+from llamaship.errors import InputError, ShipError
 
 _TROUBLE = re.compile(r"\berror\b|\bfatal\b|^FAILED|undefined reference|No space left", re.I)
 _CONTEXT, _MOST_LINES, _LONGEST_LINE = 4, 30, 300
+_running: set["subprocess.Popen[bytes]"] = set()
 
 
 def program(folder: Path, name: str) -> Path:
@@ -25,6 +26,13 @@ def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def compile_jobs() -> int:
+    jobs = os.environ.get("LLAMASHIP_JOBS") or str(usable_cpus())
+    if not re.fullmatch(r"0*[1-9][0-9]{0,5}", jobs):
+        raise InputError(f"LLAMASHIP_JOBS must be a positive number, not {jobs!r}")
+    return int(jobs)
+
+
 @contextlib.contextmanager
 def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """A process that ends with the block, together with all that it started."""
@@ -33,9 +41,17 @@ def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Pope
         command, stdin=subprocess.DEVNULL, process_group=group, **options
     ) as child:
         try:
+            _running.add(child)
             yield child
         finally:
+            _running.discard(child)
             _stop(child)
+
+
+def stop_all() -> None:
+    """Ctrl-C reaches only the main thread, and the others wait for their processes."""
+    for child in list(_running):
+        _stop(child)
 
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:

@@ -1,12 +1,14 @@
 """A project's components for one platform, each built when it is first asked for."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 
 from llamaship.build.components import (
     CORE,
     Component,
     File,
+    Job,
     build,
     build_share,
     cuda_toolkit,
@@ -20,6 +22,9 @@ from llamaship.config.project import Project
 from llamaship.config.variants import Variant
 from llamaship.errors import InputError
 from llamaship.package.parcel import Parcel
+from llamaship.process import compile_jobs
+from llamaship.progress import Progress
+from llamaship.relay import relay
 from llamaship.sdk.files import completed
 from llamaship.source import fetch_source
 from llamaship.stage import write_files
@@ -55,6 +60,22 @@ class Workshop:
         if pin.compiler != "gcc" or pin.machine[1] == self.platform.arch or not runs_here(pin):
             return None
         return install_toolchain(pin, self.cache).prefix / pin.triple / "sysroot"
+
+    def prepare(self, variants: Sequence[Variant]) -> None:
+        """Compiles the core and the CPU modules with no pause between them.
+
+        A GPU module waits until it is asked for: its compilers need the memory for themselves.
+        """
+        if self.base:
+            return
+        self.source()
+        parts = [None, *(variant for variant in variants if not variant.gpu)]
+        jobs = [plan(self.project, self.platform, part) for part in parts]
+
+        def leg(job: Job, progress: Progress) -> None:
+            build(job, self.source, Cache(self.cache.root, progress))
+
+        relay([functools.partial(leg, job) for job in jobs], self.cache.progress, compile_jobs())
 
     def module(self, variant: Variant, replacement: Path | None = None) -> Component:
         """With a replacement, that file stands in for the built module."""

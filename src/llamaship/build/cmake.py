@@ -1,6 +1,5 @@
 """Runs CMake and Ninja on our wrapper project, cut off from the user's environment."""
 
-import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
@@ -13,7 +12,7 @@ from llamaship.config.recipes import Setting
 from llamaship.config.schema import Platform
 from llamaship.errors import InputError, ShipError
 from llamaship.package.backend import EPOCH
-from llamaship.process import program, run_logged, usable_cpus
+from llamaship.process import compile_jobs, program, run_logged
 from llamaship.progress import Advance
 from llamaship.toolchain import Toolchain
 
@@ -116,10 +115,7 @@ class CMakeBuild:
         return shared_cache.account(self._statistics)
 
     def _ninja(self, targets: Sequence[str], advance: Advance) -> None:
-        jobs = os.environ.get("LLAMASHIP_JOBS") or str(usable_cpus())
-        if not jobs.isdecimal() or int(jobs) < 1:
-            raise InputError(f"LLAMASHIP_JOBS must be a positive number, not {jobs!r}")
-        ninja = program(self._toolchain.bin, "ninja")
+        ninja, jobs = program(self._toolchain.bin, "ninja"), str(compile_jobs())
         self.run("Compiling", ninja, "-C", "build", "-j", jobs, *targets, advance=advance)
 
 

@@ -1,11 +1,12 @@
 """report.html: one page with no script, that loads nothing."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import jinja2
 
+from llamaship.bench.results import Comparison
 from llamaship.evidence import NATIVE, Record, Result, Verdict
 from llamaship.report.summary import Summary, describe, printable
 
@@ -40,6 +41,7 @@ def render_page(summary: Summary) -> str:
         ticks=[(10.0**power, _place(10.0**power)) for power in range(_LOWEST, _HIGHEST + 1)],
         place=lambda result: _place(_share(result)),
         share=_share,
+        ratio_axis=_ratio_axis,
         describe=describe,
     )
 
@@ -65,6 +67,15 @@ def _place(share: float) -> float:
     """In percent of the axis; what lies beyond it is drawn at its end."""
     power = math.log10(min(max(share, 10.0**_LOWEST), 10.0**_HIGHEST))
     return round(100 * (power - _LOWEST) / (_HIGHEST - _LOWEST), 2)
+
+
+def _ratio_axis(comparison: Comparison) -> tuple[list[float], Callable[[float], float]]:
+    """Its ticks, and a ratio's place in percent. It is logarithmic, with 1 in the middle."""
+    spreads = comparison.ratios.values()
+    widest = max(max(spread.high, 1 / spread.low) for spread in spreads)
+    step = next((s for s in (1.1, 1.25, 1.5, 2, 3, 5, 10) if s * s >= widest), widest**0.5)
+    ticks = [float(step) ** power for power in range(-2, 3)]
+    return ticks, lambda ratio: round(50 + 25 * math.log(ratio, step), 2)
 
 
 def _cell(verdict: Verdict, row: str) -> Cell:

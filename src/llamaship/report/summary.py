@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from llamaship.bench.results import Results
 from llamaship.evidence import NATIVE, Record, Result, Verdict
 
 
@@ -20,6 +21,7 @@ class Summary:
     arguments: Sequence[str] = ()
     # The command that repeats a case.
     gate: str = "smoke"
+    speed: Results | None = None
 
     @property
     def records(self) -> list[Record]:

@@ -1,5 +1,6 @@
 """Progress, tables and failures on the terminal. Text is never read as markup."""
 
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -43,39 +44,52 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 class TerminalProgress(Progress):
+    """Tasks may overlap, in any thread."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._bars = rich.progress.Progress(
+            rich.progress.TextColumn("{task.description}", markup=False),
+            rich.progress.BarColumn(),
+            rich.progress.TaskProgressColumn(),
+            rich.progress.TimeElapsedColumn(),
+            console=_console(stderr=True),
+            transient=True,
+            refresh_per_second=2,
+        )
+
     def note(self, text: str) -> None:
-        say(text, stderr=True)
+        with self._lock:
+            self._bars.live.stop()
+            say(text, stderr=True)
+            self._show()
 
     @contextmanager
     def task(self, title: str) -> Iterator[Advance]:
-        console, start = _console(stderr=True), time.monotonic()
-        columns = rich.progress.BarColumn(), rich.progress.TaskProgressColumn()
-        bar = rich.progress.Progress(
-            rich.progress.TextColumn("{task.description}", markup=False),
-            *columns,
-            rich.progress.TimeElapsedColumn(),
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-            refresh_per_second=2,
-        )
-        task, last = bar.add_task(title, total=None), start
+        start = last = time.monotonic()
 
         def advance(done: int, total: int) -> None:
             nonlocal last
-            bar.update(task, completed=done, total=total)
-            if not console.is_terminal and time.monotonic() - last > _HEARTBEAT_SECONDS:
+            self._bars.update(task, completed=done, total=total)
+            if not self._bars.console.is_terminal and time.monotonic() - last > _HEARTBEAT_SECONDS:
                 last = time.monotonic()
-                say(f"{title}: {done}/{total}", stderr=True)
+                self.note(f"{title}: {done}/{total}")
 
-        if console.is_terminal:
-            bar.start()
+        with self._lock:
+            task = self._bars.add_task(title, total=None)
+            self._show()
         try:
             yield advance
         finally:
-            if console.is_terminal:
-                bar.stop()
-        say(f"{title}: {time.monotonic() - start:.1f} s", stderr=True)
+            with self._lock:
+                self._bars.live.stop()
+                self._bars.remove_task(task)
+                self._show()
+        self.note(f"{title}: {time.monotonic() - start:.1f} s")
+
+    def _show(self) -> None:
+        if self._bars.console.is_terminal and self._bars.tasks:
+            self._bars.start()
 
 
 def show_failures(summary: Summary) -> None:

@@ -1,0 +1,1 @@
+"""`llamaship bench`: our variants beside what people would use in their place."""

@@ -1,0 +1,108 @@
+"""bench.json. Speeds are compared only within a round, as a machine's own speed drifts."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+Phase = Literal["prompt", "generation"]
+PHASES: tuple[Phase, ...] = ("prompt", "generation")
+# Slower: three rounds in four are below this, in one case or in the mean of all.
+_ONE_CASE, _ALL_CASES = 0.93, 0.97
+
+
+class Spread(BaseModel):
+    """The median of the rounds, and their quartiles."""
+
+    median: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Self:
+        low, median, high = statistics.quantiles(values, method="inclusive")
+        return cls(median=median, low=low, high=high)
+
+    def __str__(self) -> str:
+        return f"{self.median:.2f} ({self.low:.2f} to {self.high:.2f})"
+
+
+class Case(BaseModel):
+    model: str
+    type: str
+    phase: Phase
+    bytes_a_token: int
+    # By contestant, one for each round.
+    tokens_a_second: dict[str, list[float]] = {}
+
+    @property
+    def label(self) -> str:
+        return f"{self.model} {self.type} {self.phase}"
+
+    def speed(self, contestant: str) -> float:
+        return statistics.median(self.tokens_a_second[contestant])
+
+
+class Comparison(BaseModel):
+    contestant: str
+    baseline: str
+    # By each case's label.
+    ratios: dict[str, Spread]
+    geometric_mean: Spread
+
+    @classmethod
+    def of(cls, cases: Sequence[Case], contestant: str, baseline: str) -> Self:
+        ratios = {}
+        for case in cases:
+            speeds = case.tokens_a_second[contestant], case.tokens_a_second[baseline]
+            ratios[case.label] = [ours / theirs for ours, theirs in zip(*speeds, strict=True)]
+        means = [statistics.geometric_mean(one) for one in zip(*ratios.values(), strict=True)]
+        return cls(
+            contestant=contestant,
+            baseline=baseline,
+            ratios={label: Spread.of(values) for label, values in ratios.items()},
+            geometric_mean=Spread.of(means),
+        )
+
+    @property
+    def worst(self) -> tuple[str, Spread]:
+        return min(self.ratios.items(), key=lambda item: item[1].median)
+
+    @property
+    def losses(self) -> Mapping[str, Spread]:
+        """Those that are beyond the noise of this run."""
+        found = {label: ratio for label, ratio in self.ratios.items() if ratio.high < _ONE_CASE}
+        mean = self.geometric_mean
+        return found | ({"the geometric mean": mean} if mean.high < _ALL_CASES else {})
+
+
+class Entrant(BaseModel):
+    about: str
+    # As llama.cpp reports them.
+    features: str
+
+
+class Results(BaseModel):
+    format_version: Literal[1] = 1
+    name: str
+    version: str
+    commit: str
+    cpu: str
+    threads: int
+    rounds: int
+    prompt_tokens: int
+    generated_tokens: int
+    # Of reading, in bytes a second.
+    bandwidth: Spread
+    contestants: dict[str, Entrant]
+    # With the reason.
+    not_run: dict[str, str]
+    cases: list[Case]
+    comparisons: list[Comparison]
+    # By variant: where it has lost against the earlier release.
+    slower: dict[str, dict[str, Spread]]
+
+    def bandwidth_share(self, case: Case, contestant: str) -> float:
+        """A model that partly fits the cache can exceed 1."""
+        return case.speed(contestant) * case.bytes_a_token / self.bandwidth.median

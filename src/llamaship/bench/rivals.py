@@ -1,0 +1,108 @@
+"""What people use in place of our runtime: their own build, and conda-forge's."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from llamaship.bench.contestant import Contestant
+from llamaship.cache import digest
+from llamaship.config.schema import ToolchainPin
+from llamaship.errors import ShipError
+from llamaship.loader._host import describe_system
+from llamaship.loader._types import Host
+from llamaship.process import compile_jobs, program, run_logged
+from llamaship.toolchain import Toolchain, conda, install_toolchain
+from llamaship.workshop import Workshop
+
+NATIVE, NATIVE_AVX2, CONDA_FORGE = "native", "native-avx2", "conda-forge"
+# Of all that a CPU may have beyond the variant avx2, ggml has kernels for these.
+_PAST_AVX2 = {"avx512f": "-mno-avx512f", "avx_vnni": "-mno-avxvnni", "amx_int8": "-mno-amx-int8"}
+# llama-cpp-python's build leaves the rest to upstream: -march=native, and OpenMP.
+_OPTIONS = {
+    "CMAKE_BUILD_TYPE": "Release",
+    "BUILD_SHARED_LIBS": "ON",
+    "CMAKE_BUILD_RPATH_USE_ORIGIN": "ON",
+    "LLAMA_BUILD_COMMON": "OFF",
+    "GGML_CCACHE": "OFF",
+}
+
+
+def past_avx2(host: Host) -> list[str]:
+    return [option for flag, option in _PAST_AVX2.items() if flag in host["cpu_flags"]]
+
+
+def native_builds(workshop: Workshop, host: Host) -> list[Contestant]:
+    """The pinned commit as pip would build it here and, on a newer CPU, on one with only AVX2."""
+    cache, limits = workshop.cache, " ".join(past_avx2(host))
+    compilers = {"CC": os.environ.get("CC") or "cc", "CXX": os.environ.get("CXX") or "c++"}
+    versions = [_version(command) for command in compilers.values()]
+    builds = {NATIVE: ""} | ({NATIVE_AVX2: limits} if limits else {})
+
+    def make(entry: Path) -> None:
+        tools = _toolchain(workshop).bin
+        cmake, log = program(tools, "cmake"), cache.log("bench-native")
+        # No SOURCE_DATE_EPOCH, which turns the native build off, and no flags of the user's.
+        env = {"PATH": os.pathsep.join([os.environ.get("PATH", ""), str(tools)]), **compilers}
+        with cache.workspace("bench-native") as work:
+            for name, flags in builds.items():
+                options = _OPTIONS | dict.fromkeys(("CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS"), flags)
+                words = [f"-D{key}={value}" for key, value in options.items()]
+                # The second build differs only in its kernels.
+                target = "ggml-cpu" if flags else "llama"
+                with cache.progress.task(f"build {name}"):
+                    configure = "-S", str(workshop.source()), "-B", str(work), "-G", "Ninja", *words
+                    run_logged("Configuring", [cmake, *configure], log, env=env)
+                    build = "--build", str(work), "--target", target, "-j", str(compile_jobs())
+                    run_logged("Compiling", [cmake, *build], log, env=env)
+                shutil.copytree(work / "bin", entry / name, symlinks=True)
+
+    machine = host["cpu_model"], host["cpu_flags"]
+    key = digest(workshop.project.source.tree, compilers, versions, machine, _OPTIONS, builds)
+    folder = cache.entry("bench", f"native-{key[:16]}", make)
+    return [
+        _in_folder(
+            name, f"the same commit, by {versions[0]}: native {flags}".strip(), folder / name
+        )
+        for name, flags in builds.items()
+    ]
+
+
+def conda_forge(workshop: Workshop) -> Contestant:
+    """Its newest build for the CPU, as `conda install` would find it today."""
+    own, libc = _toolchain(workshop).pin, describe_system()["libc"] or ""
+    pin = ToolchainPin(
+        format_version=1,
+        subdir=own.subdir,
+        triple="llama.cpp",
+        glibc=libc.partition("glibc ")[2] or own.glibc,
+        specs=("llama.cpp * cpu*",),
+    )
+    with workshop.cache.progress.task("look for conda-forge's llama.cpp"):
+        pin = pin.model_copy(update={"packages": conda.solve(pin)})
+    (found,) = (package for package in pin.packages if package.name == "llama.cpp")
+    about = f"another commit: conda-forge's llama.cpp {found.version} {found.build}"
+    return _in_folder(CONDA_FORGE, about, install_toolchain(pin, workshop.cache).prefix / "lib")
+
+
+def _toolchain(workshop: Workshop) -> Toolchain:
+    pin = workshop.project.toolchains[str(workshop.platform.toolchain)]
+    return install_toolchain(pin, workshop.cache)
+
+
+def _version(compiler: str) -> str:
+    try:
+        done = subprocess.run(
+            [*shlex.split(compiler), "--version"], capture_output=True, check=True
+        )
+    except (OSError, ValueError, subprocess.CalledProcessError):
+        raise ShipError(f"there is no working compiler {compiler!r}; set CC and CXX") from None
+    return done.stdout.decode(errors="replace").partition("\n")[0].strip()
+
+
+def _in_folder(name: str, about: str, folder: Path) -> Contestant:
+    for suffix in ("so", "dylib"):
+        if (llama := folder / f"libllama.{suffix}").exists():
+            return Contestant(name, about, llama, folder / f"libggml.{suffix}")
+    raise ShipError(f"{folder} has no libllama")

@@ -1,0 +1,1 @@
+"""`nox -s figures`: what a release costs its users, apart from inference."""

@@ -1,0 +1,85 @@
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from llamaship.bench.results import Spread
+
+PAIRS, PROCESSES = 200, 41
+# Each process detects and chooses once, as a user's does.
+CHOICE = """
+import time
+from llama_runtime._installation import Installation
+start = time.perf_counter()
+Installation().choose()
+print(time.perf_counter() - start)
+"""
+OPENED = """
+import llama_runtime.auto
+for line in open("/proc/self/maps"):
+    if llama_runtime.auto.runtime.lib_dir in line:
+        print(line[line.index("/"):].strip())
+"""
+
+parser = argparse.ArgumentParser("nox -s figures --")
+parser.add_argument("--dist", type=Path, default=Path("dist"))
+dist = parser.parse_args().dist
+manifest = json.loads((dist / "manifest.json").read_text())
+
+
+def run(code, **settings):
+    command, env = [python, "-I", "-c", code], os.environ | settings
+    return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
+
+
+def seconds(code, **settings):
+    start = time.perf_counter()
+    run(code, **settings)
+    return time.perf_counter() - start
+
+
+def show_import(label, **settings):
+    paths = sorted(set(run(OPENED, **settings).splitlines()), key=lambda p: "ggml-cpu" in p)
+    bare = f"import ctypes, json\nfor path in {paths}: ctypes.CDLL(path)"
+    pairs = [
+        (seconds("import llama_runtime.auto", **settings), seconds(bare)) for _ in range(PAIRS)
+    ]
+    ours, theirs = (1000 * Spread.of(times).median for times in zip(*pairs, strict=True))
+    ratio = Spread.of([first / second for first, second in pairs])
+    print(f"import, {label}: {ours:.1f} ms against {theirs:.1f} ms, {ratio}")
+
+
+def show_choice(tree):
+    times = [1000 * float(run(CHOICE, LLAMA_RUNTIME_DIR=str(tree))) for _ in range(PROCESSES)]
+    count = len(list(tree.glob("components/cpu-*")))
+    print(f"detection and choice among {count} variants: {Spread.of(times)} ms")
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", scratch], check=True)
+    python, copy = Path(scratch, "bin", "python"), Path(scratch, "copy")
+    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-index"]
+    subprocess.run([*pip, "--find-links", dist, "llama-runtime[cpu]"], check=True)
+    (installed,) = Path(scratch).glob("lib/*/site-packages/llama_runtime")
+    show_import("as released")
+    show_choice(installed)
+
+    descriptors = list(shutil.copytree(installed, copy).glob("components/cpu-*"))
+    for path in descriptors:
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"status": "unverified"}))
+    show_import("self-tested", LLAMA_RUNTIME_DIR=str(copy), XDG_CACHE_HOME=scratch)
+    for path in descriptors:
+        for number in range(9):
+            twin = json.loads(path.read_text())
+            twin["name"] += f"-{number}"
+            path.with_stem(f"cpu-{twin['name']}").write_text(json.dumps(twin, indent=1))
+    show_choice(copy)
+
+wheels = ("llama_runtime_core-", "llama_runtime_cpu-")
+sizes = [file["size"] / 1e6 for file in manifest["files"] if file["name"].startswith(wheels)]
+print(f"core and CPU wheels: {' + '.join(f'{s:.2f}' for s in sizes)} = {sum(sizes):.2f} MB")

@@ -1,0 +1,80 @@
+"""`llamaship bench` on real builds. No test here depends on a ratio nearer to 1 than a half."""
+
+import hashlib
+import json
+import shutil
+
+import gguf
+import pytest
+
+from llamaship.bench import command
+from llamaship.package.backend import write_tar
+from llamaship.package.parcel import Parcel
+
+PLATFORM = "linux-x86_64"
+BRIEF = "--rounds", 3, "--threads", 1, "--without", "conda-forge"
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """Makes all the models, and has only the first timed."""
+    found, make = [], command.models
+
+    def first(*arguments):
+        found.extend(make(*arguments))
+        return found[:1]
+
+    monkeypatch.setattr(command, "models", first)
+    return found
+
+
+@pytest.fixture
+def faster(dist, built, tmp_path):
+    """A stand-in for an earlier release: its avx is really avx2."""
+    earlier = Parcel(shutil.copytree(dist, tmp_path / "earlier"))
+    files, module = earlier.tree(PLATFORM, "cpu-avx"), "lib/libggml-cpu-avx.so"
+    files[module] = built("avx2").read_bytes()
+    descriptor = json.loads(files["components/cpu-avx.json"])
+    descriptor["files"][module] = hashlib.sha256(files[module]).hexdigest()
+    files["components/cpu-avx.json"] = json.dumps(descriptor).encode()
+    name, manifest = earlier.archive(PLATFORM, "cpu-avx"), earlier.folder / "manifest.json"
+    write_tar(earlier.folder / name, files)
+    new = hashlib.sha256((earlier.folder / name).read_bytes()).hexdigest()
+    manifest.write_text(manifest.read_text().replace(earlier.hashes[name], new))
+    return earlier.folder
+
+
+def test_a_variant_that_became_slower_is_flagged(folder, ship, made, faster, monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    status, output, errors = ship("bench", "--variant", "avx", "--against", faster, *BRIEF)
+    assert status == 1
+    assert "avx: SmolLM2 Q4_0 prompt 0." in errors
+    assert "Not timed: native could not run: there is no working compiler" in output
+
+    results = json.loads((folder / "reports" / "bench.json").read_text())
+    assert list(results["slower"]) == ["avx"]
+    assert list(results["not_run"]) == ["native", "conda-forge"]
+    features = {name: "AVX2" in one["features"] for name, one in results["contestants"].items()}
+    assert features == {"avx": False, "avx before": True}
+    assert [len(case["tokens_a_second"]["avx"]) for case in results["cases"]] == [3, 3]
+    assert "avx against avx before" in (folder / "reports" / "report.html").read_text()
+
+    wide = {model.type: model.path for model in made if model.name == "wide"}
+    types = {k: {t.tensor_type.name for t in gguf.GGUFReader(p).tensors} for k, p in wide.items()}
+    assert types == {
+        "Q4_0": {"F32", "Q4_0", "Q6_K"},
+        "Q4_K_M": {"F32", "Q4_K", "Q6_K"},
+        "Q8_0": {"F32", "Q8_0"},
+    }
+
+
+@pytest.mark.long
+def test_the_rivals_are_what_they_are_said_to_be(folder, ship, made):
+    status, output, errors = ship("bench", "--variant", "avx2", "--rounds", 3)
+    assert status == 0, errors
+    assert "conda-forge is another commit" in output
+    entrants = json.loads((folder / "reports" / "bench.json").read_text())["contestants"]
+    assert "OPENMP" in entrants["native"]["features"]
+    assert "OPENMP" not in entrants["avx2"]["features"]
+    limited = entrants.get("native-avx2", entrants["native"])["features"]
+    assert ("AVX2" in limited, "AVX512" in limited, "VNNI" in limited) == (True, False, False)
