@@ -103,7 +103,7 @@ variants:
     extends: dotprod
     needs: [i8mm]
     cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16+i8mm}
-    least_status: emulated
+    # No least status: GitHub's Macs are M1s, which lack i8mm, and have no emulator.
     emulate: {qemu: ["max,sve=off", "max,sve512=on"]}
   - name: sve
     extends: i8mm

@@ -10,8 +10,24 @@ concurrency:
   group: release-${{ github.ref }}
 
 jobs:
+  version:
+    name: version
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - name: The tag is the matrix's version
+        run: |
+          grep -qxF "version: ${GITHUB_REF_NAME#v}" build_matrix.yaml ||
+            { echo "::error::The version in build_matrix.yaml is not that of this tag."; exit 1; }
+
   full:
     name: full
+    needs: version
     uses: ./.github/workflows/matrix.yml
     permissions:
       contents: read

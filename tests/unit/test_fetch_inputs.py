@@ -7,11 +7,13 @@ import gzip
 import hashlib
 import io
 import json
+import nturl2path
 import os
 import tarfile
 import tempfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from urllib.request import Request
 
 import pytest
 from hypothesis import example, given, settings
@@ -68,6 +70,34 @@ def unpacked(data):
 @pytest.mark.parametrize("end", ["", "/", "/simple", "/simple/", "/releases.json", "/index.html"])
 def test_any_usual_address_of_a_site_leads_to_it(end):
     assert site_url(f" https://site.test:8/a b{end}") == "https://site.test:8/a%20b"
+
+
+def test_a_windows_share_is_spelled_as_urllib_opens_it(monkeypatch):
+    monkeypatch.setattr("sys.platform", "win32")
+    url = site_url("file://server/share/site/")
+    assert (url, site_url(url)) == ("file:////server/share/site",) * 2
+    assert nturl2path.url2pathname(Request(url).selector) == r"\\server\share\site"
+
+
+def test_a_read_only_folder_of_the_users_is_kept_and_blocks_no_later_fetch():
+    def fetch_twice(root):
+        (models := root / "runtime" / "models").mkdir(parents=True)
+        (models / "mine").write_text("mine")
+        models.chmod(0o555)
+        for name in ("first", "second"):
+            with replacing(str(models.parent)) as new:
+                Path(new, name).touch()
+        assert (models.stat().st_mode & 0o777, (models / "mine").read_text()) == (0o555, "mine")
+        assert [path.name for path in root.iterdir() if path.is_dir()] == ["runtime"]
+
+    # No mode stops root.
+    me = os.geteuid()
+    os.seteuid(me or 65534)
+    try:
+        with tempfile.TemporaryDirectory() as root:
+            fetch_twice(Path(root))
+    finally:
+        os.seteuid(me)
 
 
 @pytest.mark.parametrize(

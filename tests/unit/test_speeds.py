@@ -43,8 +43,15 @@ def test_the_chart_holds_any_ratio_and_shows_names_as_text(factor):
     cases = timed([factor, 1])
     one = Comparison.of(cases, "new", "old")
     results = Results(
-        name="n", version="1", commit="c", cpu="<b>cpu", threads=2, rounds=9,
-        prompt_tokens=128, generated_tokens=32, bandwidth=Spread.of([1e9, 2e9]),
+        name="n",
+        version="1",
+        commit="c",
+        cpu="<b>cpu",
+        threads=2,
+        rounds=9,
+        prompt_tokens=128,
+        generated_tokens=32,
+        bandwidth=Spread.of([1e9, 2e9]),
         contestants=dict.fromkeys(["new", "old"], Entrant(about="<i>cc", features='"><u>')),
         not_run={"native": "<s>no compiler"},
         cases=cases,

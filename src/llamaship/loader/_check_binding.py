@@ -44,6 +44,7 @@ def check_binding(module: str, site: Site | None) -> dict[str, Any]:
         raise UsageError(f"importing {module} declares no function or struct of llama.cpp")
     if found.differences and site:
         advice = _fitting_release(module, site, installation.core["platform"])
+        site.remember(unless_known=True)
     elif found.differences and module.partition(".")[0] == _llama_cpp.PACKAGE:
         version = _llama_cpp.installed_version(sys.modules[_llama_cpp.PACKAGE].__path__[0])
         advice = _llama_cpp.advice(installation.root, version)

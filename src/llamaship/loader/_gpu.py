@@ -87,7 +87,9 @@ class Gpus:
             installed = ", ".join(self.modules) or "no GPU variant"
             extras = [c["extra"] for c in self._installation.gpu_offers if c["name"] == self.forced]
             cure = (
-                f'Install "{NAME}[{extras[0]}]".' if extras else "It may also be none or require."
+                f'Install "{NAME}[{extras[0]}]" from its site.'
+                if extras
+                else "It may also be none or require."
             )
             return f"{PREFIX}_GPU is {self.forced}, but this runtime has {installed}. {cure}"
         reasons = [f"{n} {why}." for n, why in rejected.items() if self.forced in ("require", n)]
@@ -141,7 +143,7 @@ def libraries(survey: Survey, module: GpuModule, first: Sequence[str] = ()) -> l
     if missing := [name for name, path in found.items() if not path]:
         raise LoadError(
             f"needs {', '.join(missing)}, which no NVIDIA wheel or CUDA toolkit here has; "
-            f'install "{NAME}[{module["extra"]}]" with its dependencies, or set CUDA_HOME'
+            f'install "{NAME}[{module["extra"]}]" from its site with its dependencies, or set CUDA_HOME'
         )
     return list(filter(None, [survey.libraries.get(module["backend"]), *found.values()]))
 

@@ -95,7 +95,7 @@ def _wanted(card: Card) -> bool:
 
 
 def _extra(candidate: GpuCandidate) -> str:
-    return f'"{NAME}[{candidate["extra"]}]"'
+    return f'"{NAME}[{candidate["extra"]}]" from its site'
 
 
 def _unlisted(

@@ -117,7 +117,7 @@ class Installation:
             return core
         if setting("DIR"):
             raise LoadError(f"{PREFIX}_DIR names {self.root}, which has no components/core.json")
-        raise LoadError(f'no runtime is installed. Install "{NAME}[cpu]=={VERSION}".')
+        raise LoadError(f'no runtime is installed. Install "{NAME}[cpu]=={VERSION}" from its site.')
 
 
 def _read(path: str) -> Any:

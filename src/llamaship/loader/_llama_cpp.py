@@ -97,9 +97,10 @@ def advice(root: str, version: str | None) -> str:
         return f"{text} as it was published; reinstall that."
     if release := _read(os.path.join(root, FETCHED)).get("bindings", {}).get(version):
         return f"{text}. {NAME} {release} fits {version}: fetch it with --version {release}."
-    return (
-        f"{text}. `{NAME} check-binding {PACKAGE} --from SITE` names the release that fits yours."
-    )
+    if version:
+        constraints = f"SITE/constraints/{NAME}/{DISTRIBUTION}-{version}.txt"
+        text += f". If the site has a release for {version}, `pip install -c {constraints}` gets it"
+    return f"{text}. `{NAME} check-binding {PACKAGE} --from SITE` names the release that fits."
 
 
 def _bytes(path: str) -> bytes:

@@ -76,7 +76,9 @@ def replacing(target: str) -> Iterator[str]:
         if os.path.isdir(old) and not os.path.exists(target):
             os.rename(old, target)
         for leftover in (new, old):
-            shutil.rmtree(leftover, ignore_errors=True)
+            _remove(leftover)
+            if os.path.lexists(leftover):
+                raise FetchError(f"{leftover} is left from an earlier fetch; delete it")
         os.mkdir(new)
         try:
             yield new
@@ -87,8 +89,16 @@ def replacing(target: str) -> Iterator[str]:
                 _keep(strangers, target, new)
                 _swap(new, target, old)
         finally:
-            shutil.rmtree(new, ignore_errors=True)
-        shutil.rmtree(old, ignore_errors=True)
+            _remove(new)
+        _remove(old)
+
+
+def _remove(tree: str) -> None:
+    """It may have a copy of a folder that the user has made read-only."""
+    for folder, _, _ in os.walk(tree):
+        with contextlib.suppress(OSError):
+            os.chmod(folder, 0o700)
+    shutil.rmtree(tree, ignore_errors=True)
 
 
 def _is_same(name: str, new: str, target: str) -> bool:

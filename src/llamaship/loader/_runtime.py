@@ -161,7 +161,7 @@ def _register(shim: ctypes.CDLL, path: str, mode: int) -> None:
 
 def why_none(installation: Installation, only: str | None) -> str:
     if not installation.modules:
-        return f'{installation.root} has no CPU module. Install "{NAME}[cpu]".'
+        return f'{installation.root} has no CPU module. Install "{NAME}[cpu]" from its site.'
     free = installation.choose()
     if only is None:
         reasons = "".join(f"\n  {name} {reason}" for name, reason in free.rejected.items())

@@ -9,6 +9,7 @@ import json
 import os
 import pathlib
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -50,7 +51,11 @@ def site_url(text: str) -> str:
     if parts.scheme != "file" and not re.fullmatch(_HOST, parts.netloc):
         raise UsageError(f"{parts.netloc!r} is not a host, or a host and a port")
     path = re.sub(rf"/+({re.escape(INDEX)}|index\.html|simple/*)?$", "", path)
-    return f"{parts.scheme}://{parts.netloc}{path}"
+    # urllib opens a Windows share only if its server is a part of the path.
+    share = (
+        parts.scheme == "file" and parts.netloc not in ("", "localhost") and sys.platform == "win32"
+    )
+    return f"{parts.scheme}://{'//' * share}{parts.netloc}{path}"
 
 
 @contextlib.contextmanager
@@ -88,8 +93,10 @@ class Site:
                 raise FetchError(f"{self.url} has no release of {NAME}; it has {names}")
             return found
 
-    def remember(self) -> None:
-        """Only after a whole fetch, so that the copy leads to files that the cache has."""
+    def remember(self, *, unless_known: bool = False) -> None:
+        """Only a whole fetch replaces the copy, so that it leads to files that the cache has."""
+        if unless_known and os.path.isfile(self._copy):
+            return
         with contextlib.suppress(OSError):
             with open(f"{self._copy}.{os.getpid()}", "wb") as file:
                 file.write(self._index)

@@ -21,7 +21,7 @@ def run_tool(tool: str, arguments: Sequence[str]) -> int:
     installation = Installation()
     tools = installation.tools
     if tools is None:
-        cure = f'Install "{NAME}[tools]=={VERSION}", or fetch with --tools.'
+        cure = f'Install "{NAME}[tools]=={VERSION}" from its site, or fetch with --tools.'
         raise LoadError(f"the tools are not installed. {cure}")
     if tools["core"] != installation.core["core"]:
         raise LoadError("the tools were tested with another build of the core; reinstall both")

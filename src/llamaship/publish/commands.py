@@ -21,9 +21,11 @@ from llamaship.report.terminal import TerminalProgress, say
 _LONGEST_REASON = 1000
 
 
-def _destination(folder: str | None, github: str | None, tag: str | None) -> site.Destination:
+def _destination(
+    folder: str | None, github: str | None, tag: str | None, *, create: bool = True
+) -> site.Destination:
     if github is not None:
-        return GitHub(github, tag, TerminalProgress())
+        return GitHub(github, tag, TerminalProgress(), create=create)
     if tag is not None:
         raise InputError("--tag is for --github")
     if not folder or re.match(r"\w\w+://", folder):
@@ -68,7 +70,7 @@ def yank(
         reason = " ".join(printable(reason).split())
         if len(reason) > _LONGEST_REASON:
             raise InputError(f"the reason is longer than {_LONGEST_REASON} characters")
-    destination = _destination(folder, github, None)
+    destination = _destination(folder, github, None, create=False)
     if folder and destination.read(INDEX) is None:
         raise InputError(f"{folder} has no {INDEX}, so it is not a site")
     current = site.yank(destination, project.name, version, reason)

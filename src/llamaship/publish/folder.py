@@ -37,7 +37,7 @@ class Folder:
     def write(
         self, changes: Mapping[str, bytes | None], bundle: Bundle | None, old: Release | None
     ) -> None:
-        new, replaced = self._root / ".new", self._root / ".old"
+        new, replaced = self._root / ".llamaship-new", self._root / ".llamaship-old"
         for leftover in (new, replaced):
             shutil.rmtree(leftover, ignore_errors=True)
         try:

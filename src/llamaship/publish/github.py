@@ -25,13 +25,16 @@ _SETTING = f"Under Settings, Pages, choose to deploy from the branch {_BRANCH}, 
 
 
 class GitHub:
-    def __init__(self, repository: str, tag: str | None, progress: Progress) -> None:
+    def __init__(
+        self, repository: str, tag: str | None, progress: Progress, *, create: bool = True
+    ) -> None:
         repository = re.sub(r"^https://github\.com/|(\.git)?/*$", "", repository.strip())
         if not re.fullmatch(r"(?a)[\w-]+/(?!\.\.?$)[\w.-]+", repository):
             raise InputError(f"{repository[:100]!r} is not a repository, such as owner/name")
         if tag is not None and not re.fullmatch(r"(?a)\w[\w.+-]*", tag):
             raise InputError(f"{tag[:100]!r} is not a tag of letters, digits and . + - _")
         self._api, self._tag, self._progress = Api(repository, progress), tag, progress
+        self._create = create
         self.url = self._home = self._branch = self._prefix = self._head = ""
 
     @contextlib.contextmanager
@@ -116,6 +119,8 @@ class GitHub:
     def _pages(self) -> Any:
         if (reply := self._api.call("GET", "/pages", accept=[404])).ok:
             return reply.json()
+        if not self._create:
+            raise InputError("the repository has no Pages, so it has no site")
         if not self._api.call("GET", f"/git/ref/heads/{_BRANCH}", accept=[404]).ok:
             first = self._commit({".nojekyll": b"\n"}, "Start the site", None)
             branch = {"ref": f"refs/heads/{_BRANCH}", "sha": first}

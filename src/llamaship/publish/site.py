@@ -18,6 +18,8 @@ from llamaship.publish.statuses import dropped
 
 NEW_VERSION = "A released file never changes: raise `version` in the matrix, and release again."
 
+_JEKYLL_HOMES = ("index.md", "README.md")
+
 
 class Destination(Protocol):
     # Where the site is found, if nobody has said otherwise.
@@ -109,6 +111,7 @@ def _changes(site: Destination, before: Catalog, after: Catalog) -> dict[str, by
     wanted = pages(after, after.url or site.url)
     gone = dict.fromkeys(pages(before, "").keys() - wanted.keys())
     # The site may be a part of someone's own.
-    if GENERATOR.encode() not in (site.read(HOME) or GENERATOR.encode()):
+    home = next(filter(None, map(site.read, (HOME, *_JEKYLL_HOMES))), None)
+    if home and GENERATOR.encode() not in home:
         del wanted[HOME]
     return {**wanted, **gone}

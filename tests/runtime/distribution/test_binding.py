@@ -232,6 +232,7 @@ def test_an_older_binding_is_refused_before_any_call(beside, older, project):
     message = beside(older, REFUSED.format(module="llama_cpp")).stdout
     assert message.startswith("0 llama-cpp-python 0.3.36 is made for another llama.cpp")
     assert "llama_context_params has 160 bytes" in message and fits in message
+    assert "SITE/constraints/llama-runtime/llama-cpp-python-0.3.36.txt" in message
     done = beside(older, [*CHECK, "llama_cpp"])
     assert done.returncode == 1 and fits in done.stdout
     assert "differs: llama_context_params.defrag_thold is at offset 84" in done.stdout
@@ -268,6 +269,7 @@ def test_the_release_that_fits_is_named(beside, source, older, tree, dist, proje
     done = beside(source, command, LLAMA_RUNTIME_DIR=tree)
     assert done.returncode == 1
     assert done.stdout.endswith(f"llama-runtime {project.matrix.version} fits llama_cpp.\n")
+    assert beside(source, [*command, "--offline"], LLAMA_RUNTIME_DIR=tree).stdout == done.stdout
     assert "No release of llama-runtime on that site fits" in beside(older, command).stdout
 
 

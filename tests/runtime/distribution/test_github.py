@@ -235,3 +235,8 @@ def test_the_release_workflows_step(github, second, repository, tmp_path):
     shutil.copytree(second, job.workspace / "dist", ignore=shutil.ignore_patterns("site"))
     job.run(workflow["jobs"]["publish"]["steps"][-1])
     assert (versions(github), visible(github)) == (["0.2.0"], {"v0.2": expected(second)})
+
+
+def test_a_yank_starts_no_site(github, folder, ship):
+    status, _, errors = ship("yank", "0.1.0", "--github", REPOSITORY)
+    assert (status, "has no site" in errors, writes(github)) == (2, True, [])

@@ -16,6 +16,7 @@ from installers import Installer, runtime
 from llamaship.cache import file_hash, folder_hashes
 from llamaship.package.backend import write_wheel
 from llamaship.publish import folder as folder_module
+from llamaship.stage import write_files
 
 CPU = "llama-runtime[cpu]"
 each_installer = pytest.mark.parametrize("installer", ["pip", "uv"], indirect=True)
@@ -219,6 +220,14 @@ def test_publishing_adds_and_can_be_repeated(dist, second, publish, site):
     (site / "simple" / "llama-runtime" / "index.html").unlink()
     publish(dist)
     assert content(site) == both
+
+
+def test_a_web_root_keeps_its_owners_files_and_home_page(dist, publish, site):
+    own = ".old/backup", ".new/draft", "README.md"
+    write_files(site, dict.fromkeys(own, b"mine"))
+    publish(dist)
+    assert [(site / name).read_bytes() for name in own] == [b"mine"] * 3
+    assert not (site / "index.html").exists()
 
 
 def test_a_rebuild_needs_a_new_version(dist, reissue, changed, publish, site):

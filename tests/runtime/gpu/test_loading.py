@@ -65,7 +65,11 @@ def test_a_model_answers_on_the_gpu_beside_a_cpu_without_avx(machine, answers):
         ("error 803", 13000, "Reboot after a driver update"),
         ("error 999", 13000, "does not start (error 999)"),
         ("crash", 13000, "libcuda.so.1 crashed: Segmentation fault"),
-        ("8.6:A10", 11040, 'install "llama-runtime[cu11]", or install NVIDIA driver 525 or later'),
+        (
+            "8.6:A10",
+            11040,
+            'install "llama-runtime[cu11]" from its site, or install NVIDIA driver 525',
+        ),
         ("3.7:K80", 11040, "cu12 has no code for K80 (compute capability 3.7)"),
         ("8.6:wrong", 13000, "cu12 failed its self-test on wrong: it gave wrong logits for f32"),
         ("8.6:dying", 13000, "on dying: it crashed: Aborted (CUDA error: no kernel image)"),
@@ -231,7 +235,7 @@ def test_nvidias_libraries_come_from_wheels_or_a_toolkit(chosen, machine, nvidia
     descriptor.write_text(descriptor.read_text().replace("libcublas.so.12", "libcublas.so.99"))
     warning = chosen("cu12", "8.6:A10")[2]
     assert "needs libcublas.so.99" in warning
-    assert 'install "llama-runtime[cu12]" with its dependencies' in warning
+    assert 'install "llama-runtime[cu12]" from its site with its dependencies' in warning
     assert "cu13" not in warning
 
 
