@@ -143,7 +143,8 @@ def libraries(survey: Survey, module: GpuModule, first: Sequence[str] = ()) -> l
     if missing := [name for name, path in found.items() if not path]:
         raise LoadError(
             f"needs {', '.join(missing)}, which no NVIDIA wheel or CUDA toolkit here has; "
-            f'install "{NAME}[{module["extra"]}]" from its site with its dependencies, or set CUDA_HOME'
+            f'install "{NAME}[{module["extra"]}]" from its site with its dependencies, '
+            "or set CUDA_HOME"
         )
     return list(filter(None, [survey.libraries.get(module["backend"]), *found.values()]))
 
