@@ -94,7 +94,9 @@ def beside(user, stock, tmp_path):
 
     def run(files, code, **settings):
         write_files(tmp_path / "binding", files)
-        return user(code, program=stock, PYTHONPATH=tmp_path / "binding", check=False, **settings)
+        # An edit that keeps a file's size, within a second, would not outdate its bytecode.
+        settings |= {"PYTHONPATH": tmp_path / "binding", "PYTHONDONTWRITEBYTECODE": 1}
+        return user(code, program=stock, check=False, **settings)
 
     return run
 
