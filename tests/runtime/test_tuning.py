@@ -1,0 +1,88 @@
+"""The prefetches and the thread pool are there, can be turned off, and change no result."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from llamaship.build.components import build, plan
+from llamaship.config.project import load_project
+
+START = """
+import os, llama_runtime
+def threads(): return set(os.listdir("/proc/self/task"))
+def opened(count=2): return llama_runtime.Model(os.environ["MODEL"], threads=count, context=64)
+def answer(model): return "".join(model.generate("What is an apple?", max_tokens=4))
+"""
+
+
+def prefetches(module, function):
+    command = ["objdump", f"--disassemble={function}", module]
+    return len(re.findall(r"\tprefetch", subprocess.check_output(command, text=True)))
+
+
+@pytest.mark.parametrize("variant", ["avx2", "avx512"])
+def test_each_cache_line_of_the_usual_types_is_prefetched(built, variant):
+    lines_a_block = {
+        "ggml_vec_dot_q8_0_q8_0": 1,
+        "ggml_vec_dot_q6_K_q8_K": 4,
+        "ggml_gemv_q4_K_8x8_q8_K": 18,
+    }
+    for function, lines in lines_a_block.items():
+        assert prefetches(built(variant), function) >= lines, function
+
+
+def test_turned_off_the_logits_are_the_same(folder, pipeline, cache, user, tree):
+    with (folder / "recipes" / "cpu.yaml").open("a") as recipe:
+        recipe.write("  SHIP_PREFETCH: OFF\n  SHIP_THREAD_POOL: OFF\n")
+    project = load_project(folder / "build_matrix.yaml")
+    job = plan(project, project.platform, project.variants["avx2"])
+    (plain,) = build(job, pipeline.workshop.source, cache).binaries.values()
+    assert prefetches(plain.path, "ggml_vec_dot_q8_0_q8_0") == 0
+    code = START + "print(hash(tuple(opened().logits('An apple is'))), len(threads()))"
+    settings = {"LLAMA_RUNTIME_DIR": tree, "LLAMA_RUNTIME_CPU": "avx2"}
+    logits, threads = user(code, **settings).stdout.split()
+    shutil.copy(plain.path, tree / "lib")
+    assert (threads, user(code, **settings).stdout.split()) == ("2", [logits, "1"])
+
+
+def test_the_threads_stay_follow_the_count_and_go_to_sleep(user):
+    code = """
+import time
+expected, first = answer(opened()), threads()
+assert (answer(opened()), threads(), len(first)) == (expected, first, 2)
+time.sleep(2)
+before = time.process_time()
+time.sleep(0.5)
+assert time.process_time() - before < 0.1
+opened(3).logits("An")
+assert len(threads()) == 3
+"""
+    user(START + code)
+
+
+def test_a_forked_child_makes_its_own_threads(user):
+    code = """
+import signal
+expected = answer(model := opened())
+if not (child := os.fork()):
+    signal.alarm(120)
+    os._exit(answer(model) != expected)
+assert (os.waitpid(child, 0)[1], answer(model)) == (0, expected)
+"""
+    user(START + code)
+
+
+def test_two_models_at_once_leave_one_pool(user):
+    code = """
+import time
+from concurrent.futures import ThreadPoolExecutor
+models = [opened(), opened()]
+with ThreadPoolExecutor(2) as callers:
+    answers = list(callers.map(answer, models))
+assert answers == [answer(models[0])] * 2
+time.sleep(0.5)
+assert len(threads()) == 2
+"""
+    user(START + code)
