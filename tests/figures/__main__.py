@@ -25,6 +25,17 @@ for line in open("/proc/self/maps"):
     if llama_runtime.auto.runtime.lib_dir in line:
         print(line[line.index("/"):].strip())
 """
+CHECK = """
+import time, llama_runtime.auto as auto
+admit, spent = auto._admit, []
+def timed(spec):
+    start = time.perf_counter()
+    admit(spec)
+    spent.append(time.perf_counter() - start)
+auto._admit, start = timed, time.perf_counter()
+import llama_cpp
+print(sum(spent), time.perf_counter() - start)
+"""
 
 parser = argparse.ArgumentParser("nox -s figures --")
 parser.add_argument("--dist", type=Path, default=Path("dist"))
@@ -60,11 +71,17 @@ def show_choice(tree):
     print(f"detection and choice among {count} variants: {Spread.of(times)} ms")
 
 
+def show_check(label):
+    times = zip(*(run(CHECK).split() for _ in range(PROCESSES)), strict=True)
+    check, whole = (Spread.of([1000 * float(one) for one in column]) for column in times)
+    print(f"ABI check of {label} binding: {check} ms of the {whole.median:.0f} ms of its import")
+
+
 with tempfile.TemporaryDirectory() as scratch:
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", scratch], check=True)
     python, copy = Path(scratch, "bin", "python"), Path(scratch, "copy")
-    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--no-index"]
-    subprocess.run([*pip, "--find-links", dist, "llama-runtime[cpu]"], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet"]
+    subprocess.run([*pip, "--no-index", "--find-links", dist, "llama-runtime[cpu]"], check=True)
     (installed,) = Path(scratch).glob("lib/*/site-packages/llama_runtime")
     show_import("as released")
     show_choice(installed)
@@ -79,6 +96,12 @@ with tempfile.TemporaryDirectory() as scratch:
             twin["name"] += f"-{number}"
             path.with_stem(f"cpu-{twin['name']}").write_text(json.dumps(twin, indent=1))
     show_choice(copy)
+
+    subprocess.run([*pip, "--find-links", dist, *dist.glob("llama_cpp_python-*.whl")], check=True)
+    show_check("the pinned")
+    with (installed.parent / "llama_cpp" / "llama_cpp.py").open("a") as module:
+        module.write("# Edited\n")
+    show_check("an edited")
 
 wheels = ("llama_runtime_core-", "llama_runtime_cpu-")
 sizes = [file["size"] / 1e6 for file in manifest["files"] if file["name"].startswith(wheels)]
