@@ -34,8 +34,9 @@ def test_each_cache_line_of_the_usual_types_is_prefetched(built, variant):
 
 
 def test_turned_off_the_logits_are_the_same(folder, pipeline, cache, user, tree):
-    with (folder / "recipes" / "cpu.yaml").open("a") as recipe:
-        recipe.write("  SHIP_PREFETCH: OFF\n  SHIP_THREAD_POOL: OFF\n")
+    recipe = folder / "recipes" / "cpu.yaml"
+    off = "cmake:\n  TUNE_PREFETCH: OFF\n  TUNE_THREAD_POOL: OFF\n"
+    recipe.write_text(recipe.read_text().replace("cmake:\n", off))
     project = load_project(folder / "build_matrix.yaml")
     job = plan(project, project.platform, project.variants["avx2"])
     (plain,) = build(job, pipeline.workshop.source, cache).binaries.values()

@@ -1,8 +1,8 @@
 # What makes a CPU module faster than upstream's build of it. docs/speed.md has the measurements.
-option(SHIP_PREFETCH "Prefetch the weights in the x86 kernels" ON)
-option(SHIP_THREAD_POOL "Keep ggml's threads from one token to the next" ON)
+option(TUNE_PREFETCH "Prefetch the weights in the x86 kernels" ON)
+option(TUNE_THREAD_POOL "Keep ggml's threads from one token to the next" ON)
 
-if(SHIP_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+if(TUNE_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # A kernel spends so many instructions on each cache line that the CPU has few loads in flight.
     set(prefetch -fprefetch-loop-arrays
         # In instructions; it comes to a few KB ahead.
@@ -20,7 +20,7 @@ if(SHIP_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
                  APPEND PROPERTY COMPILE_OPTIONS -include "${CMAKE_SOURCE_DIR}/short_copy.h")
 endif()
 
-if(SHIP_THREAD_POOL AND SHIP_SYSTEM STREQUAL glibc)
+if(TUNE_THREAD_POOL AND SHIP_SYSTEM STREQUAL glibc)
     target_sources(ggml-cpu PRIVATE threads.c)
     # The threads sleep inside the module, so it must never be unmapped.
     target_link_options(ggml-cpu PRIVATE LINKER:--wrap=ggml_graph_compute,-z,nodelete)
