@@ -37,9 +37,8 @@ def compile_jobs() -> int:
 def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """A process that ends with the block, together with all that it started."""
     group = None if sys.platform == "win32" else 0
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, process_group=group, **options
-    ) as child:
+    options.setdefault("stdin", subprocess.DEVNULL)
+    with subprocess.Popen(command, process_group=group, **options) as child:
         try:
             _running.add(child)
             yield child
@@ -93,8 +92,12 @@ def run_logged(
                 on_line(lines[-1])
         status = child.wait()
     if status != 0:
-        raise ShipError(f"{what} failed:\n{relevant_lines(lines)}\nThe full log is {log}")
+        raise failure(what, lines, log)
     return "\n".join(lines)
+
+
+def failure(what: str, lines: Sequence[str], log: Path) -> ShipError:
+    return ShipError(f"{what} failed:\n{relevant_lines(lines)}\nThe full log is {log}")
 
 
 def relevant_lines(lines: Sequence[str]) -> str:

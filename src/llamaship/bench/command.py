@@ -185,7 +185,7 @@ def _rivals(
             continue
         try:
             made = make()
-            made[0].do("measure", workshop.cache.log("bench"), model=trial.path, threads=1)
+            made[0].do("open", workshop.cache.log("bench"), model=trial.path, threads=1)
         except ShipError as error:
             not_run[name] = f"could not run: {error}"
         else:

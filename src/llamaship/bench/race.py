@@ -1,13 +1,18 @@
 """Times the contestants in turn, round after round."""
 
 import random
-from collections.abc import Sequence
+import statistics
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from llamaship.bench.contestant import Contestant, work
+from llamaship.bench.contestant import Ask, Contestant, worker
 from llamaship.bench.models import Model
 from llamaship.bench.results import PHASES, Case, Entrant
 from llamaship.cache import Cache
+
+# A shared machine's speed changes from one second to the next, so turns are short.
+_TURNS = 5
 
 
 @dataclass
@@ -24,8 +29,8 @@ def run_race(
     threads: int,
     cache: Cache,
 ) -> Race:
-    """Each figure has a process of its own, since where its memory lies is a part of the noise."""
-    race, log, order = Race(), cache.log("bench"), random.Random(0)
+    """Each round has new processes, since where their memory lies is a part of the noise."""
+    race, order = Race(), random.Random(0)
     cases = {
         model: [
             Case(model=model.name, type=model.type, phase=phase, bytes_a_token=size)
@@ -37,14 +42,27 @@ def run_race(
     title = f"time {len(contestants)} builds on {len(models)} models, {rounds} times"
     with cache.progress.task(title) as advance:
         for number in range(rounds):
-            race.bandwidths.append(work("Reading memory", log, do="bandwidth", threads=threads))
+            with worker("Reading memory", cache.log("bench")) as ask:
+                race.bandwidths.append(ask("bandwidth", threads=threads))
             for done, model in enumerate(models, number * len(models) + 1):
-                for one in order.sample(contestants, len(contestants)):
-                    found = one.do("measure", log, model=model.path, threads=threads)
-                    race.entrants[one.name] = Entrant(about=one.about, features=found["features"])
+                with ExitStack() as stack:
+                    ready = {}
+                    for one in contestants:
+                        ask = stack.enter_context(one.started(cache.log(f"bench-{one.name}")))
+                        features = ask("open", model=model.path, threads=threads)
+                        race.entrants[one.name] = Entrant(about=one.about, features=features)
+                        ready[one.name] = ask
                     for case in cases[model]:
-                        case.tokens_a_second.setdefault(one.name, []).append(found[case.phase])
+                        _take_turns(case, ready, order)
                 advance(done, rounds * len(models))
     race.cases = [case for pair in cases.values() for case in pair]
-    race.entrants = {one.name: race.entrants[one.name] for one in contestants}
     return race
+
+
+def _take_turns(case: Case, ready: Mapping[str, Ask], order: random.Random) -> None:
+    speeds: dict[str, list[float]] = {name: [] for name in ready}
+    for _ in range(_TURNS):
+        for name in order.sample(list(ready), len(ready)):
+            speeds[name].append(ready[name](case.phase))
+    for name, found in speeds.items():
+        case.tokens_a_second.setdefault(name, []).append(statistics.median(found))

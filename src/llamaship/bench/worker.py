@@ -1,9 +1,10 @@
-"""A program that does one job with one llama.cpp, named by a JSON argument, and prints JSON.
+"""A program that loads one llama.cpp, and does a job for each line of JSON that it reads.
 
 It must drive any commit, so it treats each struct as opaque and leaves every default as it is.
 """
 
 import ctypes
+import functools
 import json
 import math
 import mmap
@@ -15,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_char_p, c_void_p
 from typing import Any
 
-PROMPT, GENERATED = 128, 32
+PROMPT, GENERATED = 64, 16
 _LEAST_SECONDS, _STREAMED = 0.35, 1 << 29
 
 
@@ -54,34 +55,40 @@ def quantise(llama: Library, source: str, target: str, file_type: int) -> None:
     llama.call("llama_model_quantize", ctypes.c_int, *paths, ctypes.byref(options))
 
 
-def measure(llama: Library, model: str, threads: int) -> dict[str, Any]:
-    defaults = llama.call("llama_model_default_params", Opaque)
-    weights = llama.call("llama_model_load_from_file", c_void_p, os.fsencode(model), defaults)
-    defaults = llama.call("llama_context_default_params", Opaque)
-    context = llama.call("llama_init_from_model", c_void_p, weights, defaults)
-    llama.call("llama_set_n_threads", None, context, threads, threads)
-    memory = llama.call("llama_get_memory", c_void_p, context)
-    tokens = (ctypes.c_int32 * PROMPT)(*range(100, 100 + PROMPT))
+class Timer:
+    def __init__(self, llama: Library) -> None:
+        self._call = llama.call
+        self._tokens = (ctypes.c_int32 * PROMPT)(*range(100, 100 + PROMPT))
 
-    def decode(count: int) -> None:
-        batch = llama.call("llama_batch_get_one", Opaque, tokens, count)
-        llama.call("llama_decode", ctypes.c_int, context, batch)
-        logits = llama.call("llama_get_logits_ith", ctypes.POINTER(ctypes.c_float), context, -1)
-        if not logits or not math.isfinite(logits[0]):
-            sys.exit("error: the logits are not numbers")
+    def open(self, model: str, threads: int) -> str:
+        """Returns the build's features."""
+        call = self._call
+        defaults = call("llama_model_default_params", Opaque)
+        weights = call("llama_model_load_from_file", c_void_p, os.fsencode(model), defaults)
+        defaults = call("llama_context_default_params", Opaque)
+        self._context = call("llama_init_from_model", c_void_p, weights, defaults)
+        call("llama_set_n_threads", None, self._context, threads, threads)
+        # Brings the weights into memory.
+        self._speed(16, 1)
+        return str(call("llama_print_system_info", c_char_p).decode(errors="replace"))
 
-    def run(*batches: int) -> None:
-        llama.call("llama_memory_clear", None, memory, False)
+    def prompt(self) -> float:
+        return self._speed(PROMPT)
+
+    def generation(self) -> float:
+        return self._speed(*[1] * GENERATED)
+
+    def _speed(self, *batches: int) -> float:
+        call, context = self._call, self._context
+        call("llama_memory_clear", None, call("llama_get_memory", c_void_p, context), False)
+        start = time.perf_counter()
         for count in batches:
-            decode(count)
-
-    # Brings the weights into memory.
-    run(16, 1)
-    return {
-        "prompt": PROMPT * _per_second(lambda: run(PROMPT)),
-        "generation": GENERATED * _per_second(lambda: run(*[1] * GENERATED)),
-        "features": llama.call("llama_print_system_info", c_char_p).decode(errors="replace"),
-    }
+            batch = call("llama_batch_get_one", Opaque, self._tokens, count)
+            call("llama_decode", ctypes.c_int, context, batch)
+            logits = call("llama_get_logits_ith", ctypes.POINTER(ctypes.c_float), context, -1)
+            if not logits or not math.isfinite(logits[0]):
+                sys.exit("error: the logits are not numbers")
+        return sum(batches) / (time.perf_counter() - start)
 
 
 def bandwidth(threads: int) -> float:
@@ -112,8 +119,23 @@ def _per_second(action: Callable[[], object]) -> float:
     return 1 / sorted(seconds)[(len(seconds) - 1) // 2]
 
 
+def _settle() -> None:
+    """A pool's threads spin for a while after their work, which would slow the next build down."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - before < 0.001:
+            return
+
+
 if __name__ == "__main__":
-    job = json.loads(sys.argv[1])
-    jobs: dict[str, Any] = {"quantise": quantise, "measure": measure, "bandwidth": bandwidth}
-    library = [Library(**job.pop("library"))] if "library" in job else []
-    print(f"\nresult {json.dumps(jobs[job.pop('do')](*library, **job))}", flush=True)
+    jobs: dict[str, Callable[..., object]] = {"bandwidth": bandwidth}
+    if files := json.loads(sys.argv[1]):
+        timer = Timer(library := Library(**files))
+        jobs = {"open": timer.open, "prompt": timer.prompt, "generation": timer.generation}
+        jobs["quantise"] = functools.partial(quantise, library)
+    for line in sys.stdin:
+        job, arguments = json.loads(line)
+        result = jobs[job](**arguments)
+        _settle()
+        print(f"\nresult {json.dumps(result)}", flush=True)
