@@ -27,7 +27,7 @@ def test_each_cache_line_of_the_usual_types_is_prefetched(built, variant):
     lines_a_block = {
         "ggml_vec_dot_q8_0_q8_0": 1,
         "ggml_vec_dot_q6_K_q8_K": 4,
-        "ggml_gemv_q4_K_8x8_q8_K": 18,
+        "ggml_vec_dot_q4_K_q8_K": 3,
     }
     for function, lines in lines_a_block.items():
         assert prefetches(built(variant), function) >= lines, function

@@ -9,15 +9,10 @@ if(TUNE_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
         --param=prefetch-latency=3000
         # In each loop, however short, and without unrolling it for that.
         --param=simultaneous-prefetches=2000 --param=prefetch-min-insn-to-mem-ratio=0
-        --param=min-insn-to-prefetch-ratio=0 --param=max-unrolled-insns=1
-        # Enough for the inner loop of Q4_K's kernel for one token. At 3000 that for a batch is
-        # unrolled too, and runs at half its speed.
-        --param=max-completely-peeled-insns=600)
+        --param=min-insn-to-prefetch-ratio=0 --param=max-unrolled-insns=1)
     set(kernels "${SHIP_UPSTREAM}/ggml/src/ggml-cpu/arch/x86")
     set_property(SOURCE "${kernels}/quants.c" "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
                  APPEND PROPERTY COMPILE_OPTIONS ${prefetch})
-    set_property(SOURCE "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
-                 APPEND PROPERTY COMPILE_OPTIONS -include "${CMAKE_SOURCE_DIR}/short_copy.h")
 endif()
 
 if(TUNE_THREAD_POOL AND SHIP_SYSTEM STREQUAL glibc)
