@@ -46,6 +46,11 @@ def test_only_an_unverified_variant_is_tested_and_only_once(runs, load):
     assert runs() == 2
 
 
+def test_recalling_a_verdict_imports_nothing_slow(runs, load):
+    code = "import sys, llama_runtime.auto; print('hashlib' in sys.modules)"
+    assert [load(code).stdout, load(code).stdout] == ["True\n", "False\n"]
+
+
 def test_other_hardware_needs_its_own_verdict(runs, load):
     load()
     load(prefix=["qemu-x86_64", "-cpu", "Haswell"])

@@ -118,7 +118,7 @@ class Gpus:
         driver = card["vulkan_driver"] if module["backend"] == "vulkan" else cuda
         what = card["name"], card.get("uuid"), driver
         identity = [installation.core["core"], module["files"], stamps, what, switches]
-        return _verdicts.Trial(identity, run, GPU_TIME_LIMIT, f" on {card['name']}")
+        return _verdicts.Trial(identity, run, card["name"])
 
     def _register(self, shim: ctypes.CDLL, module: GpuModule, cards: list[Card], mode: int) -> None:
         path = self._installation.path(module["module"])

@@ -104,7 +104,7 @@ class Installation:
         core: Core | None = None
         for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
             if name.endswith(".json") and not name.startswith("."):
-                descriptor = _read(os.path.join(folder, name))
+                descriptor = _read(f"{folder}{os.sep}{name}")
                 if descriptor["kind"] == "core":
                     core = descriptor
                 elif descriptor["kind"] == "cpu":
@@ -122,8 +122,8 @@ class Installation:
 
 def _read(path: str) -> Any:
     try:
-        with open(path, "rb") as file:
-            descriptor = json.load(file)
+        with open(path, "rb", buffering=0) as file:
+            descriptor = json.loads(file.readall())
         version, keys = descriptor["format_version"], _KEYS.get(descriptor["kind"], {})
         if version != FORMAT_VERSION:
             raise LoadError(f"{path} has format {version}; upgrade {NAME} to read it")

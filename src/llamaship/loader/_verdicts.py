@@ -1,40 +1,42 @@
-"""Remembers each self-test's verdict, by module and hardware."""
+"""Remembers each self-test's verdict, by module and hardware.
+
+Recalling one is a part of an import, so it does without hashlib and the self-test's own modules.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 import time
+import zlib
 
 from ._installation import Installation, suspicion_file, verdict_folder
-from ._locking import take
 from ._release import NAME
-from ._selftest import TIME_LIMIT, Verdict, run_selftest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
+    from ._selftest import Verdict
     from ._types import Module
 
 
 class Trial:
     """A self-test, and all that its verdict depends on."""
 
-    def __init__(
-        self, identity: object, run: Callable[[], Verdict], time_limit: float, where: str = ""
-    ) -> None:
-        key, base = json.dumps(identity, sort_keys=True).encode(), verdict_folder()
-        self.file = base and os.path.join(base, f"{hashlib.sha256(key).hexdigest()}.json")
-        self.run, self.time_limit, self.where = run, time_limit, where
+    def __init__(self, identity: object, run: Callable[[], Verdict], card: str = "") -> None:
+        self.key, base = json.dumps(identity, sort_keys=True), verdict_folder()
+        self.file = base and os.path.join(base, f"{zlib.crc32(self.key.encode()):08x}.json")
+        self.run, self.where = run, card and f" on {card}"
 
 
 def cpu_trial(installation: Installation, module: Module) -> Trial:
     path = installation.path(module["module"])
 
     def run() -> Verdict:
+        from ._selftest import run_selftest
+
         verdict = run_selftest(installation.role("runner"), path, installation.role("selftest"))
         if verdict.problem and verdict.conclusive and (mark := suspicion_file(module["name"])):
             with contextlib.suppress(OSError):
@@ -42,17 +44,18 @@ def cpu_trial(installation: Installation, module: Module) -> Trial:
                 open(mark, "wb").close()
         return verdict
 
+    # The descriptor's hash tells builds apart, and the CRC notices a file that was changed since.
     with open(path, "rb") as file:
-        content = hashlib.sha256(file.read()).hexdigest()
-    return Trial([content, installation.core["core"], installation.host], run, TIME_LIMIT)
+        content = [module["files"], zlib.crc32(file.read())]
+    return Trial([content, installation.core["core"], installation.host], run)
 
 
 def objection(trial: Trial) -> str | None:
     """Why not to use a module, from its remembered verdict or from a new one."""
-    known = _recall(trial.file)
+    known = _recall(trial)
     if known is None:
-        with _turn(trial.file, trial.time_limit + 10):
-            known = _recall(trial.file)
+        with _turn(trial):
+            known = _recall(trial)
             if known is None:
                 problem, conclusive = test(trial)
                 if not conclusive:
@@ -70,7 +73,8 @@ def test(trial: Trial) -> Verdict:
         with contextlib.suppress(OSError):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(f"{path}.{os.getpid()}", "w", encoding="utf-8") as file:
-                json.dump({"format_version": 1, "problem": verdict.problem or ""}, file)
+                problem = verdict.problem or ""
+                json.dump({"format_version": 1, "key": trial.key, "problem": problem}, file)
             os.replace(file.name, path)
     return verdict
 
@@ -83,20 +87,25 @@ def forget() -> int:
     return forgotten
 
 
-def _recall(path: str | None) -> str | None:
+def _recall(trial: Trial) -> str | None:
     """The remembered problem, which is empty for a pass."""
     try:
-        with open(path or "", "rb") as file:
-            return str(json.load(file)["problem"])
+        with open(trial.file or "", "rb") as file:
+            found = json.load(file)
+        return str(found["problem"]) if found["key"] == trial.key else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
 @contextlib.contextmanager
-def _turn(path: str | None, longest_wait: float) -> Iterator[None]:
+def _turn(trial: Trial) -> Iterator[None]:
     """Of many processes that start at once, one tests and the others read its verdict."""
+    from ._locking import take
+    from ._selftest import GPU_TIME_LIMIT, TIME_LIMIT
+
+    longest_wait = 10 + (GPU_TIME_LIMIT if trial.where else TIME_LIMIT)
     with contextlib.ExitStack() as stack:
-        if path:
+        if path := trial.file:
             with contextlib.suppress(OSError):
                 os.makedirs(os.path.dirname(path), exist_ok=True)
                 lock = stack.enter_context(open(f"{path}.lock", "ab"))
