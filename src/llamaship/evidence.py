@@ -19,6 +19,7 @@ MACHINES = (*GPU_MACHINES, "qemu", WINE, "sde", "bochs")
 # Bochs takes minutes, and runs only when asked for.
 DEFAULT_MACHINES = MACHINES[:-1]
 NO_REAL_MODEL = "the real model was not among the files"
+KNOWN_LIMIT = "known limit: "
 
 
 class Result(BaseModel):
@@ -158,10 +159,17 @@ class Verdict:
                 for record in self._runs
                 if record.machine == NATIVE
             )
-            return "ran on real hardware" + ("" if whole else ", without the real model's cases")
+            partly = "" if whole else ", without the real model's cases"
+            return f"ran on real hardware{partly}{self._excused}"
         if self.status == "emulated":
-            return f"ran under {' and '.join(sorted({record.where for record in self._runs}))}"
+            places = " and ".join(sorted({record.where for record in self._runs}))
+            return f"ran under {places}{self._excused}"
         return "; ".join(self.not_run.values()) or "has not been run"
+
+    @property
+    def _excused(self) -> str:
+        skips = (result.skipped or "" for record in self._runs for result in record.results)
+        return ", and is wrong within known limits" * any(s.startswith(KNOWN_LIMIT) for s in skips)
 
     @property
     def _runs(self) -> list[Record]:

@@ -30,6 +30,22 @@ def test_every_type_runs_dense_and_in_experts(pipeline, project):
     assert references == {"pinned values", "the x64 variant"}
 
 
+def test_a_known_limit_excuses_only_wrong_output_of_its_commit(smoke, mutant, folder, project):
+    matrix = folder / "build_matrix.yaml"
+    before = matrix.read_text()
+
+    def with_limit(commit, kind, fault, *options):
+        limits = f"gate: {{known_limits: {{{commit}: {{'*-{kind}/*': a slip}}}}}}\n"
+        matrix.write_text(before + limits)
+        return smoke(mutant(fault), *options)[0]
+
+    commit, brief = project.source.commit, ("--case", "llama-*/11tokens-plain-t2")
+    assert with_limit("a" * 40, "q3_K", "q3_K-lane", *brief) == 1
+    assert with_limit(commit, "q2_K", "q3_K-lane", *brief) == 1
+    assert with_limit(commit, "iq4_xs", "iq4_xs-crash", *brief) == 1
+    assert with_limit(commit, "q3_K", "q3_K-lane", *brief) == 0
+
+
 def test_a_failure_names_its_facts_and_repeats(smoke, ship, mutant, folder):
     status, _, errors = smoke(mutant("q6_K-scale"))
     assert status == 1

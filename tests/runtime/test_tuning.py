@@ -31,6 +31,7 @@ def test_each_cache_line_of_the_usual_types_is_prefetched(built, variant):
     }
     for function, lines in lines_a_block.items():
         assert prefetches(built(variant), function) >= lines, function
+    assert prefetches(built(variant), "ggml_gemv_q4_K_8x8_q8_K") == 0
 
 
 def test_turned_off_the_logits_are_the_same(folder, pipeline, cache, user, tree):

@@ -222,6 +222,8 @@ class Check(Section):
 class Gate(Section):
     checks: tuple[Check, ...] = ()
     waived_types: dict[Word, Text] = {}
+    # By commit, so that they lapse when the pin moves.
+    known_limits: dict[ObjectId, dict[Text, Text]] = {}
 
 
 class Matrix(Section):

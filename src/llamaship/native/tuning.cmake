@@ -13,6 +13,11 @@ if(TUNE_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     set(kernels "${SHIP_UPSTREAM}/ggml/src/ggml-cpu/arch/x86")
     set_property(SOURCE "${kernels}/quants.c" "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
                  APPEND PROPERTY COMPILE_OPTIONS ${prefetch})
+    # GCC would reach one line in 18 of its weights, which costs Zen 4 more than it saves.
+    set(spared ggml_gemv_q4_K_8x8_q8_K)
+    set(plain [[__attribute__((optimize("no-prefetch-loop-arrays")))]])
+    set_property(SOURCE "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
+                 APPEND PROPERTY COMPILE_OPTIONS "-D${spared}=${plain}${spared}")
 endif()
 
 if(TUNE_THREAD_POOL AND SHIP_SYSTEM STREQUAL glibc)

@@ -1,12 +1,13 @@
 """A case is some steps for the runner, and a judge of its replies."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 
-from llamaship.evidence import Result
+from llamaship.evidence import KNOWN_LIMIT, Result
 from llamaship.smoke.canaries.weights import Floats
 from llamaship.smoke.thresholds import Limits
 
@@ -30,6 +31,18 @@ class Case:
     def result(self, **fields: object) -> Result:
         known = {"group": self.group, "case": self.name, "weight_type": self.weight_type}
         return Result.model_validate(known | fields)
+
+    def within(self, known_limits: Mapping[str, str]) -> "Case":
+        """Wrong output within a known limit is no failure, and no pass either."""
+        reasons = [why for name, why in known_limits.items() if fnmatchcase(self.name, name)]
+
+        def judge(_: Case, replies: Sequence[bytes]) -> list[Result]:
+            results = list(self.judge(self, replies))
+            if wrong := next((result.problem for result in results if result.problem), None):
+                return [self.result(skipped=f"{KNOWN_LIMIT}{reasons[0]} ({wrong})")]
+            return results
+
+        return replace(self, judge=judge) if reasons else self
 
     def measured(
         self, metric: str, error: float, threshold: float, reference: str, batch: int | None

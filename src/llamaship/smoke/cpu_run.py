@@ -93,6 +93,7 @@ class CpuRun:
             audio_case(self.flock, rules.audio, self.baseline_audio(), CPU),
             *(real if self.real_model else ()),
         ]
+        cases = [case.within(rules.known_limits) for case in cases]
         if not has_case(cases, request, selftest=kind == NATIVE):
             return request.no_case(kind)
         where = {NATIVE: "", WINE: " under Wine"}.get(kind, f" on {kind} {machine.cpu}")

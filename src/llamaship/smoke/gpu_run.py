@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from dataclasses import dataclass
 from pathlib import Path
 
 from llamaship.evidence import LAVAPIPE, NATIVE, NO_REAL_MODEL, Record, Result, Subject
@@ -19,7 +18,6 @@ from llamaship.loader._types import Card
 from llamaship.progress import Progress
 from llamaship.smoke.audio_case import audio_case
 from llamaship.smoke.canaries.flock import Flock
-from llamaship.smoke.case import Case
 from llamaship.smoke.execution import Bench, GpuSide, examine, has_case
 from llamaship.smoke.kernel_cases import coverage, kernel_cases
 from llamaship.smoke.machines import Machine
@@ -66,7 +64,7 @@ class GpuRun:
         real = real_cases(model, self.rules.model, self.rules.model_reference, GPU)
         if self.real_model:
             cases += real
-        cases = [self._within_limits(case) for case in cases]
+        cases = [case.within({**self.rules.known_limits, **self.known_limits}) for case in cases]
         if not has_case(cases, request, selftest=True):
             return request.no_case(kind)
         records = []
@@ -89,19 +87,6 @@ class GpuRun:
             )
             records.append(record)
         return records
-
-    def _within_limits(self, case: Case) -> Case:
-        """Wrong output within a known limit is no failure, and no pass either."""
-        reasons = [why for name, why in self.known_limits.items() if fnmatchcase(case.name, name)]
-
-        def judge(_: Case, replies: Sequence[bytes]) -> list[Result]:
-            results = list(case.judge(case, replies))
-            wrong = next((result.problem for result in results if result.problem), None)
-            return (
-                [case.result(skipped=f"known limit: {reasons[0]} ({wrong})")] if wrong else results
-            )
-
-        return replace(case, judge=judge) if reasons else case
 
     def _benches(
         self, kind: str, patience: float, setup: Sequence[bytes]

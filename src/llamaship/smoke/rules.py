@@ -23,6 +23,8 @@ class Rules(BaseModel):
     model_reference: ModelReference
     audio: AudioReference
     waived_types: dict[str, str]
+    # Those of the pinned commit.
+    known_limits: dict[str, str] = {}
 
     @property
     def digest(self) -> str:
@@ -47,4 +49,5 @@ def rules_of(project: Project) -> Rules:
         model_reference=reference,
         audio=read_reference(project.pins / AUDIO_REFERENCE, AudioReference),
         waived_types=project.matrix.gate.waived_types,
+        known_limits=project.matrix.gate.known_limits.get(project.source.commit, {}),
     )

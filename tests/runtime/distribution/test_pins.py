@@ -163,7 +163,14 @@ def test_each_binding_gets_the_runtime_that_fits_it(
     assert ship("pin", f"llama-cpp-python=={OLDER}")[0] == 0
     edit(f"version: {project.matrix.version}", "version: 0.0.36")
     status, _, errors = ship("release", "--variant", "avx2")
+    assert (status, "FAILED avx2: loud-f16/" in errors) == (1, True)
+    manual = (project.root / "docs" / "pins.md").read_text()
+    with (folder / "build_matrix.yaml").open("a") as matrix:
+        matrix.write(manual.partition("```yaml\n")[2].partition("```")[0])
+    status, _, errors = ship("release", "--variant", "avx2")
     assert status == 0, errors
+    (entry,) = json.loads((folder / "dist" / "manifest.json").read_text())["variants"]
+    assert entry["reason"] == "ran on real hardware, and is wrong within known limits"
     url = serve(site := tmp_path / "site")
     for release in (dist, folder / "dist"):
         status, _, errors = ship("publish", "--dist", release, "--to", site, "--url", url)
