@@ -42,6 +42,10 @@ class Result(BaseModel):
     threshold: float | None = None
     text: str | None = None
 
+    @property
+    def excused(self) -> bool:
+        return (self.skipped or "").startswith(KNOWN_LIMIT)
+
 
 class Subject(BaseModel):
     """What a record is about. `rules` is a hash of the check itself."""
@@ -74,6 +78,13 @@ class Record(BaseModel):
     @property
     def failures(self) -> list[Result]:
         return [result for result in self.results if result.problem]
+
+    @property
+    def judged(self) -> set[str]:
+        """The cases that passed or failed. One within a known limit did neither."""
+        excused = {result.case for result in self.results if result.excused}
+        ran = {result.case for result in self.results if not result.skipped}
+        return (ran - excused) | {result.case for result in self.failures}
 
     @property
     def wrong_output(self) -> bool:
@@ -168,8 +179,8 @@ class Verdict:
 
     @property
     def _excused(self) -> str:
-        skips = (result.skipped or "" for record in self._runs for result in record.results)
-        return ", and is wrong within known limits" * any(s.startswith(KNOWN_LIMIT) for s in skips)
+        wrong = any(result.excused for record in self._runs for result in record.results)
+        return ", and is wrong within known limits" * wrong
 
     @property
     def _runs(self) -> list[Record]:

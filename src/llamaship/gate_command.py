@@ -24,7 +24,7 @@ def gate(
     if request.only is not None and not summary.failed:
         # Some of the cases earn no status.
         for record in summary.records:
-            ran = {result.case for result in record.results if not result.skipped}
+            ran = record.judged
             left = {result.case for result in record.results} - ran
             say(f"{record.subject.variant} on {record.where}: {len(ran)} ok, {len(left)} skipped")
         return

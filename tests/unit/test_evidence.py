@@ -22,6 +22,13 @@ def record(*results, machine="native", subject=SUBJECT):
     return Record(subject=subject, machine=machine, cpu="Haswell", seconds=1, results=results)
 
 
+def test_a_case_within_a_known_limit_is_not_counted_as_right():
+    excused = Result(group="types", case=GOOD.case, skipped="known limit: a slip (error 1)")
+    found = record(excused, Result(group="module", case=GOOD.case))
+    assert (found.judged, record(GOOD).judged) == (set(), {GOOD.case})
+    assert Verdict("avx2", [found], {}).reason.endswith("is wrong within known limits")
+
+
 def summary(*verdicts):
     return Summary("llama-runtime", "1", "linux-x86_64", "f" * 40, verdicts, {"a.whl": 5})
 

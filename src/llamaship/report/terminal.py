@@ -138,7 +138,7 @@ def _row(verdict: Verdict) -> list[str]:
 
 def _outcome(record: Record) -> str:
     what = "own checks" if record.subject.check == "own" else "cases"
-    ran = {result.case for result in record.results if not result.skipped}
+    ran = record.judged
     failed = {result.case for result in record.failures}
     if not ran:
         return f"{what} not run"
