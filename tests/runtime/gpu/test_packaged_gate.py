@@ -126,7 +126,7 @@ def test_a_faulty_device_fails(gate, carried, card, words):
 
 def test_a_known_limit_is_neither_a_failure_nor_a_pass(gate, carried):
     status, output = gate(carried, "2:1002:wrong", "--case", "loud-q8_0/11tokens*")
-    assert (status, ", 1 skipped" in output, "passed" in output) == (0, True, False)
+    assert (status, " 0 ok, 2 skipped" in output, "passed" in output) == (0, True, False)
     assert gate(carried, "2:1002:wrong", "--case", "loud-q8_0/3tokens*")[0] == 1
 
 
