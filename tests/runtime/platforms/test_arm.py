@@ -58,9 +58,12 @@ def arm_shim(arm_dist, project, cache, tmp_path_factory):
     command = [gcc, f"-I{tree}/include", "-x", "c", "-", "-o", tree / "chooser", *linking]
     subprocess.run(command, input=choosers.SHIM, text=True, check=True)
     sysroot = Workshop(project.for_platform(ARM), cache).sysroot
+    # A real system has it, and the sysroot does not.
+    (libgcc,) = sysroot.parents[1].glob(f"lib/gcc/{sysroot.parent.name}/*/libgcc_s.so.1")
 
     def run(cpu, *forced):
-        qemu = ["qemu-aarch64", "-cpu", cpu, "-L", sysroot, tree / "chooser"]
+        system = "-L", sysroot, "-E", f"LD_LIBRARY_PATH={sysroot / 'lib64'}:{libgcc.parent}"
+        qemu = ["qemu-aarch64", "-cpu", cpu, *system, tree / "chooser"]
         env = {"PATH": os.environ["PATH"], "XDG_CACHE_HOME": str(tree / "xdg")}
         return subprocess.check_output([*qemu, *forced], env=env, text=True)
 
