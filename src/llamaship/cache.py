@@ -1,5 +1,6 @@
 """The user's cache. An entry counts only once its seal is written, which is done last."""
 
+import ast
 import hashlib
 import json
 import os
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import filelock
 import platformdirs
@@ -34,6 +36,14 @@ def folder_hashes(folder: Path, pattern: str = "**/*") -> dict[str, str]:
         for path in sorted(folder.glob(pattern))
         if path.is_file() and path.name != _SEAL
     }
+
+
+def code_digest(*modules: ModuleType) -> str:
+    """For a product that our Python computes. Comments, imports and file names do not count."""
+    trees = [ast.parse(Path(str(module.__file__)).read_bytes()) for module in modules]
+    statements = [node for tree in trees for node in tree.body]
+    imports = ast.Import | ast.ImportFrom
+    return digest([ast.dump(node) for node in statements if not isinstance(node, imports)])
 
 
 def write_atomically(path: Path, text: str) -> None:

@@ -1,12 +1,13 @@
 """Has the platform's compiler describe the pinned headers. docs/bindings.md has the format."""
 
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from llamaship.abi import declarations, dwarf
 from llamaship.build.compilers import compilers
-from llamaship.cache import Cache, digest, folder_hashes
+from llamaship.cache import Cache, code_digest, digest
 from llamaship.config.project import Project
 from llamaship.loader._types import Abi, AbiFunction, AbiType
 from llamaship.process import run_logged
@@ -30,7 +31,9 @@ def describe_abi(project: Project, source: Callable[[], Path], cache: Cache) -> 
         ):
             (work / _LINK).symlink_to(tree, target_is_directory=True)
             tools = install_toolchain(toolchain, cache)
-            compiler, log = compilers(tools, platform, work, cache.root), cache.log("abi")
+            compiler = compilers(tools, platform, work, cache.root)
+            compiler.write_scripts()
+            log = cache.log("abi")
             env = {"PATH": str(tools.bin), "LC_ALL": "C", **compiler.environment}
             env |= dict.fromkeys(("HOME", "TMPDIR", "TMP", "TEMP"), str(work))
 
@@ -55,7 +58,7 @@ def describe_abi(project: Project, source: Callable[[], Path], cache: Cache) -> 
         }
         (entry / "abi.json").write_bytes(json.dumps(abi, separators=(",", ":")).encode())
 
-    code = folder_hashes(Path(__file__).parent, "d*.py")
+    code = code_digest(sys.modules[__name__], declarations, dwarf)
     key = digest(pin.commit, pin.tree, platform.name, compiler_identity(toolchain), code)[:16]
     return cache.entry("abis", f"{platform.name}-{key}", make) / "abi.json"
 

@@ -1,5 +1,6 @@
 """The models that are timed: the gate's real one and a generated wide one, in three types."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import gguf
 import numpy as np
 
 from llamaship.bench.contestant import Contestant
-from llamaship.cache import Cache, digest, file_hash
+from llamaship.cache import Cache, code_digest, digest, file_hash
+from llamaship.smoke.canaries import weights
 from llamaship.smoke.canaries.catalogue import EPSILON, Canary
 from llamaship.smoke.canaries.weights import finish, generator, matrix_shapes, plain_tensors
 
@@ -46,7 +48,7 @@ def models(name: str, real: Path, quantiser: Contestant, tree: str, cache: Cache
                 advance(number, len(jobs))
             wide.unlink()
 
-    key = digest(file_hash(real), tree, file_hash(Path(__file__)))[:16]
+    key = digest(file_hash(real), tree, code_digest(sys.modules[__name__], weights))[:16]
     folder = cache.entry("bench", f"models-{key}", make)
     return [
         Model(label, kind, folder / f"{which}-{kind}.gguf")

@@ -1,13 +1,12 @@
 """Runs CMake and Ninja on our wrapper project, cut off from the user's environment."""
 
 import re
-import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llamaship.build import shared_cache
-from llamaship.build.compilers import compilers
+from llamaship.build.compilers import Compilers, compilers
 from llamaship.config.recipes import Setting
 from llamaship.config.schema import Platform
 from llamaship.errors import InputError, ShipError
@@ -21,6 +20,34 @@ NATIVE = Path(__file__).resolve().parents[1] / "native"
 _FALSE = {"0", "OFF", "NO", "FALSE", "N", ""}
 
 
+@dataclass(frozen=True)
+class Invocation:
+    """All that llamaship itself tells CMake and the compilers."""
+
+    compilers: Compilers
+    options: dict[str, str | Path]
+    environment: dict[str, str]
+
+
+def invocation(
+    toolchain: Toolchain, platform: Platform, work: Path, cache: Path, cuda: Path | None
+) -> Invocation:
+    """`cuda` is the folder of a CUDA toolkit, for a module that needs one."""
+    tools = compilers(toolchain, platform, work, cache)
+    options = {**tools.options, "CMAKE_C_COMPILER": tools.c, "CMAKE_CXX_COMPILER": tools.cxx}
+    if cuda:
+        options["CMAKE_CUDA_COMPILER"] = program(cuda / "bin", "nvcc")
+        options["CMAKE_CUDA_HOST_COMPILER"] = tools.cxx
+    environment = {
+        "PATH": str(toolchain.bin),
+        **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TMP", "TEMP"), str(work)),
+        "LC_ALL": "C",
+        "SOURCE_DATE_EPOCH": str(EPOCH),
+        **tools.environment,
+    }
+    return Invocation(tools, options, environment)
+
+
 class CMakeBuild:
     def __init__(
         self,
@@ -31,21 +58,19 @@ class CMakeBuild:
         log: Path,
         cuda: Path | None = None,
     ) -> None:
-        """`cuda` is the folder of a CUDA toolkit, for a module that needs one."""
-        self._work, self._toolchain, self._log, self._cuda = work, toolchain, log, cuda
-        self.compilers = compilers(toolchain, platform, work, cache)
+        self._work = work
+        self._toolchain = toolchain
+        self._log = log
+        self._languages = ["C", "CXX", "CUDA"] if cuda else ["C", "CXX"]
         self._statistics = work / "ccache.log"
-        self._environment = {
-            "PATH": str(toolchain.bin),
-            **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TMP", "TEMP"), str(work)),
-            "LC_ALL": "C",
-            "SOURCE_DATE_EPOCH": str(EPOCH),
+        self.invocation = invocation(toolchain, platform, work, cache, cuda)
+        # These change no product, and so are in no cache key.
+        self._environment = self.invocation.environment | {
             "CCACHE_DIR": str(cache / "ccache"),
             # It holds the toolchain too, so that a machine with another home gets the same keys.
             "CCACHE_BASEDIR": str(cache),
             "CCACHE_COMPILERCHECK": f"string:{toolchain.identity}",
             "NINJA_STATUS": "[%f/%t] ",
-            **self.compilers.environment,
             **shared_cache.ccache_settings(self._statistics),
         }
         if cuda:
@@ -64,25 +89,24 @@ class CMakeBuild:
         )
 
     def configure(
-        self, source: Path, wrapper: Mapping[str, str], options: Mapping[str, Setting]
+        self,
+        source: Path,
+        own_files: Mapping[str, bytes],
+        wrapper: Mapping[str, str],
+        options: Mapping[str, Setting],
     ) -> None:
+        """CMake sees only `own_files` of native/, so the cache key cannot miss one."""
         (self._work / "llama.cpp").symlink_to(source, target_is_directory=True)
-        shutil.copytree(NATIVE, self._work / "native", copy_function=shutil.copyfile)
+        for name, data in own_files.items():
+            (self._work / "native" / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._work / "native" / name).write_bytes(data)
+        self.invocation.compilers.write_scripts()
         values: dict[str, str | Path] = {
-            **self.compilers.options,
+            **self.invocation.options,
             **{name: setting.value for name, setting in options.items()},
             **wrapper,
-            "CMAKE_C_COMPILER": self.compilers.c,
-            "CMAKE_CXX_COMPILER": self.compilers.cxx,
-            "CMAKE_C_COMPILER_LAUNCHER": "ccache",
-            "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+            **{f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in self._languages},
         }
-        if self._cuda:
-            values |= {
-                "CMAKE_CUDA_COMPILER": program(self._cuda / "bin", "nvcc"),
-                "CMAKE_CUDA_HOST_COMPILER": self.compilers.cxx,
-                "CMAKE_CUDA_COMPILER_LAUNCHER": "ccache",
-            }
         output = self.run(
             "Configuring",
             program(self._toolchain.bin, "cmake"),

@@ -20,6 +20,13 @@ class Compilers:
     environment: dict[str, str] = field(default_factory=dict)
     # Without it, files ship as the linker wrote them: any edit would break a Mach-O signature.
     objcopy: Path | None = None
+    # The text of each shell script that stands for a program.
+    scripts: dict[Path, str] = field(default_factory=dict)
+
+    def write_scripts(self) -> None:
+        for path, text in self.scripts.items():
+            path.write_text(text, encoding="utf-8")
+            path.chmod(0o755)
 
 
 def compilers(toolchain: Toolchain, platform: Platform, work: Path, cache: Path) -> Compilers:
@@ -63,16 +70,15 @@ def _zig(
     cache: Path,
 ) -> Compilers:
     """CMake and ccache want one program for each job, named as Clang's are."""
-    (zig,) = {path.resolve() for path in toolchain.bin.glob("*-zig")}
+    zig = toolchain.find("*-zig")
     triple = toolchain.pin.triple + (f".{platform.macos}" if platform.macos else "")
     # Zig's own defaults are debugging information and a sanitiser.
     flags = ["-target", triple, "-g0", "-fno-sanitize=undefined"]
-    scripts = {"clang": ["cc", *flags], "clang++": ["c++", *flags], "ar": ["ar"]}
-    scripts["ranlib"] = ["ranlib"]
-    for name, arguments in scripts.items():
-        text = f'#!/bin/sh\nexec {shlex.join([str(zig), *arguments])} "$@"\n'
-        (work / name).write_text(text, encoding="utf-8")
-        (work / name).chmod(0o755)
+    jobs = {"clang": ["cc", *flags], "clang++": ["c++", *flags], "ar": ["ar"], "ranlib": ["ranlib"]}
+    scripts = {
+        work / name: f'#!/bin/sh\nexec {shlex.join([str(zig), *arguments])} "$@"\n'
+        for name, arguments in jobs.items()
+    }
     options |= {"CMAKE_AR": work / "ar", "CMAKE_RANLIB": work / "ranlib", "SHIP_ZIG": "ON"}
     options |= {"CMAKE_FIND_USE_CMAKE_SYSTEM_PATH": "OFF", "CMAKE_LINK_DEPENDS_USE_LINKER": "OFF"}
     if platform.macos:
@@ -83,5 +89,5 @@ def _zig(
         "ZIG_GLOBAL_CACHE_DIR": str(cache / "zig" / toolchain.folder.name),
         "ZIG_LOCAL_CACHE_DIR": str(work / "zig"),
     }
-    objcopy = next(toolchain.bin.glob("*-objcopy"), None) if platform.os == "linux" else None
-    return Compilers(work / "clang", work / "clang++", options, environment, objcopy)
+    objcopy = toolchain.find("*-objcopy") if platform.os == "linux" else None
+    return Compilers(work / "clang", work / "clang++", options, environment, objcopy, scripts)

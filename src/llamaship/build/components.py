@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from llamaship.build.cmake import NATIVE, CMakeBuild
+from llamaship.build.cmake import NATIVE, CMakeBuild, invocation
 from llamaship.cache import Cache, digest, file_hash, folder_hashes
 from llamaship.config.cuda import Cuda
 from llamaship.config.defaults import DEFAULTS
@@ -16,11 +16,19 @@ from llamaship.config.schema import License, Platform, Recipe, ToolchainPin
 from llamaship.config.variants import Variant
 from llamaship.errors import InputError
 from llamaship.progress import Advance
-from llamaship.toolchain import Toolchain, compiler_identity, install_toolchain
+from llamaship.toolchain import Toolchain, install_toolchain
 from llamaship.toolchain.nvcc import check_toolkit, without_toolkit
 
 CORE, TOOLS = "core", "tools"
 _HEADERS = ("include/*.h", "ggml/include/*.h", "tools/mtmd/mtmd.h", "tools/mtmd/mtmd-helper.h")
+# By what is built. Any other module has only the stamp.
+_OWN_FILES = {
+    CORE: ["core/*"],
+    TOOLS: ["core/*", "tools/*"],
+    "ggml-cpu": ["stamp.c", "tuning.cmake", "threads.c"],
+}
+# objcopy's option for each folder of a cache entry.
+_STRIPPING = {"symbols": "--only-keep-debug", "tree/lib": "--strip-all"}
 
 
 @dataclass(frozen=True)
@@ -74,21 +82,33 @@ class Job:
         return f"{self.platform.name}-{self.name}"
 
     @property
+    def own_files(self) -> dict[str, bytes]:
+        """Those of native/ that this job reads."""
+        patterns = ["CMakeLists.txt", f"{self.platform.system}.cmake"]
+        if self.platform.os == "linux":
+            patterns.append("elf.cmake")
+        patterns += _OWN_FILES.get(self.wrapper.get("SHIP_TARGET", self.name), ["stamp.c"])
+        paths = sorted(path for pattern in patterns for path in NATIVE.glob(pattern))
+        return {path.relative_to(NATIVE).as_posix(): path.read_bytes() for path in paths}
+
+    @property
     def key(self) -> str:
-        ours = folder_hashes(NATIVE, "*")
-        if part := self.wrapper.get("SHIP_PART"):
-            ours |= folder_hashes(NATIVE, f"{CORE}/*") | folder_hashes(NATIVE, f"{part}/*")
+        """Of the inputs that shape the component's bytes. llamaship's own Python is not one."""
         cuda = self.cuda
+        # With fixed folders, since the real ones do not reach the bytes.
+        toolchain = Toolchain(Path("toolchain"), self.toolchain)
+        folders = Path("work"), Path("cache"), Path("cuda") if cuda else None
         return digest(
             self.tree,
             cuda and (check_toolkit(cuda.folder, cuda.toolkit) if cuda.folder else cuda.toolkit),
-            compiler_identity(self.toolchain),
-            self.platform.model_dump(include={"os", "arch", "macos"}),
+            toolchain.identity,
+            repr(invocation(toolchain, self.platform, *folders)),
             {name: setting.value for name, setting in self.options.items()},
             self.wrapper,
+            {name: data.hex() for name, data in self.own_files.items()},
             {name: notice.model_dump() for name, notice in self.recipe.licenses.items()},
-            ours,
-            folder_hashes(Path(__file__).parent, "*.py"),
+            [self.shipped, _STRIPPING],
+            [_HEADERS, file_hash(DEFAULTS / "LICENSE")] if self.name == CORE else None,
         )[:16]
 
 
@@ -158,16 +178,15 @@ def build(job: Job, source: Callable[[], Path], cache: Cache) -> Component:
     def make(entry: Path) -> None:
         tree, toolchain = source(), install_toolchain(job.toolchain, cache)
         _copy_texts(job, tree, toolchain, cuda_toolkit(job, cache), entry / "tree")
-        for folder in ("tree/lib", "symbols"):
+        for folder in _STRIPPING:
             (entry / folder).mkdir()
         with _configured(job, tree, cache) as (cmake, advance):
             for built in cmake.compile(advance).glob(job.shipped):
-                symbols, shipped = entry / "symbols" / built.name, entry / "tree/lib" / built.name
-                if objcopy := cmake.compilers.objcopy:
-                    cmake.run("Stripping", objcopy, "--only-keep-debug", built, symbols)
-                    cmake.run("Stripping", objcopy, "--strip-all", built, shipped)
+                if objcopy := cmake.invocation.compilers.objcopy:
+                    for folder, option in _STRIPPING.items():
+                        cmake.run("Stripping", objcopy, option, built, entry / folder / built.name)
                 else:
-                    shutil.copy(built, shipped)
+                    shutil.copy(built, entry / "tree/lib")
 
     return open_component(job.name, cache.entry("builds", f"{job.label}-{job.key}", make))
 
@@ -189,7 +208,7 @@ def _configured(job: Job, source: Path, cache: Cache) -> Iterator[tuple[CMakeBui
     toolchain, cuda = install_toolchain(job.toolchain, cache), cuda_toolkit(job, cache)
     with cache.workspace(job.label) as work, cache.progress.task(f"build {job.name}") as advance:
         cmake = CMakeBuild(work, toolchain, job.platform, cache.root, cache.log(job.label), cuda)
-        cmake.configure(source, job.wrapper, job.options)
+        cmake.configure(source, job.own_files, job.wrapper, job.options)
         yield cmake, advance
         account = cmake.shared_cache_account
     if account:

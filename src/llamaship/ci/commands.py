@@ -68,7 +68,7 @@ def show_key(project: Project, variants: Sequence[str]) -> None:
             folder_hashes(folder)
             for folder in (project.pins, project.root / "recipes", DEFAULTS / "recipes")
         ],
-        [folder_hashes(code, pattern) for pattern in ("**/*.py", "native/**/*")],
+        [folder_hashes(code, pattern) for pattern in ("**/*.py", "**/*.html", "native/**/*")],
     )
     github.set_outputs({"key": (name := f"llamaship-{host['os']}-{host['arch']}-{key[:32]}")})
     print(name)

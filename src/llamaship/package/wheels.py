@@ -100,9 +100,8 @@ def platform_tag(platform: Platform) -> str:
 
 def loader_files(project: Project) -> dict[str, bytes]:
     folder = Path(loader.__file__).parent
-    files = {
-        path.name: path.read_bytes() for path in [*sorted(folder.glob("*.py")), folder / "py.typed"]
-    }
+    paths = [*sorted(folder.rglob("*.py")), folder / "py.typed"]
+    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
     release = f"NAME = {project.name!r}\nVERSION = {project.matrix.version!r}\n"
     hook = _HOOK.format(package=project.package)
     return files | {

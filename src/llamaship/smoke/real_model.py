@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import gguf
 import numpy as np
 import safetensors
 
-from llamaship.cache import Cache, digest, file_hash
+from llamaship.cache import Cache, code_digest, digest, file_hash
 from llamaship.config.schema import ModelPin
 from llamaship.errors import InputError, ShipError
 from llamaship.smoke.canaries.weights import Floats, finish
@@ -46,9 +47,7 @@ def real_model(pin: ModelPin, cache: Cache) -> Path:
         with cache.progress.task(f"download and convert {pin.repository}"):
             convert(pin, folder / "model.gguf", gguf.GGMLQuantizationType.F16)
 
-    key = digest(
-        pin.repository, pin.revision, pin.files, pin.pre_tokenizer, file_hash(Path(__file__))
-    )[:16]
+    key = digest(pin.files, pin.pre_tokenizer, code_digest(sys.modules[__name__]))[:16]
     return cache.entry("models", key, make) / "model.gguf"
 
 

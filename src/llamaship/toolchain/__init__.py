@@ -12,6 +12,9 @@ from llamaship.loader._host import describe_system
 from llamaship.toolchain import debian
 from llamaship.toolchain.machine import installed
 
+# conda-forge's specs add only an RPATH into the toolchain to GCC's own.
+_REMOVED = "lib/gcc/*/*/specs"
+
 
 @dataclass(frozen=True)
 class Toolchain:
@@ -45,11 +48,17 @@ class Toolchain:
         """One of GCC's or binutils' programs."""
         return self.bin / f"{self.pin.triple}-{name}"
 
+    def find(self, pattern: str) -> Path:
+        """A program whose name starts with a triple that the pin does not give."""
+        return min(self.bin.glob(pattern), default=self.bin / pattern)
+
 
 def toolchain_key(pin: ToolchainPin) -> str:
-    packages = sorted(package.model_dump_json() for package in pin.packages)
-    debs = [pin.debian.model_dump(include={"toolkit", "packages"})] if pin.debian else []
-    return digest(pin.triple, packages, *debs)[:16]
+    """Of the installed files: the packages, and what we change after unpacking them."""
+    inputs: list[object] = [sorted(package.sha256 for package in pin.packages), _REMOVED]
+    if pin.debian:
+        inputs += [pin.debian.model_dump(include={"toolkit", "packages"}), debian.NVCC_PROFILE]
+    return digest(inputs)[:16]
 
 
 def runs_here(pin: ToolchainPin) -> bool:
@@ -58,9 +67,9 @@ def runs_here(pin: ToolchainPin) -> bool:
 
 
 def compiler_identity(pin: ToolchainPin) -> str:
-    if pin.compiler in ("apple", "msvc") and runs_here(pin):
-        return digest(toolchain_key(pin), installed(pin.compiler).version)[:16]
-    return toolchain_key(pin)
+    unpinned = pin.compiler in ("apple", "msvc") and runs_here(pin)
+    version = installed(pin.compiler).version if unpinned else None
+    return digest(toolchain_key(pin), pin.compiler, pin.triple, version)[:16]
 
 
 def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
@@ -76,6 +85,8 @@ def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
         toolchain = Toolchain(entry, pin)
         with cache.progress.task(f"install the toolchain ({len(pin.packages)} packages)"):
             conda.install(pin.packages, entry / "prefix", toolchain.licenses)
+        for path in toolchain.prefix.glob(_REMOVED):
+            path.unlink()
         if pin.debian:
             with cache.progress.task("install Debian's CUDA toolkit") as advance:
                 cmake, log = toolchain.bin / "cmake", cache.log("debian")

@@ -35,9 +35,6 @@ def install(packages: Sequence[LockedPackage], prefix: Path, licenses: Path) -> 
         for found in downloads.glob(f"**/{stem}*/*/licenses"):
             shutil.copytree(found, licenses / package.name, dirs_exist_ok=True)
     shutil.rmtree(downloads)
-    # conda-forge's specs add only an RPATH into the toolchain to GCC's own.
-    for specs in prefix.glob("lib/gcc/*/*/specs"):
-        specs.unlink()
 
 
 def solve(pin: ToolchainPin) -> tuple[LockedPackage, ...]:

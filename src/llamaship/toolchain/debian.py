@@ -17,7 +17,7 @@ from llamaship.process import run_logged
 from llamaship.progress import Advance
 
 # Debian's own names the system's folders.
-_NVCC_PROFILE = """\
+NVCC_PROFILE = """\
 TOP = $(_HERE_)/..
 NVVMIR_LIBRARY_DIR = $(TOP)/nvvm/libdevice
 PATH += $(TOP)/nvvm/bin:$(_HERE_):
@@ -48,7 +48,7 @@ def install(pin: Debian, toolkit: Path, cmake: Path, log: Path, advance: Advance
                     raise InputError(f"debian.toolkit: no package of the pin holds {pattern}")
                 for file in files:
                     file.rename(toolkit / place / file.name)
-    (toolkit / "bin" / "nvcc.profile").write_text(_NVCC_PROFILE, encoding="utf-8")
+    (toolkit / "bin" / "nvcc.profile").write_text(NVCC_PROFILE, encoding="utf-8")
 
 
 def solve(pin: Debian) -> tuple[LockedDeb, ...]:
