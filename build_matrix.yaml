@@ -10,9 +10,9 @@ version: 0.1.0
 # first of them. `adds` is a recipe that joins those of the core and of each module. With
 # `tools`, a full release has upstream's server and tools.
 platforms:
-  - {name: linux-x86_64, os: linux, arch: x86_64, libc: glibc 2.17, toolchain: linux-x86_64, tools: true}
-  - {name: linux-aarch64, os: linux, arch: aarch64, libc: glibc 2.17, toolchain: linux-aarch64, adds: linux-arm}
-  - {name: linux-musl-x86_64, os: linux, arch: x86_64, libc: musl 1.2, toolchain: linux-musl-x86_64}
+  - {name: linux-x86_64, os: linux, arch: x86_64, libc: glibc 2.17, toolchain: linux-x86_64, qemu: qemu, tools: true}
+  - {name: linux-aarch64, os: linux, arch: aarch64, libc: glibc 2.17, toolchain: linux-aarch64, qemu: qemu, adds: linux-arm}
+  - {name: linux-musl-x86_64, os: linux, arch: x86_64, libc: musl 1.2, toolchain: linux-musl-x86_64, qemu: qemu}
   - {name: windows-x86_64, os: windows, arch: x86_64, toolchain: windows-x86_64, adds: windows}
   # Apple's compiler assumes an M1, or SSE4.1, whatever it is told.
   - {name: macos-arm64, os: macos, arch: aarch64, macos: "14.0", toolchain: macos-arm64, adds: macos, without: [armv8, sve, sve2]}

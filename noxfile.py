@@ -39,37 +39,39 @@ import nox
 
 sys.path.insert(0, str(Path(__file__).parent / "src"))
 
-from llamaship import arguments
 from llamaship.cache import Cache
-from llamaship.cli import exit_status
-from llamaship.commands import Commands
+from llamaship.cli.building import Building
+from llamaship.cli.commands import build as build_command
+from llamaship.cli.commands import release as release_command
+from llamaship.cli.main import exit_status
+from llamaship.cli.options import add_build_options, project_of
+from llamaship.cli.terminal import say
 from llamaship.config.document import Document
-from llamaship.config.project import Project, load_project
+from llamaship.config.project import Project
 from llamaship.config.schema import ToolchainPin
 from llamaship.config.variants import Variant
 from llamaship.progress import Progress
-from llamaship.smoke.request import Request
 from llamaship.toolchain import install_toolchain
 
 # What follows `--`. It is read now, as the platform decides which sessions there are.
 PARSER = argparse.ArgumentParser("nox --", allow_abbrev=False, add_help=False)
-PARSER.add_argument("--matrix", type=Path, default=Path("build_matrix.yaml"))
-arguments.add_build_options(PARSER)
-arguments.add_release_options(PARSER)
-arguments.add_share_option(PARSER)
+add_build_options(PARSER)
+release_command.add_contents(PARSER)
+build_command.add_shard(PARSER)
+PARSER.set_defaults(matrix=Path("build_matrix.yaml"))
 POSARGS = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
 OPTIONS, _ = PARSER.parse_known_args(POSARGS)
 
 
 @functools.cache
 def project() -> Project:
-    return load_project(OPTIONS.matrix).for_platform(OPTIONS.platform)
+    return project_of(OPTIONS).for_platform(OPTIONS.platform)
 
 
 @functools.cache
-def commands(cuda: tuple[str, ...]) -> tuple[Commands, Project]:
-    narrowed = project().narrow(arguments.narrowing(OPTIONS), cuda)
-    return Commands(narrowed, arguments.repeated(OPTIONS), OPTIONS.base), narrowed
+def building_for(gpu_variants: tuple[str, ...]) -> Building:
+    """Sessions share it, so that each check runs once."""
+    return Building(OPTIONS, gpu_variants)
 
 
 if status := exit_status(project):
@@ -97,20 +99,30 @@ nox.options.reuse_venv = "yes"
 
 
 def call(session: nox.Session, step: Callable[..., object], *variants: Variant) -> None:
-    """Calls `step(commands, *variants)`, with CUDA variants narrowed by what follows `--`."""
+    """Calls `step(building, *variants)`, with GPU variants narrowed by what follows `--`."""
     # Now that the options are known to be meant for a build, a misspelt one is an error.
     PARSER.parse_args(session.posargs)
-    cuda = tuple(variant.name for variant in variants if variant.cuda)
 
     def action() -> None:
-        runner, narrowed = commands(cuda)
-        step(runner, *(narrowed.variants[variant.name] for variant in variants))
+        building = building_for(tuple(variant.name for variant in variants if variant.gpu))
+        step(building, *(building.project.variants[variant.name] for variant in variants))
 
     status = exit_status(action)
     if status == 130:
         raise KeyboardInterrupt
     if status:
         session.error("see above")
+
+
+def require_audit(building: Building, variant: Variant) -> None:
+    building.require_passes([building.pipeline.audit(variant)])
+    say(f"{variant.name} and the core: no violation")
+
+
+def require_checks(building: Building, variant: Variant) -> None:
+    verdict = building.pipeline.check(variant)
+    building.require_passes([verdict])
+    say(f"{variant.name} is {verdict.status}: {verdict.reason}")
 
 
 def install(session: nox.Session, group: str) -> None:
@@ -121,28 +133,28 @@ def install(session: nox.Session, group: str) -> None:
 @each_variant
 def build(session: nox.Session, variant: Variant) -> None:
     """Compile the core and this module."""
-    call(session, functools.partial(Commands.build, share=OPTIONS.share), variant)
+    call(session, functools.partial(build_command.build, shard=OPTIONS.share), variant)
 
 
 @nox.session(python=False, tags=["audit"])
 @each_variant
 def audit(session: nox.Session, variant: Variant) -> None:
     """Check their instructions and linking."""
-    call(session, functools.partial(Commands.audit, reuse=True), variant)
+    call(session, require_audit, variant)
 
 
 @nox.session(python=False, tags=["smoke"])
 @each_variant
 def smoke(session: nox.Session, variant: Variant) -> None:
     """Run the gibberish gate."""
-    call(session, Commands.check, variant)
+    call(session, require_checks, variant)
 
 
 @nox.session(python=False, tags=["package"])
 @each_variant
 def package(session: nox.Session, variant: Variant) -> None:
     """Put this variant into this run's dist/."""
-    call(session, Commands.package, variant)
+    call(session, require_checks, variant)
     packaged.append(variant)
     session.notify("dist")
 
@@ -158,9 +170,8 @@ def tools(session: nox.Session) -> None:
 def dist(session: nox.Session) -> None:
     """Write dist/ for the variants that this run packaged, or else for the quick set."""
 
-    def release(runner: Commands, *chosen: Variant) -> None:
-        variants = chosen or project().select()
-        runner.release(variants, OPTIONS.dist, kit=OPTIONS.with_gate, tools=OPTIONS.tools)
+    def release(building: Building, *chosen: Variant) -> None:
+        release_command.release(building, chosen or project().select(), OPTIONS)
 
     call(session, release, *packaged)
 
@@ -207,11 +218,12 @@ def unit(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """ruff on everything, mypy --strict on the source, actionlint and zizmor on the workflows."""
+    """ruff on everything, mypy and the layers on the source, and the workflows' linters."""
     install(session, "lint")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
+    session.run("lint-imports")
     session.run("zizmor", "--offline", "--persona", "pedantic", ".")
     pin = Document(Path(".ci/toolchain-lint.yaml")).validate(ToolchainPin)
     tools = install_toolchain(pin, Cache.of_user(Progress())).bin
@@ -253,8 +265,7 @@ def bochs(session: nox.Session) -> None:
     session.run("pytest", "-m", "bochs", "tests/emulators")
     for variant in VARIANTS:
         if "bochs" in variant.emulate:
-            request = Request(("bochs",), strict=True)
-            call(session, functools.partial(Commands.smoke, module=None, request=request), variant)
+            llamaship(session, "smoke", "--variant", variant.name, "--on", "bochs")
 
 
 @nox.session

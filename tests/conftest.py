@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from llamaship.cli import main
+from llamaship.cli.main import main
 from llamaship.config.defaults import write_project
 from llamaship.config.project import load_project
 

@@ -1,5 +1,5 @@
 import sys
 
-from llamaship.cli import main
+from llamaship.cli.main import main
 
 sys.exit(main())

@@ -81,6 +81,12 @@ class Cache:
         root = os.environ.get("LLAMASHIP_CACHE") or platformdirs.user_cache_dir("llamaship")
         return cls(Path(root).expanduser().resolve(), progress)
 
+    @property
+    def evidence(self) -> Path:
+        """Unlike the rest it cannot be made again, so it may be kept elsewhere."""
+        folder = os.environ.get("LLAMASHIP_EVIDENCE") or self.root / "evidence"
+        return Path(folder).expanduser().absolute()
+
     def entry(
         self, kind: str, key: str, make: Callable[[Path], None], *, rehash: bool = True
     ) -> Path:

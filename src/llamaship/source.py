@@ -19,11 +19,11 @@ from dulwich.objects import S_IFGITLINK, Blob, Commit, ObjectID, Tag
 from dulwich.refs import HEADREF, DiskRefsContainer
 from packaging.utils import canonicalize_name, parse_sdist_filename
 
+from llamaship.artifacts.archives import write_zip
 from llamaship.cache import Cache, digest, file_hash
 from llamaship.config.schema import Sdist, SourcePin
 from llamaship.errors import InputError, ShipError
-from llamaship.loader._llama_cpp import DISTRIBUTION, PACKAGE
-from llamaship.package.backend import write_zip
+from llamaship.loader._binding.llama_cpp import DISTRIBUTION, PACKAGE
 from llamaship.process import run_logged
 
 UPSTREAM = "https://github.com/ggml-org/llama.cpp"

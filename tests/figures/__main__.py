@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from llamaship.bench.results import Spread
+from llamaship.artifacts.speeds import Spread
 
 PAIRS, PROCESSES = 200, 41
 # Each process detects and chooses once, as a user's does.

@@ -7,21 +7,21 @@ from pathlib import Path
 
 import gguf
 
-from llamaship.build.components import module_file
+from llamaship.artifacts.component import module_file
+from llamaship.artifacts.descriptors import candidate, roles
+from llamaship.artifacts.evidence import NATIVE
+from llamaship.artifacts.stage import staged
+from llamaship.builder.builder import Builder
 from llamaship.cache import Cache, digest
+from llamaship.cli.terminal import TerminalProgress
 from llamaship.config.project import load_project
-from llamaship.descriptors import candidate, roles
-from llamaship.evidence import NATIVE
 from llamaship.loader._choice import rejection
 from llamaship.loader._runner import open_steps, run, step, token_bytes
-from llamaship.report.terminal import TerminalProgress
 from llamaship.smoke.gate import Gate
 from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference
 from llamaship.smoke.real_model import convert
 from llamaship.smoke.references import read_reference
 from llamaship.smoke.request import Request
-from llamaship.stage import staged
-from llamaship.workshop import Workshop
 from proof.faults import BY_NAME
 from proof.planting import from_other_commit, plant
 
@@ -29,19 +29,19 @@ OTHER = "other-commit"
 # Naming all cases runs the whole gate, and keeps these runs out of the evidence.
 WHOLE_GATE = Request(machines=(NATIVE,), only="*")
 
-workshop = Workshop(load_project(Path("build_matrix.yaml")), Cache.of_user(TerminalProgress()))
-project, avx2 = workshop.project, workshop.project.variants["avx2"]
+builder = Builder(load_project(Path("build_matrix.yaml")), Cache.of_user(TerminalProgress()))
+project, avx2 = builder.project, builder.project.variants["avx2"]
 
 
 def greedy(core, module):
     """The usual smoke test: 32 greedy tokens from a Q4_0 model."""
-    folder = workshop.cache.entry(
+    folder = builder.cache.entry(
         "greedy",
         digest(project.model.files)[:16],
         lambda to: convert(project.model, to / "model.gguf", gguf.GGMLQuantizationType.Q4_0),
     )
     prompt = read_reference(project.pins / MODEL_REFERENCE, ModelReference).prompt_tokens
-    with staged(workshop.cache.root / "stages", core, module) as tree:
+    with staged(builder.cache.root / "stages", core, module) as tree:
         steps = [
             step("module", str(tree / module_file(avx2))),
             *open_steps(str(folder / "model.gguf"), context=256),
@@ -69,7 +69,7 @@ def how_caught(record):
 
 
 def catch_faults(names):
-    good = workshop.core, workshop.module(avx2)
+    good = builder.core, builder.module(avx2)
     expected = greedy(*good)
     assert isinstance(expected, bytes), expected
     assert greedy(*good) == expected, "the greedy sample does not repeat"
@@ -79,13 +79,13 @@ def catch_faults(names):
         if name == OTHER:
             what, parts = (
                 "a module from another commit",
-                (good[0], from_other_commit(workshop, avx2)),
+                (good[0], from_other_commit(builder, avx2)),
             )
         else:
             fault = BY_NAME[name]
-            faulty = plant(workshop, avx2, fault)
+            faulty = plant(builder, avx2, fault)
             what, parts = fault.what, (faulty, good[1]) if fault.in_core else (good[0], faulty)
-        (record,) = Gate(workshop, parts[0]).judge(avx2, parts[1], WHOLE_GATE).records
+        (record,) = Gate(builder, parts[0]).judge(avx2, parts[1], WHOLE_GATE).records
         differs = greedy(*parts) != expected
         caught, caught_by_greedy = caught + bool(record.failures), caught_by_greedy + differs
         rows.append(f"| {what} | {how_caught(record)} | {'caught' if differs else 'missed'} |")
@@ -96,11 +96,11 @@ def catch_faults(names):
 
 
 def pass_good_modules(runs):
-    gate = Gate(workshop)
+    gate = Gate(builder)
     variants = [v for v in project.select(every=True) if not rejection(gate.host, candidate(v))]
     alarms, noise = 0, {}
     for variant in itertools.islice(itertools.cycle(variants), runs):
-        (record,) = gate.judge(variant, workshop.module(variant), WHOLE_GATE).records
+        (record,) = gate.judge(variant, builder.module(variant), WHOLE_GATE).records
         alarms += bool(record.failures)
         for result in record.failures:
             print(f"ALARM {variant.name} {result.case}: {result.problem}")

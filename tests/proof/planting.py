@@ -6,21 +6,22 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from llamaship.build.components import build, plan
+from llamaship.builder.builder import Builder
+from llamaship.builder.components import build
+from llamaship.builder.jobs import plan
 from llamaship.cache import digest
 from llamaship.config.schema import SourcePin
-from llamaship.workshop import Workshop
 from proof.faults import OTHER_COMMIT
 
 
-def plant(workshop, variant, fault):
+def plant(builder, variant, fault):
     """The faulty core or module. All but the changed file comes from the compiler cache."""
-    job = plan(workshop.project, workshop.platform, None if fault.in_core else variant)
+    job = plan(builder.project, builder.platform, None if fault.in_core else variant)
     job = dataclasses.replace(job, tree=digest(job.tree, fault[2:]))
-    with tempfile.TemporaryDirectory(dir=workshop.cache.root) as scratch:
+    with tempfile.TemporaryDirectory(dir=builder.cache.root) as scratch:
 
         def changed_source():
-            tree = shutil.copytree(workshop.source(), Path(scratch, "tree"), copy_function=os.link)
+            tree = shutil.copytree(builder.source(), Path(scratch, "tree"), copy_function=os.link)
             text = (tree / fault.file).read_text(encoding="utf-8")
             at = text.index(fault.old, text.index(fault.after))
             # A link to the pinned file, which must not be written through.
@@ -29,9 +30,9 @@ def plant(workshop, variant, fault):
             (tree / fault.file).write_text(changed, encoding="utf-8")
             return tree
 
-        return build(job, changed_source, workshop.cache)
+        return build(job, changed_source, builder.cache)
 
 
-def from_other_commit(workshop, variant):
-    project = dataclasses.replace(workshop.project, source=SourcePin.model_validate(OTHER_COMMIT))
-    return Workshop(project, workshop.cache).module(variant)
+def from_other_commit(builder, variant):
+    project = dataclasses.replace(builder.project, source=SourcePin.model_validate(OTHER_COMMIT))
+    return Builder(project, builder.cache).module(variant)

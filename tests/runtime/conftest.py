@@ -10,7 +10,7 @@ import textwrap
 import pytest
 
 from llamaship.cache import Cache
-from llamaship.pipeline import Pipeline
+from llamaship.pipeline.steps import Pipeline
 from llamaship.progress import Progress
 from llamaship.smoke.real_model import real_model
 from llamaship.toolchain import install_toolchain
@@ -133,7 +133,7 @@ def compile_c(project, cache):
 @pytest.fixture(scope="session")
 def built(pipeline, project):
     def path(variant):
-        (file,) = pipeline.workshop.module(project.variants[variant]).binaries.values()
+        (file,) = pipeline.builder.module(project.variants[variant]).binaries.values()
         return file.path
 
     return path
@@ -142,7 +142,7 @@ def built(pipeline, project):
 @pytest.fixture(scope="session")
 def mutant(pipeline, project):
     def path(name):
-        module = plant(pipeline.workshop, project.variants["avx2"], BY_NAME[name])
+        module = plant(pipeline.builder, project.variants["avx2"], BY_NAME[name])
         return module.files["lib/libggml-cpu-avx2.so"].path
 
     return path

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
+from llamaship.artifacts.component import Component, File
 from llamaship.audit.policy import Policy, audit
-from llamaship.build.components import Component, File
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def violations(pipeline, project, tmp_path):
         component = Component("test", {"lib/libtest.so": File.at(path)}, tmp_path / "no symbols")
         policy = Policy(project.platform, chosen.recipe.recipe, chosen.needs)
         found = {}
-        for result in audit(component, pipeline.workshop.core, policy):
+        for result in audit(component, pipeline.builder.core, policy):
             found.setdefault(result.group, []).extend([result.problem] * bool(result.problem))
         return {rule: "\n".join(problems) for rule, problems in found.items() if problems}
 

@@ -7,9 +7,9 @@ import shutil
 import gguf
 import pytest
 
-from llamaship.bench import command
-from llamaship.package.backend import write_tar
-from llamaship.package.parcel import Parcel
+from llamaship.artifacts.archives import write_tar
+from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.bench import run as command
 
 PLATFORM = "linux-x86_64"
 BRIEF = "--rounds", 3, "--threads", 1, "--without", "conda-forge"
@@ -31,7 +31,7 @@ def made(monkeypatch):
 @pytest.fixture
 def faster(dist, built, tmp_path):
     """A stand-in for an earlier release: its avx is really avx2."""
-    earlier = Parcel(shutil.copytree(dist, tmp_path / "earlier"))
+    earlier = ReleaseDir(shutil.copytree(dist, tmp_path / "earlier"))
     files, module = earlier.tree(PLATFORM, "cpu-avx"), "lib/libggml-cpu-avx.so"
     files[module] = built("avx2").read_bytes()
     descriptor = json.loads(files["components/cpu-avx.json"])

@@ -137,7 +137,8 @@ def test_nothing_run_is_no_pass(edit, ship, cpu, options, status, message):
     assert message in errors
 
 
-def test_an_earlier_record_is_not_taken_for_this_run(folder, ship, dist, monkeypatch):
+def test_an_earlier_record_is_not_taken_for_this_run(folder, edit, ship, dist, monkeypatch):
+    edit(" qemu: qemu,", "")
     monkeypatch.setenv("PATH", str(folder))
     status, _, errors = ship("smoke", "--variant", "avx2", "--on", "qemu")
     assert status == 1

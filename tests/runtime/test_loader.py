@@ -10,7 +10,7 @@ import pytest
 
 from llamaship.loader._host import KNOWN_FLAGS
 from llamaship.smoke.canaries.catalogue import Canary
-from llamaship.smoke.canaries.flock import sequence
+from llamaship.smoke.canaries.models import sequence
 from llamaship.smoke.case import distances
 from llamaship.smoke.thresholds import CPU
 
@@ -42,17 +42,17 @@ def qemu(cpu):
 def test_it_picks_and_computes_on_older_cpus(
     user, pipeline, folder, ship, cpu, best, installed_best
 ):
-    flock, canary = pipeline.gate.flock, Canary("llama", "q4_K")
+    models, canary = pipeline.gate.models, Canary("llama", "q4_K")
     code = f"""
         import json, llama_runtime
         from llama_runtime._installation import Installation
-        with llama_runtime.Model({str(flock.model(canary))!r}) as model:
+        with llama_runtime.Model({str(models.model(canary))!r}) as model:
             rows = [row.tolist() for row in model.all_logits({sequence("main")[:9].tolist()})]
         print(json.dumps([llama_runtime.load().cpu, Installation().host, rows]))
     """
     chosen, host, logits = json.loads(user(code, prefix=qemu(cpu)).stdout)
     assert chosen == installed_best
-    expected = flock.expected(canary, "main").logits[:9]
+    expected = models.expected(canary, "main").logits[:9]
     assert distances(np.array(logits), expected).error < CPU.limits["8-bit by 256"].error
     (folder / "host.json").write_text(json.dumps(host))
     assert json.loads(ship("explain", "--host", "host.json", "--json")[1])["cpu"] == best

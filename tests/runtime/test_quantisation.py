@@ -7,7 +7,7 @@ from llamaship.smoke.canaries.quantisation import _pinned_quants, scaled_levels
 
 @pytest.mark.parametrize("name", ["q1_0", "q2_0"])
 def test_the_fallback_dequantises_as_the_pinned_gguf_py_does(pipeline, name):
-    quants = _pinned_quants(pipeline.workshop.source())
+    quants = _pinned_quants(pipeline.builder.source())
     theirs = getattr(quants, name.upper(), None)
     if theirs is None:
         pytest.skip(f"this pin's gguf-py has no {name} to compare with")

@@ -11,7 +11,7 @@ import pytest
 from llamaship.cache import Cache, file_hash, folder_hashes
 from llamaship.errors import ShipError
 from llamaship.loader._runner import launch, open_steps, run, step, token_bytes
-from llamaship.pipeline import Pipeline
+from llamaship.pipeline.steps import Pipeline
 from llamaship.progress import Progress
 from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference
 from llamaship.smoke.references import read_reference

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from llamaship.build.components import build, plan
+from llamaship.builder.components import build
+from llamaship.builder.jobs import plan
 from llamaship.cache import Cache
 from llamaship.progress import Progress
 
@@ -48,7 +49,7 @@ def second_machine(project, pipeline, tmp_path_factory):
         for folder in ("builds", "ccache"):
             shutil.rmtree(root / folder, ignore_errors=True)
         job, notes = plan(project, project.platform, project.variants["x64"]), Notes()
-        module = build(job, pipeline.workshop.source, Cache(root, notes))
+        module = build(job, pipeline.builder.source, Cache(root, notes))
         found = re.fullmatch(r"x64: (\d+) of (\d+) files came from the shared cache", notes.text)
         return module, int(found[1]), int(found[2]), root
 

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from llamaship.build.components import build, plan
+from llamaship.builder.components import build
+from llamaship.builder.jobs import plan
 from llamaship.config.project import load_project
 
 START = """
@@ -40,7 +41,7 @@ def test_turned_off_the_logits_are_the_same(folder, pipeline, cache, user, tree)
     recipe.write_text(recipe.read_text().replace("cmake:\n", off))
     project = load_project(folder / "build_matrix.yaml")
     job = plan(project, project.platform, project.variants["avx2"])
-    (plain,) = build(job, pipeline.workshop.source, cache).binaries.values()
+    (plain,) = build(job, pipeline.builder.source, cache).binaries.values()
     assert prefetches(plain.path, "ggml_vec_dot_q8_0_q8_0") == 0
     code = START + "print(hash(tuple(opened().logits('An apple is'))), len(threads()))"
     settings = {"LLAMA_RUNTIME_DIR": tree, "LLAMA_RUNTIME_CPU": "avx2"}

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from llamaship.build import cmake, components
+from llamaship.builder import cmake, jobs
 from llamaship.cache import code_digest
 from llamaship.toolchain import compiler_identity, debian, toolchain_key
 
@@ -24,9 +24,7 @@ def changed_by(project):
         found = {}
         for label, (platform, variant) in PRODUCTS.items():
             target = project.for_platform(platform)
-            found[label] = components.plan(
-                target, target.platform, target.variants.get(variant)
-            ).key
+            found[label] = jobs.plan(target, target.platform, target.variants.get(variant)).key
         return found
 
     def compare(change):
@@ -50,8 +48,8 @@ def changed_by(project):
     ],
 )
 def test_a_native_file_rebuilds_what_reads_it(changed_by, tmp_path, monkeypatch, file, rebuilt):
-    native = shutil.copytree(components.NATIVE, tmp_path / "native")
-    monkeypatch.setattr(components, "NATIVE", native)
+    native = shutil.copytree(jobs.NATIVE, tmp_path / "native")
+    monkeypatch.setattr(jobs, "NATIVE", native)
     assert changed_by(lambda: (native / file).write_text("changed")) == rebuilt
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llamaship import loader
-from llamaship.descriptors import candidate
+from llamaship.artifacts.descriptors import candidate
 from llamaship.loader._choice import choose
 from llamaship.loader._host import KNOWN_FLAGS, x86_flags
 

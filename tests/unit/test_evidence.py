@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamaship.evidence import Ledger, Record, Result, Subject, Verdict
+from llamaship.artifacts.evidence import EvidenceStore, Record, Result, Subject, Verdict
+from llamaship.cli.results import show_failures
 from llamaship.report.files import junit, markdown
 from llamaship.report.page import render_page
 from llamaship.report.summary import Summary
-from llamaship.report.terminal import show_failures
 
 SUBJECT = Subject(check="smoke", variant="avx2", core="c", module="m", rules="r")
 GOOD = Result(group="types", case="llama-q4_K/a", metric="error", error=1e-4, threshold=1e-3)
@@ -49,16 +49,16 @@ def test_status(records, status):
 
 @pytest.mark.parametrize(("first", "stands"), [(WRONG, WRONG), (LOOPS, LOOPS), (HUNG, GOOD)])
 def test_running_again_clears_a_hang_but_not_wrong_output(tmp_path, first, stands):
-    ledger = Ledger(tmp_path)
-    ledger.add(record(first))
-    ledger.add(record(GOOD))
-    assert [found.results for found in ledger.standing(SUBJECT)] == [(stands,)]
+    store = EvidenceStore(tmp_path)
+    store.add(record(first))
+    store.add(record(GOOD))
+    assert [found.results for found in store.standing(SUBJECT)] == [(stands,)]
 
 
 @pytest.mark.parametrize("key", ["core", "module", "rules"])
 def test_evidence_counts_only_for_its_own_hashes(tmp_path, key):
-    Ledger(tmp_path).add(record(GOOD))
-    assert Ledger(tmp_path).standing(SUBJECT.model_copy(update={key: "other"})) == []
+    EvidenceStore(tmp_path).add(record(GOOD))
+    assert EvidenceStore(tmp_path).standing(SUBJECT.model_copy(update={key: "other"})) == []
 
 
 def test_what_did_not_run_is_not_shown_as_passed():

@@ -19,15 +19,15 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from llamaship.loader import _download
-from llamaship.loader._arguments import parse
-from llamaship.loader._download import PassingError, Store, read_whole, retried
+from llamaship.loader._cli.arguments import parse
 from llamaship.loader._errors import FetchError, UsageError
-from llamaship.loader._fetch import Wish, fetch
-from llamaship.loader._replacing import replacing
-from llamaship.loader._site import Site, site_url
+from llamaship.loader._fetch import download as _download
+from llamaship.loader._fetch.download import PassingError, Store, read_whole, retried
+from llamaship.loader._fetch.parts import FetchOptions, fetch
+from llamaship.loader._fetch.replacing import replacing
+from llamaship.loader._fetch.site import Site, site_url
+from llamaship.loader._fetch.unpack import unpack
 from llamaship.loader._terminal import printable
-from llamaship.loader._unpack import unpack
 
 # With no colon, no text is an address on the web.
 TEXT = st.text(st.characters(exclude_characters=":"))
@@ -201,7 +201,7 @@ def test_any_value_anywhere_in_a_sites_json_is_refused_or_harmless(value):
             (home / "manifest.json").write_bytes(manifest)
             site = Site(scratch, Store(f"{scratch}/cache", offline=False, retries=0))
             with contextlib.suppress(FetchError):
-                fetch(site, Wish(platform="p"), f"{scratch}/runtime")
+                fetch(site, FetchOptions(platform="p"), f"{scratch}/runtime")
         assert Path(scratch, "runtime", "lib", "a").read_bytes() == b"content"
 
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamaship.descriptors import gpu_candidate
-from llamaship.loader._gpu_advice import advice, advice_without_wheel
-from llamaship.loader._gpu_choice import choose_gpu, least_driver
+from llamaship.artifacts.descriptors import gpu_candidate
+from llamaship.loader._gpu.advice import advice, advice_without_wheel
+from llamaship.loader._gpu.choice import choose_gpu, least_driver
 from llamaship.loader._gpu_signs import nvidia_release, signs
 
 HOSTS = json.loads((Path(__file__).parents[1] / "data" / "hosts.json").read_bytes())["hosts"]

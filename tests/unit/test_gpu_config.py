@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamaship.build.components import plan
+from llamaship.builder.jobs import plan
 from llamaship.config.cuda import Narrowing, architectures
 from llamaship.config.project import load_project
 from llamaship.config.schema import Debian

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamaship.descriptors import candidate
+from llamaship.artifacts.descriptors import candidate
 from llamaship.loader._choice import choose
 from llamaship.loader._host import KNOWN_FLAGS, arm_host, ask_probe
 

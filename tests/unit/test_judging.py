@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from llamaship.loader._runner import run
 from llamaship.smoke.canaries.catalogue import Canary, WeightType
-from llamaship.smoke.canaries.flock import Flock
+from llamaship.smoke.canaries.models import TestModels
 from llamaship.smoke.canaries.weights import matrix_shapes, wrong_types
 from llamaship.smoke.case import Case
 from llamaship.smoke.kernel_cases import coverage
@@ -59,11 +59,13 @@ def test_the_answer(pieces, problems):
 
 
 def test_a_new_type_fails_unless_waived(tmp_path):
-    flock = Flock(tmp_path, {name: WeightType(name, 0, 1, 1) for name in ("q4_0", "i8", "q9_Z")})
-    (result,) = coverage(flock, {})
+    models = TestModels(
+        tmp_path, {name: WeightType(name, 0, 1, 1) for name in ("q4_0", "i8", "q9_Z")}
+    )
+    (result,) = coverage(models, {})
     assert result.weight_type == "q9_Z"
     assert "the gate lacks" in result.problem
-    (result,) = coverage(flock, {"q9_Z": "no model uses it"})
+    (result,) = coverage(models, {"q9_Z": "no model uses it"})
     assert (result.problem, result.skipped) == (None, "waived: no model uses it")
 
 

@@ -11,32 +11,33 @@ from cyclonedx.validation.json import JsonStrictValidator
 from hypothesis import given
 from hypothesis import strategies as st
 
+from llamaship.artifacts.stage import write_files
 from llamaship.ci.reproduce import differences
 from llamaship.ci.wheels import cibuildwheel
 from llamaship.config.schema import Wheel
+from llamaship.config.wheels import WheelContents, assign_wheels
 from llamaship.errors import InputError, ShipError
 from llamaship.package import backend
 from llamaship.package.release import make_wheels
-from llamaship.package.wheels import Share, share_out, wheel_sources
-from llamaship.stage import write_files
+from llamaship.package.wheels import wheel_sources
 
 NAMES = ["x64", "avx", "avx2", "avx512"]
 
 
 def test_a_slim_wheel_owns_its_variant(project):
     wheels = [Wheel(name="cpu"), Wheel(name="avx2", variants=("avx2",))]
-    assert share_out(wheels, project.select(["x64", "avx2"])) == {
-        "cpu": Share(["x64"], ["avx2"]),
-        "avx2": Share(["avx2"], []),
+    assert assign_wheels(wheels, project.select(["x64", "avx2"])) == {
+        "cpu": WheelContents(["x64"], ["avx2"]),
+        "avx2": WheelContents(["avx2"], []),
     }
     with pytest.raises(InputError, match="no wheel of the matrix takes x64"):
-        share_out(wheels[1:], project.select(["x64"]))
+        assign_wheels(wheels[1:], project.select(["x64"]))
 
 
 @given(st.lists(st.lists(st.sampled_from(NAMES), unique=True), max_size=4))
 def test_each_variant_has_one_owner_and_each_wheel_brings_what_it_lists(project, lists):
     wheels = [Wheel(name=f"w{n}", variants=tuple(names)) for n, names in enumerate(lists)]
-    shares = share_out([*wheels, Wheel(name="cpu")], project.select(NAMES))
+    shares = assign_wheels([*wheels, Wheel(name="cpu")], project.select(NAMES))
     assert sorted(name for share in shares.values() for name in share.variants) == sorted(NAMES)
     for wheel in (wheel for wheel in wheels if wheel.variants):
         brought = [wheel.name, *shares[wheel.name].requires]

@@ -6,10 +6,10 @@ import re
 import pytest
 from packaging.requirements import Requirement
 
+from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.config.project import load_project
 from llamaship.package import dist
 from llamaship.package.binding import pack_binding
-from llamaship.package.parcel import Parcel
 from llamaship.package.release import make_wheels
 from llamaship.package.wheels import wheel_sources
 from llamaship.progress import Progress
@@ -39,7 +39,7 @@ def release(folder):
             if binding:
                 info = f"Version: {binding}\nRequires-Python: >=3.8\n".encode()
                 pack_binding(project, {"PKG-INFO": info, "llama_cpp/__init__.py": b""}, "cpu", new)
-        with bundled(Parcel(folder / "dist")) as bundle:
+        with bundled(ReleaseDir(folder / "dist")) as bundle:
             site.publish(bundle, Folder(folder / "site", Progress()))
 
     return run

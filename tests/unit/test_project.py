@@ -9,7 +9,7 @@ from pathlib import Path
 import nox.project
 import pytest
 
-from llamaship.build.components import plan
+from llamaship.builder.jobs import plan
 from llamaship.config.project import load_project
 
 X86 = "x64 sse42 avx avx-f16c avx-fma avx2 avx2-vnni avx512 avx512-vnni avx512-vbmi avx512-bf16 amx"

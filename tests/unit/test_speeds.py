@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamaship.bench.results import Case, Comparison, Entrant, Results, Spread
+from llamaship.artifacts.speeds import Case, Comparison, Entrant, Results, Spread
 from llamaship.report.page import render_page
 from llamaship.report.summary import Summary
 

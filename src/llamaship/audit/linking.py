@@ -5,8 +5,8 @@ import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from llamaship.artifacts.archives import write_wheel
 from llamaship.audit.elf import Elf
-from llamaship.package.backend import write_wheel
 
 _OPENMP_LIBRARY = re.compile(r"lib(gomp|i?omp)")
 _OPENMP_SYMBOL = re.compile(r"GOMP_|omp_[gs]et_|__kmpc_")

@@ -9,7 +9,7 @@ from typing import Any
 import lief
 
 from llamaship.audit.code import Code, FormatError, up_to_the_next
-from llamaship.loader._gpu_choice import version
+from llamaship.loader._choice import version
 
 _SYSTEM = ("/usr/lib/", "/System/Library/Frameworks/")
 _OWN = ("@rpath/", "@loader_path/")

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
+from llamaship.artifacts.component import Component
+from llamaship.artifacts.evidence import Result
+from llamaship.artifacts.stage import contents
 from llamaship.audit import cuda, linking
 from llamaship.audit.code import Code, FormatError, foreign_instructions, missing_instructions
 from llamaship.audit.elf import read_elf
-from llamaship.build.components import Component
 from llamaship.cache import digest, folder_hashes
 from llamaship.config.cuda import Cuda
 from llamaship.config.schema import Platform, Recipe
-from llamaship.evidence import Result
-from llamaship.stage import contents
 
 # By rule: its violations, or why it cannot be applied.
 Findings = dict[str, Iterable[str] | str]

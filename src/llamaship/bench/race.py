@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
+from llamaship.artifacts.speeds import PHASES, Case, Entrant
 from llamaship.bench.contestant import Ask, Contestant, worker
 from llamaship.bench.models import Model
-from llamaship.bench.results import PHASES, Case, Entrant
 from llamaship.cache import Cache
 
 # A shared machine's speed changes from one second to the next, so turns are short.

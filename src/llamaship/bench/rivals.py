@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from llamaship.bench.contestant import Contestant
+from llamaship.builder.builder import Builder
 from llamaship.cache import digest
 from llamaship.config.schema import ToolchainPin
 from llamaship.errors import ShipError
@@ -14,7 +15,6 @@ from llamaship.loader._host import describe_system
 from llamaship.loader._types import Host
 from llamaship.process import compile_jobs, program, run_logged
 from llamaship.toolchain import Toolchain, conda, install_toolchain
-from llamaship.workshop import Workshop
 
 NATIVE, NATIVE_AVX2, CONDA_FORGE = "native", "native-avx2", "conda-forge"
 # Of all that a CPU may have beyond the variant avx2, ggml has kernels for these.
@@ -33,15 +33,15 @@ def past_avx2(host: Host) -> list[str]:
     return [option for flag, option in _PAST_AVX2.items() if flag in host["cpu_flags"]]
 
 
-def native_builds(workshop: Workshop, host: Host) -> list[Contestant]:
+def native_builds(builder: Builder, host: Host) -> list[Contestant]:
     """The pinned commit as pip would build it here and, on a newer CPU, on one with only AVX2."""
-    cache, limits = workshop.cache, " ".join(past_avx2(host))
+    cache, limits = builder.cache, " ".join(past_avx2(host))
     compilers = {"CC": os.environ.get("CC") or "cc", "CXX": os.environ.get("CXX") or "c++"}
     versions = [_version(command) for command in compilers.values()]
     builds = {NATIVE: ""} | ({NATIVE_AVX2: limits} if limits else {})
 
     def make(entry: Path) -> None:
-        tools = _toolchain(workshop).bin
+        tools = _toolchain(builder).bin
         cmake, log = program(tools, "cmake"), cache.log("bench-native")
         # No SOURCE_DATE_EPOCH, which turns the native build off, and no flags of the user's.
         env = {"PATH": os.pathsep.join([os.environ.get("PATH", ""), str(tools)]), **compilers}
@@ -52,14 +52,14 @@ def native_builds(workshop: Workshop, host: Host) -> list[Contestant]:
                 # The second build differs only in its kernels.
                 target = "ggml-cpu" if flags else "llama"
                 with cache.progress.task(f"build {name}"):
-                    configure = "-S", str(workshop.source()), "-B", str(work), "-G", "Ninja", *words
+                    configure = "-S", str(builder.source()), "-B", str(work), "-G", "Ninja", *words
                     run_logged("Configuring", [cmake, *configure], log, env=env)
                     build = "--build", str(work), "--target", target, "-j", str(compile_jobs())
                     run_logged("Compiling", [cmake, *build], log, env=env)
                 shutil.copytree(work / "bin", entry / name, symlinks=True)
 
     machine = host["cpu_model"], host["cpu_flags"]
-    key = digest(workshop.project.source.tree, compilers, versions, machine, _OPTIONS, builds)
+    key = digest(builder.project.source.tree, compilers, versions, machine, _OPTIONS, builds)
     folder = cache.entry("bench", f"native-{key[:16]}", make)
     return [
         _in_folder(
@@ -69,9 +69,9 @@ def native_builds(workshop: Workshop, host: Host) -> list[Contestant]:
     ]
 
 
-def conda_forge(workshop: Workshop) -> Contestant:
+def conda_forge(builder: Builder) -> Contestant:
     """Its newest build for the CPU, as `conda install` would find it today."""
-    own, libc = _toolchain(workshop).pin, describe_system()["libc"] or ""
+    own, libc = _toolchain(builder).pin, describe_system()["libc"] or ""
     pin = ToolchainPin(
         format_version=1,
         subdir=own.subdir,
@@ -79,16 +79,16 @@ def conda_forge(workshop: Workshop) -> Contestant:
         glibc=libc.partition("glibc ")[2] or own.glibc,
         specs=("llama.cpp * cpu*",),
     )
-    with workshop.cache.progress.task("look for conda-forge's llama.cpp"):
+    with builder.cache.progress.task("look for conda-forge's llama.cpp"):
         pin = pin.model_copy(update={"packages": conda.solve(pin)})
     (found,) = (package for package in pin.packages if package.name == "llama.cpp")
     about = f"another commit: conda-forge's llama.cpp {found.version} {found.build}"
-    return _in_folder(CONDA_FORGE, about, install_toolchain(pin, workshop.cache).prefix / "lib")
+    return _in_folder(CONDA_FORGE, about, install_toolchain(pin, builder.cache).prefix / "lib")
 
 
-def _toolchain(workshop: Workshop) -> Toolchain:
-    pin = workshop.project.toolchains[str(workshop.platform.toolchain)]
-    return install_toolchain(pin, workshop.cache)
+def _toolchain(builder: Builder) -> Toolchain:
+    pin = builder.project.toolchains[str(builder.platform.toolchain)]
+    return install_toolchain(pin, builder.cache)
 
 
 def _version(compiler: str) -> str:

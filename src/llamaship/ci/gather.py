@@ -8,18 +8,19 @@ import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from llamaship.build.components import TOOLS
+from llamaship.artifacts.component import Files
+from llamaship.artifacts.descriptors import with_status
+from llamaship.artifacts.evidence import NATIVE, Record, Verdict, standing
+from llamaship.artifacts.manifest import MANIFEST, Entry
+from llamaship.artifacts.release_dir import ReleaseDir, read_record
 from llamaship.cache import Cache, digest
 from llamaship.ci.plan import planned
 from llamaship.config.project import Project
-from llamaship.descriptors import with_status
+from llamaship.config.variants import TOOLS
 from llamaship.errors import InputError, ShipError
-from llamaship.evidence import NATIVE, Record, Verdict, standing
-from llamaship.loader._site import INDEX
-from llamaship.package.dist import MANIFEST
-from llamaship.package.parcel import Entry, Parcel, read_record
-from llamaship.package.release import Checked, Shelf, write_release
-from llamaship.package.wheels import Files
+from llamaship.loader._fetch.site import INDEX
+from llamaship.package.release import Checked, PlatformRelease
+from llamaship.pipeline.release import write_release
 from llamaship.report.summary import Summary, describe
 from llamaship.smoke.packaged import POOLS, RULES
 
@@ -30,37 +31,40 @@ def gather(
     """With `wheels`, the binary wheels in that folder ship, once they prove to be these files."""
     if dist.resolve().is_relative_to(parts.resolve()):
         raise InputError(f"{dist} is inside {parts}; name another folder with --dist")
-    pile = Pile(project, parts)
+    artifacts = JobArtifacts(project, parts)
     missing = [
         f"{variant.name} for {platform}"
         for platform, variants in planned(project, full=full).items()
         for variant in variants
-        if (platform, variant.name) not in pile.entries
+        if (platform, variant.name) not in artifacts.entries
     ]
     missing += [
         f"the tools for {platform.name}"
         for platform in project.matrix.platforms
         if full and platform.tools and platform.toolchain
-        if (platform.name, TOOLS) not in pile.entries
+        if (platform.name, TOOLS) not in artifacts.entries
     ]
     if missing:
         raise ShipError(f"{parts} lacks {', '.join(missing)}; nothing was written")
-    shelves = [pile.shelf(platform) for platform in pile.platforms]
+    platform_releases = [artifacts.platform_release(platform) for platform in artifacts.platforms]
 
     def finish(new: Path) -> None:
-        for wheel in next(filter(None, (p.binding_wheels() for p in pile.parcels)), ()):
+        for wheel in next(filter(None, (p.binding_wheels() for p in artifacts.release_dirs)), ()):
             shutil.copyfile(wheel, new / wheel.name)
         if wheels:
             _take_wheels(wheels, new)
-        if kit := next((parcel for parcel in pile.parcels if POOLS in parcel.hashes), None):
+        if test_bundle := next(
+            (release_dir for release_dir in artifacts.release_dirs if POOLS in release_dir.hashes),
+            None,
+        ):
             (new / "gate").mkdir()
             for name in (RULES, POOLS):
-                shutil.copyfile(kit.verified(name), new / name)
+                shutil.copyfile(test_bundle.verified(name), new / name)
 
-    return write_release(project, shelves, dist, cache, finish)
+    return write_release(project, platform_releases, dist, cache, finish)
 
 
-class Pile:
+class JobArtifacts:
     """Every release and every loose record below a folder, at any depth."""
 
     def __init__(self, project: Project, folder: Path) -> None:
@@ -68,17 +72,17 @@ class Pile:
         # A release's site has a copy of its manifest.
         sites = {path.parent for path in folder.rglob(INDEX)}
         manifests = [p for p in sorted(folder.rglob(MANIFEST)) if sites.isdisjoint(p.parents)]
-        self.parcels = [Parcel(path.parent) for path in manifests]
-        if not self.parcels:
+        self.release_dirs = [ReleaseDir(path.parent) for path in manifests]
+        if not self.release_dirs:
             raise InputError(f"there is no {MANIFEST} below {folder}")
-        self.entries: dict[tuple[str, str], tuple[Entry, Parcel]] = {}
-        for parcel in self.parcels:
-            parcel.require_release(project.name, project.matrix.version, project.source.commit)
-            for entry in parcel.manifest.variants:
-                self._check_against_matrix(entry, parcel)
-            for entry in parcel.manifest.entries:
-                self._add(entry, parcel)
-        self._records = {(r.subject, r.time): r for p in self.parcels for r in p.records()}
+        self.entries: dict[tuple[str, str], tuple[Entry, ReleaseDir]] = {}
+        for release_dir in self.release_dirs:
+            release_dir.require_release(project.name, project.matrix.version, project.source.commit)
+            for entry in release_dir.manifest.variants:
+                self._check_against_matrix(entry, release_dir)
+            for entry in release_dir.manifest.entries:
+                self._add(entry, release_dir)
+        self._records = {(r.subject, r.time): r for p in self.release_dirs for r in p.records()}
         for path in sorted(folder.rglob("*-smoke-*.json")):
             record = read_record(path)
             if self._records.setdefault((record.subject, record.time), record) != record:
@@ -97,53 +101,55 @@ class Pile:
         found = {platform for platform, _ in self.entries}
         return [p.name for p in self._project.matrix.platforms if p.name in found]
 
-    def shelf(self, name: str) -> Shelf:
+    def platform_release(self, name: str) -> PlatformRelease:
         if name not in self.platforms:
             raise InputError(f"{self._folder} has nothing for {name}")
         platform = next(p for p in self._project.matrix.platforms if p.name == name)
         found = [self.entries[name, v] for v in self._project.variants if (name, v) in self.entries]
-        entry, parcel = found[0]
-        core = parcel.tree(name, "core")
+        entry, release_dir = found[0]
+        core = release_dir.tree(name, "core")
         # Not the archives' hashes: another machine's zlib may pack them differently.
-        for other in {home for home in self.parcels if home.archive(name, "core") in home.hashes}:
+        for other in {
+            home for home in self.release_dirs if home.archive(name, "core") in home.hashes
+        }:
             if other.tree(name, "core") != core:
-                raise ShipError(f"{other.folder} and {parcel.folder} have different cores")
+                raise ShipError(f"{other.folder} and {release_dir.folder} have different cores")
         binaries = {path: _hash(data) for path, data in core.items() if path.startswith("lib/")}
         if digest(binaries) != entry.core:
-            raise ShipError(f"the core in {parcel.folder} is not the one that was checked")
+            raise ShipError(f"the core in {release_dir.folder} is not the one that was checked")
         tools = self.entries.get((name, TOOLS)) if TOOLS not in self._project.variants else None
         checked = [self._checked(*pair) for pair in found]
-        return Shelf(platform, core, checked, tools and self._checked(*tools))
+        return PlatformRelease(platform, core, checked, tools and self._checked(*tools))
 
-    def _check_against_matrix(self, entry: Entry, parcel: Parcel) -> None:
+    def _check_against_matrix(self, entry: Entry, release_dir: ReleaseDir) -> None:
         label = f"{entry.variant} for {entry.platform}"
         platforms = {platform.name: platform for platform in self._project.matrix.platforms}
         if entry.platform not in platforms or entry.variant not in self._project.variants:
-            raise ShipError(f"{parcel.folder} has {label}, which the matrix does not")
+            raise ShipError(f"{release_dir.folder} has {label}, which the matrix does not")
         if entry.needs != self._project.variants[entry.variant].needs:
             raise ShipError(
-                f"{label} in {parcel.folder} was built with other `needs` than the matrix's"
+                f"{label} in {release_dir.folder} was built with other `needs` than the matrix's"
             )
         cuda = (entry.model_extra or {}).get("cuda")
         if isinstance(cuda, dict) and (cuda.get("narrowed") or not cuda.get("toolkit_pinned")):
             raise ShipError(
-                f"{label} in {parcel.folder} was built with CUDA options, not as the matrix says"
+                f"{label} in {release_dir.folder} was built with CUDA options, not the matrix's"
             )
 
-    def _add(self, entry: Entry, parcel: Parcel) -> None:
+    def _add(self, entry: Entry, release_dir: ReleaseDir) -> None:
         label = f"{entry.variant} for {entry.platform}"
         for other, home in self.entries.values():
             if other.platform != entry.platform:
                 continue
             if other.core != entry.core:
-                raise ShipError(f"{home.folder} and {parcel.folder} have different cores")
+                raise ShipError(f"{home.folder} and {release_dir.folder} have different cores")
             if other.variant == entry.variant and other.subject != entry.subject:
                 raise ShipError(
-                    f"{home.folder} and {parcel.folder} have different builds of {label}"
+                    f"{home.folder} and {release_dir.folder} have different builds of {label}"
                 )
-        self.entries.setdefault((entry.platform, entry.variant), (entry, parcel))
+        self.entries.setdefault((entry.platform, entry.variant), (entry, release_dir))
 
-    def _checked(self, entry: Entry, parcel: Parcel) -> Checked:
+    def _checked(self, entry: Entry, release_dir: ReleaseDir) -> Checked:
         label = f"{entry.variant} for {entry.platform}"
         records = standing(r for r in self._records.values() if _is_about(r, entry))
         if {r.subject.variant for r in records if r.subject.check == "audit"} != {
@@ -156,10 +162,10 @@ class Pile:
         verdict = Verdict(entry.variant, records, {} if ran else not_run)
         if failures := [describe(r, result) for r in records for result in r.failures]:
             raise ShipError(f"{label} failed its checks, and is not packed. {failures[0]}")
-        files: Files = parcel.tree(entry.platform, entry.part)
+        files: Files = release_dir.tree(entry.platform, entry.part)
         name = f"components/{entry.part}.json"
         if _hash(files[json.loads(files[name])["module"]]) != entry.module:
-            raise ShipError(f"{label} in {parcel.folder} is not the file that was checked")
+            raise ShipError(f"{label} in {release_dir.folder} is not the file that was checked")
         described = with_status(files[name], verdict.status, verdict.reason)
         return Checked(entry, verdict, {**files, name: described})
 

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from llamaship.build.shared_cache import VARIABLE
+from llamaship.builder.shared_cache import VARIABLE
 from llamaship.cache import Cache, folder_hashes
 from llamaship.config.project import Project
 from llamaship.errors import ShipError

@@ -7,13 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+from llamaship.artifacts.stage import scratch_folder, write_files
 from llamaship.cache import Cache
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform
 from llamaship.errors import InputError, ShipError
 from llamaship.package.cibuildwheel import SIBLINGS
-from llamaship.package.release import Shelf, make_wheels
-from llamaship.stage import scratch_folder, write_files
+from llamaship.package.release import PlatformRelease, make_wheels
 
 NO_ENGINE = (
     "cibuildwheel needs a container engine on Linux, and neither Docker nor Podman runs here"
@@ -31,17 +31,24 @@ def container_engine() -> str | None:
     return None
 
 
-def build_wheels(project: Project, shelf: Shelf, output: Path, cache: Cache) -> None:
+def build_wheels(
+    project: Project, platform_release: PlatformRelease, output: Path, cache: Cache
+) -> None:
     if not importlib.util.find_spec("cibuildwheel"):
         raise InputError("cibuildwheel is not installed; install llamaship with its `ci` extra")
     environment = dict(os.environ)
-    if shelf.platform.os == "linux":
+    if platform_release.platform.os == "linux":
         if not (engine := container_engine()):
             raise ShipError(NO_ENGINE)
         environment.setdefault("CIBW_CONTAINER_ENGINE", engine)
     with scratch_folder(cache.root / "stages") as folder:
-        for name in lay_out(project, shelf, folder):
-            command = [*cibuildwheel(shelf.platform), "--output-dir", str(output.absolute()), name]
+        for name in lay_out(project, platform_release, folder):
+            command = [
+                *cibuildwheel(platform_release.platform),
+                "--output-dir",
+                str(output.absolute()),
+                name,
+            ]
             if subprocess.run(command, cwd=folder, env=environment, check=False).returncode:
                 raise ShipError(f"cibuildwheel failed for {name}; its output is above")
 
@@ -50,11 +57,15 @@ def cibuildwheel(platform: Platform) -> list[str]:
     return [sys.executable, "-m", "cibuildwheel", "--platform", platform.os]
 
 
-def lay_out(project: Project, shelf: Shelf, folder: Path) -> list[str]:
+def lay_out(project: Project, platform_release: PlatformRelease, folder: Path) -> list[str]:
     """A source folder for each binary wheel, and the wheels that their tests need beside them."""
-    sources = shelf.sources(project)
+    sources = platform_release.sources(project)
     (folder / SIBLINGS).mkdir(parents=True)
-    gpus = {checked.entry.part for checked in shelf.variants if checked.entry.backend != "cpu"}
+    gpus = {
+        checked.entry.part
+        for checked in platform_release.variants
+        if checked.entry.backend != "cpu"
+    }
     needed = {
         name: files
         for name, files in sources.items()

@@ -9,7 +9,7 @@ from llamaship.config.document import Document, Place, suggestion
 from llamaship.config.recipes import Recipes, Setting, settings
 from llamaship.config.schema import GpuVariantEntry, Matrix, Platform
 from llamaship.config.variants import Gpu, Variant
-from llamaship.loader._gpu_choice import version
+from llamaship.loader._choice import version
 
 DEPLOYMENT_TARGET = "CMAKE_OSX_DEPLOYMENT_TARGET"
 

@@ -59,6 +59,13 @@ class Project:
         return self.file.parent
 
     @property
+    def own_pins(self) -> Path:
+        """For writing, which the built-in pins are not."""
+        if self.pins != self.root / "pins":
+            raise InputError(f"there is no pins/ beside {self.file}; see `llamaship init`")
+        return self.pins
+
+    @property
     def name(self) -> str:
         return canonicalize_name(self.matrix.name)
 
@@ -211,6 +218,7 @@ def _toolchain_names(matrix: Matrix) -> dict[Place, str]:
     names: dict[Place, str | None] = {}
     for row, platform in enumerate(matrix.platforms):
         names["platforms", row, "toolchain"] = platform.toolchain
+        names["platforms", row, "qemu"] = platform.qemu
     for row, entry in enumerate(matrix.gpu_variants):
         names["gpu_variants", row, "lavapipe"] = entry.lavapipe
         names |= {("gpu_variants", row, "toolchains", p): n for p, n in entry.toolchains.items()}
@@ -220,7 +228,7 @@ def _toolchain_names(matrix: Matrix) -> dict[Place, str]:
 def _check_toolchains(matrix: Matrix, pins: dict[str, ToolchainPin], document: Document) -> None:
     platforms = {platform.name: platform for platform in matrix.platforms}
     for place, name in _toolchain_names(matrix).items():
-        if "lavapipe" in place:
+        if place[2] in ("lavapipe", "qemu"):
             continue
         core = place[0] == "platforms"
         platform = matrix.platforms[int(place[1])] if core else platforms[str(place[-1])]

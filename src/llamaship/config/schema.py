@@ -145,6 +145,8 @@ class Platform(Section):
     # The oldest release that it claims.
     macos: Dotted | None = None
     toolchain: Name | None = None
+    # The toolchain pin that holds QEMU. Without one, QEMU is looked for on PATH.
+    qemu: Name | None = None
     recipe: Name = "core"
     # Added to the recipe of the core and of each module.
     adds: Name | None = None
@@ -308,7 +310,7 @@ class LockedDeb(Section):
 class Debian(Section):
     suite: Word
     names: tuple[Word, ...]
-    # Makes an ordinary CUDA toolkit of Debian's layout: a place in it, and what goes there.
+    # By a folder of the result: the packages' files that go there.
     toolkit: dict[RelativePath, tuple[RelativePath, ...]]
     packages: tuple[LockedDeb, ...] = ()
 
@@ -320,7 +322,7 @@ class ToolchainPin(Section):
     triple: Word
     # The oldest glibc on which the tools must run.
     glibc: Dotted = "2.17"
-    specs: tuple[Text, ...]
+    specs: tuple[Text, ...] = ()
     # Each is solved by itself, and installed without its dependencies.
     alone: tuple[Text, ...] = ()
     packages: tuple[LockedPackage, ...] = ()

@@ -16,8 +16,12 @@ from llamaship.config.recipes import (
     settings,
 )
 from llamaship.config.schema import Emulator, GpuVariantEntry, KnownFault, Platform, VariantEntry
-from llamaship.loader._gpu_choice import version
+from llamaship.loader._choice import version
 from llamaship.loader._host import KNOWN_FLAGS
+
+# The components that are no variant.
+CORE = "core"
+TOOLS = "tools"
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,9 @@ class Variant:
     @property
     def cuda(self) -> Cuda | None:
         return self.gpu.cuda if self.gpu else None
+
+    def built_for(self, platform: Platform) -> bool:
+        return not self.gpu or platform.name in self.gpu.entry.platforms
 
     def on(self, platform: Platform) -> Platform:
         """The part of the platform on which this variant runs."""

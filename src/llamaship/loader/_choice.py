@@ -81,3 +81,10 @@ def platform_mismatch(host: Host, target: Target) -> str | None:
 def _libc(text: str) -> tuple[str, list[int]]:
     family, _, version = text.partition(" ")
     return family, [int(part) for part in re.findall(r"[0-9]{1,9}", version)[:2]]
+
+
+def version(text: str) -> tuple[int, int]:
+    numbers = re.findall(r"[0-9]{1,9}", text)
+    if not numbers:
+        raise ValueError(f"{text[:40]!r} is not a version")
+    return int(numbers[0]), int(numbers[1]) if numbers[1:] else 0

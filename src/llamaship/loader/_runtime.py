@@ -13,7 +13,7 @@ from ._release import NAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._gpu import Gpus
+    from ._gpu.loading import Gpus
 
 _DEEPBIND: int = getattr(os, "RTLD_DEEPBIND", 0)
 _lock = _thread.allocate_lock()
@@ -74,7 +74,7 @@ def _warn(message: str) -> None:
 def _load_gpu(installation: Installation, runtime: Runtime) -> str | None:
     if forced("GPU") == "none":
         return None
-    from ._gpu import Gpus
+    from ._gpu.loading import Gpus
 
     gpus = runtime._gpus = Gpus(installation)
     choice = gpus.load(runtime._shim, runtime.cpu, binding_mode())
@@ -87,7 +87,7 @@ def _unserved_gpu(installation: Installation) -> str | None:
     """With no GPU variant installed, no driver is opened and no process started."""
     if forced("GPU") or not installation.gpu_offers or not (vendors := signs_or_driver()):
         return None
-    from ._gpu_advice import advice_without_wheel
+    from ._gpu.advice import advice_without_wheel
 
     return advice_without_wheel(vendors, nvidia_release(), installation.gpu_offers)
 
@@ -101,7 +101,7 @@ def load_cpu(installation: Installation) -> Runtime:
         tried = module["status"] in ("passed", "emulated")
         try:
             if not tried or os.path.exists(suspicion_file(name)):
-                from ._verdicts import cpu_trial, objection
+                from ._selftest.verdicts import cpu_trial, objection
 
                 if reason := objection(cpu_trial(installation, module)):
                     installation.broken[name] = reason

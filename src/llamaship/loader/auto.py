@@ -19,7 +19,7 @@ def _pointed_here() -> bool:
 
 
 def _admit(spec: Any) -> None:
-    from ._llama_cpp import admit
+    from ._binding.llama_cpp import admit
 
     admit(spec, os.path.dirname(runtime.lib_dir))
 

@@ -5,20 +5,13 @@ Its source folder holds the files as they are installed, and a pyproject.toml wh
 also holds a copy of this file, which must therefore run on Python 3.10 with little of llamaship.
 """
 
-import base64
-import csv
-import gzip
 import hashlib
-import io
 import sys
-import tarfile
-import time
-import zipfile
-from collections.abc import Mapping
 from pathlib import Path
 
 from pyproject_metadata import StandardMetadata
 
+from llamaship.artifacts.archives import write_tar, write_wheel
 from llamaship.errors import ShipError
 
 if sys.version_info >= (3, 11):
@@ -30,12 +23,6 @@ __all__ = ["build_sdist", "build_wheel"]
 
 # In the source folder.
 HOME, SBOM = "backend", "sbom.cdx.json"
-# 1980, the earliest time that a wheel can hold.
-EPOCH = 315532800
-
-
-def file_mode(name: str) -> int:
-    return 0o755 if "lib" in Path(name).parts[:-1] else 0o644
 
 
 def build_wheel(
@@ -73,45 +60,6 @@ def pack(source: Path, destination: Path) -> Path:
     return path
 
 
-def write_wheel(
-    path: Path, files: Mapping[str, bytes], info: Mapping[str, bytes], *, compress: bool = True
-) -> None:
-    name, version, _, _, platforms = path.stem.split("-")
-    folder = f"{name}-{version}.dist-info"
-    # Pure and binary wheels share one package folder, so all go to the same place.
-    wheel = ["Wheel-Version: 1.0", "Generator: llamaship", "Root-Is-Purelib: false"]
-    wheel += [f"Tag: py3-none-{platform}" for platform in platforms.split(".")]
-    members = dict(sorted(files.items()))
-    members |= {f"{folder}/{name}": data for name, data in sorted(info.items())}
-    members[f"{folder}/WHEEL"] = "\n".join([*wheel, ""]).encode()
-    record = io.StringIO()
-    rows = [(name, _record_hash(data), len(data)) for name, data in members.items()]
-    csv.writer(record, lineterminator="\n").writerows([*rows, (f"{folder}/RECORD", "", "")])
-    write_zip(path, members | {f"{folder}/RECORD": record.getvalue().encode()}, compress=compress)
-
-
-def write_zip(path: Path, members: Mapping[str, bytes], *, compress: bool = True) -> None:
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, data in members.items():
-            member = zipfile.ZipInfo(name, time.gmtime(EPOCH)[:6])
-            # Unix, also on Windows.
-            member.create_system = 3
-            member.external_attr = (0o100000 | file_mode(name)) << 16
-            member.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-            archive.writestr(member, data)
-
-
-def write_tar(path: Path, members: Mapping[str, bytes]) -> None:
-    with (
-        gzip.GzipFile(path, "wb", compresslevel=6, mtime=EPOCH) as packed,
-        tarfile.open(fileobj=packed, mode="w") as archive,
-    ):
-        for name, data in sorted(members.items()):
-            member = tarfile.TarInfo(name)
-            member.size, member.mode, member.mtime = len(data), file_mode(name), EPOCH
-            archive.addfile(member, io.BytesIO(data))
-
-
 def _read_source(source: Path) -> tuple[StandardMetadata, str, dict[str, bytes]]:
     project = tomllib.loads((source / "pyproject.toml").read_text(encoding="utf-8"))
     tool = project["tool"]["llamaship"]
@@ -128,7 +76,3 @@ def _licenses(metadata: StandardMetadata) -> list[str]:
 
 def _stem(metadata: StandardMetadata) -> str:
     return f"{metadata.canonical_name.replace('-', '_')}-{metadata.version}"
-
-
-def _record_hash(data: bytes) -> str:
-    return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")

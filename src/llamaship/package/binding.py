@@ -1,22 +1,16 @@
 """A wheel of the pinned llama-cpp-python that loads this release's runtime by itself."""
 
 import ast
-import hashlib
-import json
-from collections.abc import Mapping
-from email.message import Message
-from email.parser import BytesParser
 from pathlib import Path
 
 from packaging.version import Version
 
+from llamaship.artifacts.archives import write_wheel
+from llamaship.artifacts.release_dir import WHEEL_PREFIX
+from llamaship.builder.sdk.files import Source, binding_metadata
 from llamaship.config.project import Project
-from llamaship.loader._llama_cpp import DECLARING, DISTRIBUTION, PACKAGE
-from llamaship.package.backend import write_wheel
-from llamaship.package.wheels import extras
-
-Source = Mapping[str, bytes]
-WHEEL_PREFIX = DISTRIBUTION.replace("-", "_") + "-"
+from llamaship.config.wheels import extras
+from llamaship.loader._binding.llama_cpp import DISTRIBUTION, PACKAGE
 
 # A plain import, as PyInstaller follows no other kind.
 _PRELUDE = """\
@@ -26,23 +20,8 @@ import {package}.auto as _runtime
 """
 
 
-def _metadata(source: Source) -> Message:
-    return BytesParser().parsebytes(source["PKG-INFO"], headersonly=True)
-
-
-def fingerprint(source: Source) -> bytes:
-    """By which the loader knows the binding that the runtime was made for."""
-    modules = {
-        module: hashlib.sha256(source[path]).hexdigest()
-        for module in DECLARING
-        if (path := f"{module.replace('.', '/')}.py") in source
-    }
-    about = {"format_version": 1, "name": DISTRIBUTION, "version": _metadata(source)["Version"]}
-    return json.dumps(about | {"modules": modules}, indent=1).encode() + b"\n"
-
-
 def pack_binding(project: Project, source: Source, cpu_wheel: str, folder: Path) -> Path:
-    own, name, release = _metadata(source), project.name, project.matrix.version
+    own, name, release = binding_metadata(source), project.name, project.matrix.version
     # No public index takes a local version, and pip prefers it to the same version without.
     label = f"{name}.{release}".replace("!", ".").replace("+", ".")
     version = Version(f"{own['Version']}+{label}")

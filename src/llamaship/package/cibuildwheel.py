@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from llamaship.config.schema import Platform
-from llamaship.loader._gpu_choice import version
+from llamaship.loader._choice import version
 
 # Beside the source folders: the release's other wheels.
 SIBLINGS = "siblings"

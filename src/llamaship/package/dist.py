@@ -6,18 +6,15 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from llamaship.artifacts.manifest import MANIFEST
 from llamaship.cache import digest, folder_hashes, locked, write_atomically
 from llamaship.errors import InputError
 from llamaship.progress import Progress
 
-MANIFEST, SITE = "manifest.json", "site"
+SITE = "site"
 FORMAT_VERSION = 1
 # While files are being swapped, lists all that a release has put or may have put there.
 _UNFINISHED = ".unfinished.json"
-
-
-def archive_name(name: str, version: str, platform: str, part: str) -> str:
-    return f"archives/{name}-{version}-{platform}-{part}.tar.gz"
 
 
 def released_files(dist: Path) -> set[str]:

@@ -14,11 +14,10 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from llamaship.build.components import File
-from llamaship.package.backend import write_zip
-from llamaship.package.binding import WHEEL_PREFIX
-from llamaship.package.dist import MANIFEST
-from llamaship.package.parcel import Manifest, Parcel
+from llamaship.artifacts.archives import write_zip
+from llamaship.artifacts.component import File
+from llamaship.artifacts.manifest import MANIFEST, Manifest
+from llamaship.artifacts.release_dir import WHEEL_PREFIX, ReleaseDir
 from llamaship.package.parts import describe_part
 from llamaship.publish.catalog import Listed, Release, Wheel
 
@@ -41,10 +40,10 @@ def payload(manifest: Manifest) -> dict[str, str]:
 
 
 @contextmanager
-def bundled(parcel: Parcel) -> Iterator[Bundle]:
-    manifest, hashes = parcel.manifest, parcel.hashes
+def bundled(release_dir: ReleaseDir) -> Iterator[Bundle]:
+    manifest, hashes = release_dir.manifest, release_dir.hashes
     whole = [*payload(manifest), *(name for name in hashes if name.startswith("abi/"))]
-    files = {name: File(parcel.verified(name), hashes[name]) for name in whole}
+    files = {name: File(release_dir.verified(name), hashes[name]) for name in whole}
     records = [name for name in hashes if name not in files and not name.startswith("gate/")]
     with TemporaryDirectory() as scratch:
 
@@ -72,9 +71,9 @@ def bundled(parcel: Parcel) -> Iterator[Bundle]:
             if name.startswith(WHEEL_PREFIX):
                 binding = Version(metadata["Version"]).public
         packed = Path(scratch, EVIDENCE)
-        write_zip(packed, {name: parcel.verified(name).read_bytes() for name in records})
+        write_zip(packed, {name: release_dir.verified(name).read_bytes() for name in records})
         files[EVIDENCE] = File.at(packed)
-        text = _manifest(parcel)
+        text = _manifest(release_dir)
         release = Release(
             name=manifest.name,
             version=manifest.version,
@@ -88,18 +87,20 @@ def bundled(parcel: Parcel) -> Iterator[Bundle]:
         yield Bundle(release, manifest, files)
 
 
-def _manifest(parcel: Parcel) -> bytes:
+def _manifest(release_dir: ReleaseDir) -> bytes:
     """The very bytes, unless it is from a llamaship that wrote no `parts`."""
-    text = (parcel.folder / MANIFEST).read_bytes()
+    text = (release_dir.folder / MANIFEST).read_bytes()
     if "parts" in (manifest := json.loads(text)):
         return text
     names = dict.fromkeys(
         (entry.platform, part)
-        for entry in parcel.manifest.variants
+        for entry in release_dir.manifest.variants
         for part in ("core", entry.part)
     )
     manifest["parts"] = [
-        describe_part(parcel.folder, parcel.archive(*name), *name, parcel.tree(*name))
+        describe_part(
+            release_dir.folder, release_dir.archive(*name), *name, release_dir.tree(*name)
+        )
         for name in names
     ]
     return json.dumps(manifest, indent=1).encode() + b"\n"

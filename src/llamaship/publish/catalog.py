@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from llamaship.config.schema import FormatVersion, Name, ObjectId, Pep440, Sha256
 from llamaship.errors import InputError
-from llamaship.loader._site import INDEX, file_url, release_folder
+from llamaship.loader._fetch.site import INDEX, file_url, release_folder
 
 
 class _Stored(BaseModel):

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from llamaship.build.components import File
+from llamaship.artifacts.component import File
 from llamaship.cache import file_hash, locked, write_atomically
 from llamaship.errors import InputError, ShipError
 from llamaship.progress import Progress

@@ -11,7 +11,7 @@ import requests
 from dulwich.objects import Blob
 
 from llamaship.errors import InputError, ShipError
-from llamaship.loader._site import INDEX
+from llamaship.loader._fetch.site import INDEX
 from llamaship.progress import Progress
 from llamaship.publish.bundle import Bundle
 from llamaship.publish.catalog import Release

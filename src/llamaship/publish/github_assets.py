@@ -4,7 +4,7 @@ import hashlib
 from functools import partial
 from typing import Any
 
-from llamaship.build.components import File
+from llamaship.artifacts.component import File
 from llamaship.errors import ShipError
 from llamaship.progress import Progress
 from llamaship.publish.bundle import Bundle

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from urllib.parse import quote
 
-from llamaship.loader._llama_cpp import DISTRIBUTION
-from llamaship.loader._site import INDEX
+from llamaship.loader._binding.llama_cpp import DISTRIBUTION
+from llamaship.loader._fetch.site import INDEX
 from llamaship.publish.catalog import Catalog, Release, Wheel, newest
 
 HOME, GENERATOR = "index.html", '<meta name="generator" content="llamaship">'

@@ -8,9 +8,9 @@ from typing import Protocol
 
 from packaging.version import Version
 
+from llamaship.artifacts.manifest import Manifest
 from llamaship.errors import InputError, ShipError
-from llamaship.loader._site import INDEX
-from llamaship.package.parcel import Manifest
+from llamaship.loader._fetch.site import INDEX
 from llamaship.publish.bundle import Bundle, payload
 from llamaship.publish.catalog import Catalog, Release, newest
 from llamaship.publish.pages import GENERATOR, HOME, pages

@@ -1,8 +1,9 @@
 """Which statuses a release must have to be published, and which have dropped."""
 
+from llamaship.artifacts.manifest import Manifest
+from llamaship.artifacts.release_dir import ReleaseDir, read_record
 from llamaship.config.project import Project
 from llamaship.errors import InputError, ShipError
-from llamaship.package.parcel import Manifest, Parcel, read_record
 from llamaship.report.summary import describe
 
 _ORDER = ("unverified", "emulated", "passed")
@@ -12,12 +13,16 @@ def _rank(status: str) -> int:
     return _ORDER.index(status) if status in _ORDER else -1
 
 
-def require_statuses(project: Project, parcel: Parcel) -> None:
-    manifest, problems = parcel.manifest, []
+def require_statuses(project: Project, release_dir: ReleaseDir) -> None:
+    manifest, problems = release_dir.manifest, []
     if manifest.name != project.name:
-        raise InputError(f"{parcel.folder} is {manifest.name}, but the matrix is {project.name}'s")
+        raise InputError(
+            f"{release_dir.folder} is {manifest.name}, but the matrix is {project.name}'s"
+        )
     # `llamaship gate` leaves its records here, and changes no status.
-    later = [read_record(path) for path in sorted(parcel.folder.glob("evidence/*-smoke-*.json"))]
+    later = [
+        read_record(path) for path in sorted(release_dir.folder.glob("evidence/*-smoke-*.json"))
+    ]
     failed = {record.subject: record for record in later if record.wrong_output}
     for entry in manifest.variants:
         label, variant = (

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+from llamaship.artifacts.evidence import Result
 from llamaship.cache import write_atomically
-from llamaship.evidence import Result
 from llamaship.report.page import render_page
 from llamaship.report.summary import Summary, describe, printable
 

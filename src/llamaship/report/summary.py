@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from llamaship.bench.results import Results
-from llamaship.evidence import NATIVE, Record, Result, Verdict
+from llamaship.artifacts.evidence import NATIVE, Record, Result, Verdict
+from llamaship.artifacts.speeds import Results
 
 
 @dataclass(frozen=True)

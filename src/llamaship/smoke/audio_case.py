@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from llamaship.evidence import Result
+from llamaship.artifacts.evidence import Result
 from llamaship.loader._runner import step
 from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.conformer import OUTPUT_WIDTH, sound
-from llamaship.smoke.canaries.flock import Flock
+from llamaship.smoke.canaries.models import TestModels
 from llamaship.smoke.case import Case, floats
 from llamaship.smoke.thresholds import Thresholds
 
@@ -25,15 +25,15 @@ class AudioReference(BaseModel):
     embeddings: list[float]
 
 
-def audio_step(flock: Flock) -> bytes:
-    paths: list[Path] = [flock.model(Canary("llama", "f32")), flock.conformer]
+def audio_step(models: TestModels) -> bytes:
+    paths: list[Path] = [models.model(Canary("llama", "f32")), models.conformer]
     samples = sound()
     data = samples.tobytes() + b"".join(os.fsencode(path) + b"\0" for path in paths)
     return step("audio", data, 2, len(samples))
 
 
 def audio_case(
-    flock: Flock, pinned: AudioReference, baseline: dict[str, bytes], thresholds: Thresholds
+    models: TestModels, pinned: AudioReference, baseline: dict[str, bytes], thresholds: Thresholds
 ) -> Case:
     """`baseline` holds the baseline variant's reply under its name, if another one is on test."""
     references = {"pinned values": np.array(pinned.embeddings, "<f4").tobytes()}
@@ -45,4 +45,4 @@ def audio_case(
             yield from case.compare([pair], thresholds.limits["audio"], name)
 
     # The spectrogram's transform and its filter bank.
-    return Case("audio", "conformer", [audio_step(flock)], judge, "f32", cpu_products=2)
+    return Case("audio", "conformer", [audio_step(models)], judge, "f32", cpu_products=2)

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from llamaship.evidence import KNOWN_LIMIT, Result
+from llamaship.artifacts.evidence import KNOWN_LIMIT, Result
 from llamaship.smoke.canaries.weights import Floats
 from llamaship.smoke.thresholds import Limits
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from llamaship.evidence import NATIVE, NO_REAL_MODEL, WINE, Record, Subject
+from llamaship.artifacts.evidence import NATIVE, NO_REAL_MODEL, WINE, Record, Subject
 from llamaship.loader._choice import rejection
 from llamaship.loader._host import describe_cpu
 from llamaship.loader._types import Core, Host, Module
 from llamaship.progress import Progress
 from llamaship.smoke.audio_case import audio_case
-from llamaship.smoke.canaries.flock import Flock
-from llamaship.smoke.execution import Bench, examine, has_case
+from llamaship.smoke.canaries.models import TestModels
+from llamaship.smoke.execution import Testbed, examine, has_case
 from llamaship.smoke.kernel_cases import coverage, kernel_cases
 from llamaship.smoke.machines import Machine, Surroundings, ask_runner, find_launch
 from llamaship.smoke.qemu_faults import unfit_for
@@ -29,7 +29,7 @@ class CpuRun:
     tree: Path
     subject: Subject
     rules: Rules
-    flock: Flock
+    models: TestModels
     # Without it, its cases are recorded as not run.
     real_model: Callable[[], Path] | None
     progress: Progress
@@ -44,17 +44,17 @@ class CpuRun:
         cpus = [""] if kind in (NATIVE, WINE) else self.emulate.get(kind, ())
         records, reasons = [], []
         for cpu in (cpu for cpu in cpus if cpu not in passed):
-            if isinstance(bench := self.bench(kind, cpu, request.patience), str):
-                reasons.append(bench)
-            elif bench.machine.cpu not in passed:
-                if isinstance(outcome := self._examine(bench, request), str):
+            if isinstance(testbed := self.testbed(kind, cpu, request.patience), str):
+                reasons.append(testbed)
+            elif testbed.machine.cpu not in passed:
+                if isinstance(outcome := self._examine(testbed, request), str):
                     return outcome
                 records.append(outcome)
         if len(reasons) < len(cpus):
             return records
         return "; ".join(dict.fromkeys(reasons)) or f"the matrix names no {kind} CPU for it"
 
-    def bench(self, kind: str, cpu: str = "", patience: float = 1) -> Bench | str:
+    def testbed(self, kind: str, cpu: str = "", patience: float = 1) -> Testbed | str:
         core, module = self._descriptors
         if isinstance(how := find_launch(kind, cpu, core, self.surroundings), str):
             return how
@@ -73,7 +73,7 @@ class CpuRun:
         name = cpu or host.get("cpu_model", "an unknown CPU")
         slowness = 1 if kind == NATIVE else 10 if core["arch"] == "x86_64" else 40
         machine = Machine(kind, name, host, how, slowness)
-        return Bench(runner, file, module["needs"], machine, patience)
+        return Testbed(runner, file, module["needs"], machine, patience)
 
     @functools.cached_property
     def _descriptors(self) -> tuple[Core, Module]:
@@ -81,26 +81,26 @@ class CpuRun:
         core, module = (json.loads((self.tree / "components" / n).read_bytes()) for n in names)
         return core, module
 
-    def _examine(self, bench: Bench, request: Request) -> Record | str:
-        machine, kind, rules = bench.machine, bench.machine.kind, self.rules
+    def _examine(self, testbed: Testbed, request: Request) -> Record | str:
+        machine, kind, rules = testbed.machine, testbed.machine.kind, self.rules
         # An emulator gets the whole gate only where it is fast enough and stands in for hardware.
         whole = request.whole or kind in (NATIVE, WINE)
-        whole = whole or (kind == "sde" and isinstance(self.bench(NATIVE), str))
+        whole = whole or (kind == "sde" and isinstance(self.testbed(NATIVE), str))
         model = self.real_model() if whole and self.real_model else Path()
         real = list(real_cases(model, rules.model, rules.model_reference, CPU)) if whole else []
         cases = [
-            *kernel_cases(self.flock, CPU, short=not whole),
-            audio_case(self.flock, rules.audio, self.baseline_audio(), CPU),
+            *kernel_cases(self.models, CPU, short=not whole),
+            audio_case(self.models, rules.audio, self.baseline_audio(), CPU),
             *(real if self.real_model else ()),
         ]
         cases = [case.within(rules.known_limits) for case in cases]
         if not has_case(cases, request, selftest=kind == NATIVE):
             return request.no_case(kind)
         where = {NATIVE: "", WINE: " under Wine"}.get(kind, f" on {kind} {machine.cpu}")
-        gaps, start = coverage(self.flock, rules.waived_types), time.monotonic()
-        selftest = self.flock.selftest if kind == NATIVE else None
+        gaps, start = coverage(self.models, rules.waived_types), time.monotonic()
+        selftest = self.models.selftest if kind == NATIVE else None
         with self.progress.task(f"smoke {self.subject.variant}{where}") as advance:
-            results = examine(bench, cases, gaps, selftest, request, advance)
+            results = examine(testbed, cases, gaps, selftest, request, advance)
         if not self.real_model:
             results += [c.result(skipped=NO_REAL_MODEL) for c in real if request.wants(c.name)]
         return Record(

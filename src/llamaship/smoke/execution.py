@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from llamaship.artifacts.evidence import NATIVE, Result
 from llamaship.errors import ShipError
-from llamaship.evidence import NATIVE, Result
 from llamaship.loader._runner import Outcome, run, step
-from llamaship.loader._selftest import GPU_TIME_LIMIT, TIME_LIMIT, WRONG, run_selftest
+from llamaship.loader._selftest.cases import GPU_TIME_LIMIT, TIME_LIMIT, WRONG, run_selftest
 from llamaship.progress import Advance
 from llamaship.smoke.canaries.catalogue import GPU_TYPES
 from llamaship.smoke.case import Case
@@ -43,7 +43,7 @@ class GpuSide:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Testbed:
     """A staged runtime on a machine. With `gpu`, that is on test and the CPU module helps it."""
 
     runner: Path
@@ -98,7 +98,7 @@ def has_case(cases: Sequence[Case], request: Request, *, selftest: bool) -> bool
 
 
 def examine(
-    bench: Bench,
+    testbed: Testbed,
     cases: Sequence[Case],
     coverage: Iterable[Result],
     selftest: Path | None,
@@ -107,12 +107,12 @@ def examine(
 ) -> list[Result]:
     """All that one machine's record holds."""
     results = list(
-        execute(bench, [c for c in cases if request.wants(c.name)] or [IDENTITY], advance)
+        execute(testbed, [c for c in cases if request.wants(c.name)] or [IDENTITY], advance)
     )
     if request.wants("coverage"):
         results += coverage
     if selftest and request.wants("selftest") and not any(result.problem for result in results):
-        results.append(bench.selftest(selftest))
+        results.append(testbed.selftest(selftest))
     return results
 
 
@@ -134,10 +134,10 @@ def on_device(case: Case, backends: bytes, results: Iterable[Result]) -> Iterato
         yield case.result(skipped=f"the device has no kernel for this type: {products}")
 
 
-def execute(bench: Bench, cases: Sequence[Case], advance: Advance) -> Iterator[Result]:
+def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterator[Result]:
     # Each model gets a process, for a short time limit, except where one starts slowly.
-    kind = bench.machine.kind
-    many = kind == NATIVE or bench.gpu or (kind == "qemu" and len(cases) > _SHORT_SET)
+    kind = testbed.machine.kind
+    many = kind == NATIVE or testbed.gpu or (kind == "qemu" and len(cases) > _SHORT_SET)
 
     def process_of(case: Case) -> str:
         return case.name.partition("/")[0] if many else ""
@@ -147,7 +147,7 @@ def execute(bench: Bench, cases: Sequence[Case], advance: Advance) -> Iterator[R
         first = process_of(pending[0])
         batch = list(itertools.takewhile(lambda c: process_of(c) == first, pending))  # noqa: B023
         steps = [part for case in batch for part in (*case.steps, step("backends"))]
-        outcome = bench.run(steps, sum(case.time_limit for case in batch))
+        outcome = testbed.run(steps, sum(case.time_limit for case in batch))
         replies = outcome.replies
         for case in batch:
             pending.pop(0)
@@ -156,12 +156,12 @@ def execute(bench: Bench, cases: Sequence[Case], advance: Advance) -> Iterator[R
                 size = (case.batches or {}).get(len(mine))
                 yield case.result(problem=outcome.problem, batch=size, stopped=True)
                 break
-            problem = bench.impostor(mine[-1])
+            problem = testbed.impostor(mine[-1])
             if identity is None or (problem and not identity.problem):
                 identity = Result(group="module", case=case.name, problem=problem)
             results = case.judge(case, mine[:-1])
             yield from (
-                on_device(case, mine[-1], results) if bench.gpu and case.computes else results
+                on_device(case, mine[-1], results) if testbed.gpu and case.computes else results
             )
         else:
             if outcome.problem:

@@ -6,63 +6,73 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from llamaship.build.components import Component, module_file
-from llamaship.cache import digest
-from llamaship.config.variants import Variant
-from llamaship.descriptors import SELFTEST, candidate, describe_core, describe_module, roles, target
-from llamaship.errors import ShipError
-from llamaship.evidence import (
+import numpy as np
+
+from llamaship.artifacts.component import Component, module_file
+from llamaship.artifacts.descriptors import (
+    SELFTEST,
+    candidate,
+    describe_core,
+    describe_module,
+    roles,
+    target,
+)
+from llamaship.artifacts.evidence import (
     GPU_MACHINES,
     LAVAPIPE,
     NATIVE,
     WINE,
-    Ledger,
+    EvidenceStore,
     Record,
     Subject,
     Verdict,
 )
+from llamaship.artifacts.stage import staged, write_files
+from llamaship.builder.builder import Builder
+from llamaship.cache import digest
+from llamaship.config.variants import Variant
+from llamaship.errors import ShipError
 from llamaship.loader._choice import platform_mismatch, rejection
 from llamaship.loader._host import describe_cpu, describe_system
 from llamaship.loader._types import Host
-from llamaship.smoke.audio_case import audio_step
-from llamaship.smoke.canaries.flock import Flock, hatch
+from llamaship.smoke.audio_case import AudioReference, audio_step
+from llamaship.smoke.canaries.models import TestModels, make_models
 from llamaship.smoke.cpu_run import CpuRun
 from llamaship.smoke.gpu_run import GpuRun, lavapipe_setup
 from llamaship.smoke.machines import Surroundings
 from llamaship.smoke.own_checks import run_checks
-from llamaship.smoke.packaged import kit_flock
+from llamaship.smoke.packaged import bundled_models
 from llamaship.smoke.real_model import real_model
 from llamaship.smoke.request import Request, nothing_ran
 from llamaship.smoke.rules import Rules, rules_of
-from llamaship.stage import staged, write_files
 from llamaship.toolchain import install_toolchain
-from llamaship.workshop import Workshop
+from llamaship.toolchain.qemu import find_qemu
 
 
 class Gate:
-    def __init__(self, workshop: Workshop, core: Component | None = None) -> None:
-        self._workshop, self._project, self._cache = workshop, workshop.project, workshop.cache
-        self._compiled = core or workshop.core
-        self._roles = roles(self._project, workshop.platform)
-        self._ledger = Ledger(self._cache.root / "evidence")
+    def __init__(self, builder: Builder, core: Component | None = None) -> None:
+        self._builder, self._project, self._cache = builder, builder.project, builder.cache
+        self._compiled = core or builder.core
+        self._roles = roles(self._project, builder.platform)
+        self._store = EvidenceStore(self._cache.evidence)
 
     @functools.cached_property
-    def flock(self) -> Flock:
-        workshop = self._workshop
-        if workshop.base:
-            return kit_flock(workshop.base, self._cache)
-        if workshop.platform != self._project.local_platform():
+    def models(self) -> TestModels:
+        builder = self._builder
+        if builder.base:
+            return bundled_models(builder.base, self._cache)
+        if builder.platform != self._project.local_platform():
             # This core does not run here, and any core's quantiser will do.
-            return Gate(Workshop(self._project.for_platform(), self._cache)).flock
+            return Gate(Builder(self._project.for_platform(), self._cache)).models
         tree = self._project.source.tree
-        return hatch(self._compiled, self._roles["runner"], tree, workshop.source, self._cache)
+        return make_models(self._compiled, self._roles["runner"], tree, builder.source, self._cache)
 
     @functools.cached_property
     def core(self) -> Component:
         """As it ships, with the self-test's data."""
         if SELFTEST in self._compiled.files:
             return self._compiled
-        return self._compiled.with_file(SELFTEST, self.flock.selftest)
+        return self._compiled.with_file(SELFTEST, self.models.selftest)
 
     @functools.cached_property
     def host(self) -> Host:
@@ -75,6 +85,12 @@ class Gate:
     @functools.cached_property
     def real_model(self) -> Path:
         return real_model(self._project.model, self._cache)
+
+    @functools.cached_property
+    def _qemu(self) -> Path | None:
+        platform = self._builder.platform
+        pin = self._project.toolchains.get(platform.qemu or "")
+        return find_qemu(platform.arch, pin, self._cache)
 
     def subject(self, variant: Variant, module: Component) -> Subject:
         return Subject(
@@ -101,7 +117,7 @@ class Gate:
             if isinstance(outcome := run(subject, variant, module, kind, request, passed), str):
                 not_run[kind] = outcome
                 continue
-            records += map(self._ledger.add, outcome) if request.only is None else outcome
+            records += map(self._store.add, outcome) if request.only is None else outcome
             if any(record.failures for record in outcome):
                 break
         if request.strict and not records:
@@ -112,19 +128,27 @@ class Gate:
         records = self._standing(subject, variant)
         for record in records:
             not_run.pop(record.machine, None)
-        verdict = Verdict(variant.name, records, not_run, self._ledger.folder(subject))
+        verdict = Verdict(variant.name, records, not_run, self._store.folder(subject))
         if not self._project.matrix.gate.checks or verdict.status == "failed":
             return verdict
         why_not = why_not_here if variant.gpu else self._why_not_here(variant)
         own = self._own_checks(subject, module, verdict, why_not)
         return Verdict(variant.name, [*records, own], not_run)
 
+    def make_audio_reference(self) -> AudioReference:
+        baseline = self._builder.baseline
+        values = np.frombuffer(self.encode_audio(baseline), "<f4")
+        return AudioReference(
+            made_with=f"the {baseline.name} variant of llama.cpp {self._project.source.commit}",
+            embeddings=[round(float(value), 5) for value in values],
+        )
+
     def encode_audio(self, variant: Variant) -> bytes:
         """The conformer's output from one of our own modules."""
-        with self._cpu_run(variant, self._workshop.module(variant)) as run:
-            if isinstance(bench := run.bench(NATIVE), str):
-                raise ShipError(f"{variant.name}: {bench}")
-            outcome = bench.run([audio_step(self.flock)], 100)
+        with self._cpu_run(variant, self._builder.module(variant)) as run:
+            if isinstance(testbed := run.testbed(NATIVE), str):
+                raise ShipError(f"{variant.name}: {testbed}")
+            outcome = testbed.run([audio_step(self.models)], 100)
         if outcome.problem:
             raise ShipError(f"encoding audio with {variant.name}: {outcome.problem}")
         return outcome.replies[0]
@@ -134,7 +158,7 @@ class Gate:
         named = {(kind, cpu) for kind, cpus in variant.emulate.items() for cpu in cpus}
         return [
             record
-            for record in self._ledger.standing(subject)
+            for record in self._store.standing(subject)
             if record.machine in (*GPU_MACHINES, WINE) or (record.machine, record.cpu) in named
             if not rejection(record.host, candidate(variant))
         ]
@@ -153,30 +177,33 @@ class Gate:
 
     @functools.cached_property
     def _baseline_audio(self) -> dict[str, bytes]:
-        baseline = self._workshop.baseline
+        baseline = self._builder.baseline
         if self._why_not_here(baseline):
             return {}
         return {baseline.name: self.encode_audio(baseline)}
 
     def _why_not_here(self, variant: Variant) -> str | None:
         """Why this Python could not load it."""
-        mismatch = platform_mismatch(describe_system(), target(self._workshop.platform))
+        mismatch = platform_mismatch(describe_system(), target(self._builder.platform))
         return mismatch or rejection(self.host, candidate(variant))
 
     @contextmanager
     def _cpu_run(self, variant: Variant, module: Component) -> Iterator[CpuRun]:
-        baseline = variant.name == self._workshop.baseline.name
+        baseline = variant.name == self._builder.baseline.name
         with self._installed(module, "unverified", "is on test") as tree:
             yield CpuRun(
                 tree,
                 self.subject(variant, module),
                 self.rules,
-                self.flock,
+                self.models,
                 lambda: self.real_model,
                 self._cache.progress,
                 {str(kind): cpus for kind, cpus in variant.emulate.items()},
                 Surroundings(
-                    [tree, self.flock.folder], self._workshop.sysroot, self._cache.root / "wine"
+                    [tree, self.models.folder],
+                    self._builder.sysroot,
+                    self._cache.root / "wine",
+                    lambda: self._qemu,
                 ),
                 lambda: {} if baseline else self._baseline_audio,
             )
@@ -213,7 +240,7 @@ class Gate:
             mesa = self._project.toolchains[variant.gpu.entry.lavapipe]
             prefix = install_toolchain(mesa, self._cache).prefix
             setup = lavapipe_setup(prefix, self._cache.root / "shaders")
-        toolkit = self._workshop.cuda_toolkit(variant)
+        toolkit = self._builder.cuda_toolkit(variant)
         folders = [toolkit / "lib64", toolkit / "lib"] if toolkit else []
         with self._installed(module, "unverified", "is on test") as tree:
             progress = self._cache.progress
@@ -221,7 +248,7 @@ class Gate:
                 tree,
                 subject,
                 self.rules,
-                self.flock,
+                self.models,
                 self.real_model,
                 variant.known_limits,
                 progress,
@@ -236,9 +263,9 @@ class Gate:
     @contextmanager
     def _installed(self, module: Component, status: str, reason: str) -> Iterator[Path]:
         """A tree that the loader can use. A GPU module gets the oldest CPU's beside it."""
-        project, platform, modules = self._project, self._workshop.platform, [module]
+        project, platform, modules = self._project, self._builder.platform, [module]
         if project.variants[module.name].gpu:
-            modules.append(self._workshop.module(self._workshop.baseline))
+            modules.append(self._builder.module(self._builder.baseline))
         with staged(self._cache.root / "stages", self.core, *modules) as tree:
             write_files(tree, describe_core(project, platform, self.core))
             for part in modules:
@@ -262,4 +289,4 @@ class Gate:
             seconds=time.monotonic() - start,
             results=tuple(results),
         )
-        return self._ledger.add(record)
+        return self._store.add(record)

@@ -5,20 +5,20 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamaship.evidence import LAVAPIPE, NATIVE, NO_REAL_MODEL, Record, Result, Subject
+from llamaship.artifacts.evidence import LAVAPIPE, NATIVE, NO_REAL_MODEL, Record, Result, Subject
 from llamaship.loader import LoadError
-from llamaship.loader._gpu import libraries, opening, time_limit
-from llamaship.loader._gpu_choice import choose_gpu
-from llamaship.loader._gpu_survey import Survey
+from llamaship.loader._gpu.choice import choose_gpu
+from llamaship.loader._gpu.loading import libraries, opening, time_limit
+from llamaship.loader._gpu.survey import Survey
 from llamaship.loader._installation import Installation
 from llamaship.loader._runner import launch, run, step
 from llamaship.loader._runtime import why_none
-from llamaship.loader._selftest import GPU_TIME_LIMIT
+from llamaship.loader._selftest.cases import GPU_TIME_LIMIT
 from llamaship.loader._types import Card
 from llamaship.progress import Progress
 from llamaship.smoke.audio_case import audio_case
-from llamaship.smoke.canaries.flock import Flock
-from llamaship.smoke.execution import Bench, GpuSide, examine, has_case
+from llamaship.smoke.canaries.models import TestModels
+from llamaship.smoke.execution import GpuSide, Testbed, examine, has_case
 from llamaship.smoke.kernel_cases import coverage, kernel_cases
 from llamaship.smoke.machines import Machine
 from llamaship.smoke.real_case import real_cases
@@ -35,7 +35,7 @@ class GpuRun:
     tree: Path
     subject: Subject
     rules: Rules
-    flock: Flock
+    models: TestModels
     # Without it, its cases are recorded as not run.
     real_model: Path | None
     known_limits: Mapping[str, str]
@@ -52,13 +52,13 @@ class GpuRun:
     ) -> list[Record] | str:
         """A record for each model of card but those in `passed`, or why nothing can run."""
         try:
-            benches = list(self._benches(kind, request.patience, setup))
+            testbeds = list(self._testbeds(kind, request.patience, setup))
         except LoadError as error:
             return f"on this machine it {error}"
         module = Installation(str(self.tree)).gpu_modules[self.subject.variant]
         cases = [
-            *kernel_cases(self.flock, CUDA if module["backend"] == "cuda" else GPU, short=False),
-            audio_case(self.flock, self.rules.audio, {}, GPU),
+            *kernel_cases(self.models, CUDA if module["backend"] == "cuda" else GPU, short=False),
+            audio_case(self.models, self.rules.audio, {}, GPU),
         ]
         model = self.real_model or Path()
         real = real_cases(model, self.rules.model, self.rules.model_reference, GPU)
@@ -68,19 +68,22 @@ class GpuRun:
         if not has_case(cases, request, selftest=True):
             return request.no_case(kind)
         records = []
-        for bench, driver in benches:
-            if bench.machine.cpu in passed:
+        for testbed, driver in testbeds:
+            if testbed.machine.cpu in passed:
                 continue
-            start, title = time.monotonic(), f"smoke {self.subject.variant} on {bench.machine.cpu}"
+            start, title = (
+                time.monotonic(),
+                f"smoke {self.subject.variant} on {testbed.machine.cpu}",
+            )
             with self.progress.task(title) as advance:
-                gaps: list[Result] = list(coverage(self.flock, self.rules.waived_types))
-                results = examine(bench, cases, gaps, self.flock.selftest, request, advance)
+                gaps: list[Result] = list(coverage(self.models, self.rules.waived_types))
+                results = examine(testbed, cases, gaps, self.models.selftest, request, advance)
             if not self.real_model:
                 results += [c.result(skipped=NO_REAL_MODEL) for c in real if request.wants(c.name)]
             record = Record(
                 subject=self.subject,
                 machine=kind,
-                cpu=bench.machine.cpu,
+                cpu=testbed.machine.cpu,
                 driver=driver,
                 seconds=time.monotonic() - start,
                 results=tuple(results),
@@ -88,9 +91,9 @@ class GpuRun:
             records.append(record)
         return records
 
-    def _benches(
+    def _testbeds(
         self, kind: str, patience: float, setup: Sequence[bytes]
-    ) -> Iterator[tuple[Bench, str]]:
+    ) -> Iterator[tuple[Testbed, str]]:
         """Found as the loader would find them."""
         installation = Installation(str(self.tree))
         module, runner = installation.gpu_modules[self.subject.variant], installation.role("runner")
@@ -117,7 +120,7 @@ class GpuRun:
             if module["backend"] == "metal":
                 name = full_name = _metal_device(runner, installation.path(helper["module"]), steps)
             side = GpuSide(Path(files[-1]), full_name, steps)
-            bench = Bench(
+            testbed = Testbed(
                 Path(runner),
                 Path(installation.path(helper["module"])),
                 helper["needs"],
@@ -125,7 +128,7 @@ class GpuRun:
                 patience,
                 side,
             )
-            yield bench, _driver(card, host["cuda_driver"])
+            yield testbed, _driver(card, host["cuda_driver"])
 
 
 def _metal_device(runner: str, helper: str, steps: Sequence[bytes]) -> str:

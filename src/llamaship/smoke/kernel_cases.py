@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from llamaship.evidence import Result
+from llamaship.artifacts.evidence import Result
 from llamaship.loader._runner import open_steps, step, token_bytes
 from llamaship.smoke.canaries.catalogue import (
     EXACT_TYPES,
@@ -15,7 +15,7 @@ from llamaship.smoke.canaries.catalogue import (
     Canary,
     canaries,
 )
-from llamaship.smoke.canaries.flock import SHIFT_DROP, SHIFT_KEEP, Flock, sequence
+from llamaship.smoke.canaries.models import SHIFT_DROP, SHIFT_KEEP, TestModels, sequence
 from llamaship.smoke.canaries.weights import wrong_types
 from llamaship.smoke.case import Case, floats
 from llamaship.smoke.thresholds import Thresholds
@@ -96,15 +96,15 @@ def _short_paths(canary: Canary) -> list[Path]:
     return [Path((1, 1, 9), threads=1)] * (canary.name in chosen)
 
 
-def kernel_cases(flock: Flock, thresholds: Thresholds, *, short: bool) -> Iterator[Case]:
+def kernel_cases(models: TestModels, thresholds: Thresholds, *, short: bool) -> Iterator[Case]:
     """`short` is for emulators: every type, on few tokens."""
-    for canary in canaries(flock.types):
+    for canary in canaries(models.types):
         for path in _short_paths(canary) if short else _paths(canary):
-            yield _case(flock, canary, path, thresholds)
+            yield _case(models, canary, path, thresholds)
 
 
-def coverage(flock: Flock, waivers: dict[str, str]) -> Iterator[Result]:
-    lacking = [name for name in flock.types if name not in OTHER_TYPES + WEIGHT_TYPES]
+def coverage(models: TestModels, waivers: dict[str, str]) -> Iterator[Result]:
+    lacking = [name for name in models.types if name not in OTHER_TYPES + WEIGHT_TYPES]
     if not lacking:
         yield Result(group="types", case="coverage")
     for name in lacking:
@@ -118,7 +118,7 @@ def coverage(flock: Flock, waivers: dict[str, str]) -> Iterator[Result]:
         )
 
 
-def _precision(flock: Flock, canary: Canary, path: Path) -> str:
+def _precision(models: TestModels, canary: Canary, path: Path) -> str:
     if path.cache_bits != 16:
         return f"{path.cache_bits}-bit cache"
     if canary.weight_type in EXACT_TYPES:
@@ -127,11 +127,11 @@ def _precision(flock: Flock, canary: Canary, path: Path) -> str:
         return "bf16"
     if canary.family in ("bloom", "loud"):
         return "8-bit, full branches"
-    return "8-bit by 256" if flock.types[canary.weight_type].block_values == 256 else "8-bit by 32"
+    return "8-bit by 256" if models.types[canary.weight_type].block_values == 256 else "8-bit by 32"
 
 
-def _case(flock: Flock, canary: Canary, path: Path, thresholds: Thresholds) -> Case:
-    model = str(flock.model(canary))
+def _case(models: TestModels, canary: Canary, path: Path, thresholds: Thresholds) -> Case:
+    model = str(models.model(canary))
     steps = [step("tensors", model)]
     steps += open_steps(
         model,
@@ -164,9 +164,9 @@ def _case(flock: Flock, canary: Canary, path: Path, thresholds: Thresholds) -> C
     def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
         for tensor, kind in wrong_types(replies[0].decode(), canary).items():
             yield case.result(problem=f"the canary's {tensor} is {kind}")
-        usual = thresholds.limits[_precision(flock, canary, path)]
+        usual = thresholds.limits[_precision(models, canary, path)]
         limits, pairs = thresholds.by_type.get(canary.weight_type, usual), []
-        expected = {name: flock.expected(canary, name) for name in {p[0] for p in parts.values()}}
+        expected = {name: models.expected(canary, name) for name in {p[0] for p in parts.values()}}
         for index, (name, start, end) in parts.items():
             found, clear = (
                 floats(replies[index], canary.vocabulary),

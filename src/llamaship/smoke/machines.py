@@ -5,12 +5,12 @@ import os
 import shutil
 import struct
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from llamaship.artifacts.evidence import NATIVE, WINE
 from llamaship.errors import InputError, ShipError
-from llamaship.evidence import NATIVE, WINE
 from llamaship.loader._choice import platform_mismatch
 from llamaship.loader._host import X86_LEAVES, arm_host, describe_system, x86_host
 from llamaship.loader._runner import Launch, launch, run, step
@@ -42,6 +42,8 @@ class Surroundings:
     # Stands for / where another architecture's libc is looked for.
     sysroot: Path | None = None
     wine_prefix: Path | None = None
+    # Called only when it is needed, as it may download QEMU.
+    qemu: Callable[[], Path | None] = lambda: None
 
 
 def why_not_native(target: Target) -> str | None:
@@ -71,7 +73,8 @@ def find_launch(kind: str, cpu: str, target: Target, around: Surroundings) -> La
     if kind == "bochs":
         return bochs.missing() or functools.partial(_boot, cpu, around.folders)
     if kind == "qemu":
-        program, options = shutil.which(f"qemu-{target['arch']}"), ["-cpu", cpu]
+        program: Path | str | None = around.qemu()
+        options = ["-cpu", cpu]
         if foreign and (root := around.sysroot):
             # libgcc_s is the compiler's, and not in the sysroot.
             folders = [root / "lib64", *root.parents[1].glob(f"lib/gcc/{root.parent.name}/*")]
@@ -81,7 +84,7 @@ def find_launch(kind: str, cpu: str, target: Target, around: Surroundings) -> La
         program = shutil.which(os.environ.get("LLAMASHIP_SDE") or "sde64")
         options = [f"-{cpu}", "--"]
         absent = "Intel SDE is not installed (sde64 on PATH, or LLAMASHIP_SDE)"
-    return _behind([program, *options]) if program else absent
+    return _behind([str(program), *options]) if program else absent
 
 
 def wine_command(prefix: Path) -> list[str] | None:

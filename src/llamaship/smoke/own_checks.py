@@ -6,15 +6,15 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from llamaship.artifacts.evidence import Result
+from llamaship.artifacts.loader_files import loader_files
+from llamaship.artifacts.stage import write_files
 from llamaship.cache import Cache
 from llamaship.config.project import Project
 from llamaship.config.schema import Check
 from llamaship.config.variants import Variant
-from llamaship.evidence import Result
 from llamaship.loader._runner import describe_exit
-from llamaship.package.wheels import loader_files
 from llamaship.process import relevant_lines, started
-from llamaship.stage import write_files
 
 
 def run_checks(

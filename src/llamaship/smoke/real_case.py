@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
+from llamaship.artifacts.evidence import Result
 from llamaship.cache import digest
 from llamaship.config.schema import ModelPin
-from llamaship.evidence import Result
 from llamaship.loader._runner import open_steps, step, token_bytes
 from llamaship.smoke.canaries.weights import Floats
 from llamaship.smoke.case import Case

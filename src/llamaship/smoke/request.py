@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from llamaship.artifacts.evidence import DEFAULT_MACHINES
 from llamaship.errors import InputError, ShipError
-from llamaship.evidence import DEFAULT_MACHINES
 
 _NO_CASE = "no case"
 

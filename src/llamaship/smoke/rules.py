@@ -9,7 +9,8 @@ from llamaship.cache import digest, file_hash, folder_hashes
 from llamaship.config.project import Project
 from llamaship.config.schema import ModelPin
 from llamaship.errors import InputError
-from llamaship.loader import _runner, _selftest
+from llamaship.loader import _runner
+from llamaship.loader._selftest import cases as _selftest
 from llamaship.smoke.audio_case import AUDIO_REFERENCE, AudioReference
 from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference, pin_digest
 from llamaship.smoke.references import read_reference

@@ -40,9 +40,14 @@ class Toolchain:
         return self.folder / "licenses"
 
     @property
+    def debian(self) -> Path:
+        """Holds what the pin takes from Debian's packages."""
+        return self.folder / "debian"
+
+    @property
     def cuda(self) -> Path:
         """The folder whose bin/ has nvcc, if the pin holds a CUDA toolkit."""
-        return self.folder / "cuda" if (self.folder / "cuda").is_dir() else self.prefix
+        return self.debian if self.pin.debian else self.prefix
 
     def tool(self, name: str) -> Path:
         """One of GCC's or binutils' programs."""
@@ -75,7 +80,7 @@ def compiler_identity(pin: ToolchainPin) -> str:
 def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
     if not runs_here(pin):
         raise InputError(f"the toolchain for {pin.triple} runs only on {' '.join(pin.machine)}")
-    if not pin.packages or (pin.debian and not pin.debian.packages):
+    if (pin.specs and not pin.packages) or (pin.debian and not pin.debian.packages):
         raise InputError("the toolchain pin lists no packages; run `llamaship lock`")
 
     def make(entry: Path) -> None:
@@ -83,14 +88,14 @@ def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
         from llamaship.toolchain import conda
 
         toolchain = Toolchain(entry, pin)
-        with cache.progress.task(f"install the toolchain ({len(pin.packages)} packages)"):
-            conda.install(pin.packages, entry / "prefix", toolchain.licenses)
+        if pin.packages:
+            with cache.progress.task(f"install the toolchain ({len(pin.packages)} packages)"):
+                conda.install(pin.packages, entry / "prefix", toolchain.licenses)
         for path in toolchain.prefix.glob(_REMOVED):
             path.unlink()
         if pin.debian:
-            with cache.progress.task("install Debian's CUDA toolkit") as advance:
-                cmake, log = toolchain.bin / "cmake", cache.log("debian")
-                debian.install(pin.debian, entry / "cuda", cmake, log, advance)
+            with cache.progress.task(f"unpack Debian's {pin.debian.names[0]}") as advance:
+                debian.install(pin.debian, toolchain.debian, advance)
 
     return Toolchain(cache.entry("toolchains", toolchain_key(pin), make, rehash=False), pin)
 
@@ -99,7 +104,7 @@ def solve_toolchain(pin: ToolchainPin) -> str:
     """The text of the pin, with the newest packages that meet its specs."""
     from llamaship.toolchain import conda
 
-    solved = pin.model_copy(update={"packages": conda.solve(pin)})
+    solved = pin.model_copy(update={"packages": conda.solve(pin) if pin.specs else ()})
     if pin.debian:
         debs = pin.debian.model_copy(update={"packages": debian.solve(pin.debian)})
         solved = solved.model_copy(update={"debian": debs})

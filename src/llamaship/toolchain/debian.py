@@ -1,10 +1,11 @@
-"""A CUDA toolkit made of Debian's packages: conda-forge has no nvcc before 12.0."""
+"""Debian's packages, unpacked without root: conda-forge has no QEMU, and no nvcc before 12.0."""
 
 import email
 import lzma
 import os
 import shutil
 import subprocess
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -13,7 +14,6 @@ import requests
 from llamaship.cache import file_hash
 from llamaship.config.schema import Debian, LockedDeb
 from llamaship.errors import InputError, ShipError
-from llamaship.process import run_logged
 from llamaship.progress import Advance
 
 # Debian's own names the system's folders.
@@ -26,9 +26,9 @@ LIBRARIES =+ $(_SPACE_) "-L$(TOP)/lib64/stubs" "-L$(TOP)/lib64"
 """
 
 
-def install(pin: Debian, toolkit: Path, cmake: Path, log: Path, advance: Advance) -> None:
+def install(pin: Debian, folder: Path, advance: Advance) -> None:
     mirror = _mirror()
-    with tempfile.TemporaryDirectory(dir=toolkit.parent) as name:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as name:
         scratch = Path(name)
         for done, package in enumerate(pin.packages):
             advance(done, len(pin.packages))
@@ -37,18 +37,28 @@ def install(pin: Debian, toolkit: Path, cmake: Path, log: Path, advance: Advance
                 raise ShipError(
                     f"{package.file} has the SHA-256 {found}, but the pin says {package.sha256}"
                 )
-            run_logged("Unpacking", [cmake, "-E", "tar", "xf", deb], log, cwd=scratch)
-            (data,) = scratch.glob("data.tar*")
-            run_logged("Unpacking", [cmake, "-E", "tar", "xf", data], log, cwd=scratch)
-            data.unlink()
+            _unpack(deb, scratch)
         for place, patterns in pin.toolkit.items():
-            (toolkit / place).mkdir(parents=True, exist_ok=True)
+            (folder / place).mkdir(parents=True, exist_ok=True)
             for pattern in patterns:
                 if not (files := list(scratch.glob(pattern))):
                     raise InputError(f"debian.toolkit: no package of the pin holds {pattern}")
                 for file in files:
-                    file.rename(toolkit / place / file.name)
-    (toolkit / "bin" / "nvcc.profile").write_text(NVCC_PROFILE, encoding="utf-8")
+                    file.rename(folder / place / file.name)
+    if (folder / "bin" / "nvcc").exists():
+        (folder / "bin" / "nvcc.profile").write_text(NVCC_PROFILE, encoding="utf-8")
+
+
+def _unpack(deb: Path, folder: Path) -> None:
+    """A package is an ar archive, whose members have headers of 60 bytes and even lengths."""
+    with deb.open("rb") as file:
+        file.seek(len(b"!<arch>\n"))
+        while not (header := file.read(60)).startswith(b"data.tar"):
+            file.seek((int(header[48:58]) + 1) // 2 * 2, os.SEEK_CUR)
+        with tarfile.open(fileobj=file, mode="r|*") as tar:
+            # Debian 12's Python has no filters; the package has the pinned hash either way.
+            tar.extraction_filter = getattr(tarfile, "tar_filter", None)
+            tar.extractall(folder)
 
 
 def solve(pin: Debian) -> tuple[LockedDeb, ...]:
@@ -72,8 +82,8 @@ def _mirror() -> str:
         mirrors = subprocess.run(query, capture_output=True, text=True, check=False).stdout.split()
     if not mirrors:
         raise InputError(
-            "this CUDA toolkit comes from Debian, and apt knows no Debian mirror here. Name one "
-            "in LLAMASHIP_DEBIAN_MIRROR, or pass a toolkit of your own with --cuda-toolkit."
+            "this toolchain comes from Debian, and apt knows no Debian mirror here. Name one in "
+            "LLAMASHIP_DEBIAN_MIRROR or, for CUDA, pass a toolkit of your own with --cuda-toolkit."
         )
     return mirrors[0].rstrip("/")
 

@@ -9,7 +9,7 @@ import pytest
 
 from llamaship.config.defaults import write_project
 from llamaship.config.project import load_project
-from llamaship.pipeline import Pipeline
+from llamaship.pipeline.steps import Pipeline
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,9 @@ import sys
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from llamaship.abi import declarations
-from llamaship.abi.description import _read, describe_abi
-from llamaship.loader._binding import compare
+from llamaship.builder.abi import declarations
+from llamaship.builder.abi.description import _read, describe_abi
+from llamaship.loader._binding.stand_in import compare
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("llama", "mtmd", "mtmd-helper", "stdio"))
 
@@ -20,7 +20,7 @@ HEADERS = "".join(f"#include <{name}.h>\n" for name in ("llama", "mtmd", "mtmd-h
 @pytest.fixture(scope="module")
 def describe(pipeline, cache):
     def read(project):
-        return json.loads(describe_abi(project, pipeline.workshop.source, cache).read_bytes())
+        return json.loads(describe_abi(project, pipeline.builder.source, cache).read_bytes())
 
     return read
 

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from llamaship.artifacts.stage import write_files
 from llamaship.config.schema import Sdist, SourcePin
 from llamaship.source import binding_source, fetch_source
-from llamaship.stage import write_files
 
 OLDER = SourcePin(
     format_version=1,
@@ -63,7 +63,7 @@ def constraints(dist):
 
 @pytest.fixture(scope="module")
 def source(pipeline):
-    return binding_source(pipeline.workshop.source())
+    return binding_source(pipeline.builder.source())
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +168,7 @@ def test_the_bindings_own_tests_pass_on_our_wheel(
     stand_in = f"import pytest\ndef hf_hub_download(*_, **__): pytest.skip({reason!r})\n"
     (folder / "huggingface_hub.py").write_text(stand_in)
     (folder / "vendor").mkdir()
-    (folder / "vendor" / "llama.cpp").symlink_to(pipeline.workshop.source())
+    (folder / "vendor" / "llama.cpp").symlink_to(pipeline.builder.source())
     command = ["-m", "pytest", "tests", "--junit-xml=results.xml"]
     done = user(command, program=repacked, check=False)
     assert done.returncode == 0, done.stdout
@@ -206,7 +206,7 @@ def test_the_pinned_binding_is_known_by_its_hash_alone(user, stock):
         print(type(llama_cpp.mtmd_cpp.__loader__).__name__)
     """
     output = user(code, program=stock).stdout.split()
-    assert output == ["llama_runtime._llama_cpp", "SourceFileLoader"]
+    assert output == ["llama_runtime._binding.llama_cpp", "SourceFileLoader"]
 
 
 def test_an_edited_binding_that_fits_is_admitted_while_other_threads_import(beside, source):

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from fetching import DIRECT, Fetcher, SiteCopy, host, sha256, snapshot
 
-from llamaship.build.components import Component, File, module_file
-from llamaship.descriptors import describe_module
+from llamaship.artifacts.component import Component, File, module_file
+from llamaship.artifacts.descriptors import describe_module
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_the_card_decides_among_gpu_variants(fetch, site, pipeline, project, com
     for name in ("cu12", "cu13"):
         path = module_file(project.variants[name])
         module = Component(name, {path: File.at(driver)}, tmp_path)
-        platform, core = pipeline.workshop.platform, pipeline.gate.core
+        platform, core = pipeline.builder.platform, pipeline.gate.core
         files = describe_module(project, platform, core, module, "unverified", "")
         descriptor = json.loads(files[f"components/gpu-{name}.json"])
         site.add_stand_in_part(f"gpu-{name}", descriptor, {path: b"a stand-in"})

@@ -10,11 +10,11 @@ import tarfile
 import choosers
 import pytest
 
-from llamaship.build.components import module_file
+from llamaship.artifacts.component import module_file
+from llamaship.artifacts.descriptors import candidate
+from llamaship.builder.sdk.cpu_rules import cpu_rules
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
 from llamaship.config.project import load_project
-from llamaship.descriptors import candidate
-from llamaship.sdk.cpu_rules import cpu_rules
 
 BUILT_IN = load_project(DEFAULTS / MATRIX_FILE)
 VARIANTS = BUILT_IN.variants_of(BUILT_IN.platform)

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
+from llamaship.artifacts.stage import write_files
 from llamaship.config.project import load_project
 from llamaship.source import binding_source, fetch_source
-from llamaship.stage import write_files
 
 OLDER, OLDER_COMMIT = "0.3.36", "0c1e57098bba43ac29e6e3b677cdceebdd22334f"
 FIRST = """

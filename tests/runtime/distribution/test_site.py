@@ -13,10 +13,10 @@ from urllib.parse import unquote
 import pytest
 from installers import Installer, runtime
 
+from llamaship.artifacts.archives import write_wheel
+from llamaship.artifacts.stage import write_files
 from llamaship.cache import file_hash, folder_hashes
-from llamaship.package.backend import write_wheel
 from llamaship.publish import folder as folder_module
-from llamaship.stage import write_files
 
 CPU = "llama-runtime[cpu]"
 each_installer = pytest.mark.parametrize("installer", ["pip", "uv"], indirect=True)
@@ -280,7 +280,7 @@ def test_a_copy_that_reads_back_wrong_is_not_published(dist, publish, site, monk
 
 KILLED = """
 import os, sys
-from llamaship.cli import main
+from llamaship.cli.main import main
 from llamaship.publish import folder
 real, calls = folder.write_atomically, iter(range(3))
 folder.write_atomically = lambda *page: os._exit(9) if next(calls) == 2 else real(*page)

@@ -11,10 +11,10 @@ import time
 import pytest
 import requests
 
-from llamaship.cli import main
+from llamaship.cli.main import main
 from llamaship.config.defaults import write_project
 from llamaship.process import started
-from llamaship.tools.check import check_tools
+from llamaship.smoke.tools_check import check_tools
 
 long = pytest.mark.long
 QUESTION = "What is an apple?"

@@ -29,7 +29,7 @@ def test_the_tutorial_works_as_written(repository, pipeline, cache, dist, tmp_pa
     for role in ("AUTHOR", "COMMITTER"):
         identity = {"NAME": "Test", "EMAIL": "t@example.com", "DATE": "@0 +0000"}
         env |= {f"GIT_{role}_{key}": value for key, value in identity.items()}
-    fork = shutil.copytree(pipeline.workshop.source(), tmp_path / "llama.cpp", symlinks=True)
+    fork = shutil.copytree(pipeline.builder.source(), tmp_path / "llama.cpp", symlinks=True)
     for command in ("init -q", "config core.compression 0", "add -f .", "commit -qm Upstream"):
         subprocess.run(["git", *command.split()], cwd=fork, env=env, check=True)
 

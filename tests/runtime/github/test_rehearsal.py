@@ -7,9 +7,9 @@ import zipfile
 
 import pytest
 
+from llamaship.artifacts.archives import write_tar
+from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.cache import file_hash
-from llamaship.package.backend import write_tar
-from llamaship.package.parcel import Parcel
 
 X86, ARM = "part=linux-x86_64=", "part=linux-aarch64="
 
@@ -145,17 +145,20 @@ def test_a_file_that_changed_on_the_way(gather, parts):
     [({}, None), ({"lib/extra.so": b""}, "the files that were checked"), (None, "is damaged")],
 )
 def test_an_archive_that_was_packed_again(gather, parts, extra, words):
-    parcel = Parcel(parts / "part=linux-x86_64.vulkan=")
-    name, files = parcel.archive("linux-x86_64", "core"), parcel.tree("linux-x86_64", "core")
-    write_tar(parcel.folder / name, {} if extra is None else files | extra)
-    repacked = gzip.compress(gzip.decompress((parcel.folder / name).read_bytes()), 1)
-    (parcel.folder / name).write_bytes(repacked)
+    release_dir = ReleaseDir(parts / "part=linux-x86_64.vulkan=")
+    name, files = (
+        release_dir.archive("linux-x86_64", "core"),
+        release_dir.tree("linux-x86_64", "core"),
+    )
+    write_tar(release_dir.folder / name, {} if extra is None else files | extra)
+    repacked = gzip.compress(gzip.decompress((release_dir.folder / name).read_bytes()), 1)
+    (release_dir.folder / name).write_bytes(repacked)
 
     def list_it(manifest):
         (entry,) = (file for file in manifest["files"] if file["name"] == name)
-        entry["sha256"] = file_hash(parcel.folder / name)
+        entry["sha256"] = file_hash(release_dir.folder / name)
 
-    change(parcel.folder / "manifest.json", list_it)
+    change(release_dir.folder / "manifest.json", list_it)
     assert (words or "") in gather(status=1 if words else 0)
 
 

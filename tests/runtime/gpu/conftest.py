@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from llamaship.build.components import Component, File, module_file
-from llamaship.descriptors import describe_module
-from llamaship.stage import contents, write_files
+from llamaship.artifacts.component import Component, File, module_file
+from llamaship.artifacts.descriptors import describe_module
+from llamaship.artifacts.stage import contents, write_files
 from llamaship.toolchain import install_toolchain
 
 SOURCES = Path(__file__).parent / "stand_ins"
@@ -50,7 +50,7 @@ def nvidia(scratch, library, project):
 @pytest.fixture(scope="session")
 def stand_in(scratch, library, drivers, nvidia, pipeline, project):
     """A variant's stand-in module, as a component."""
-    ggml, core = pipeline.workshop.source() / "ggml", pipeline.workshop.core.binaries
+    ggml, core = pipeline.builder.source() / "ggml", pipeline.builder.core.binaries
     options = [f"-I{ggml / 'include'}", f"-I{ggml / 'src'}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
     options += [file.path for name, file in core.items() if "-ggml" in name]
 
@@ -76,7 +76,7 @@ def add(tree, pipeline, project):
     """Installs a GPU module into the tree."""
 
     def install(module, narrowed=project):
-        platform, core = pipeline.workshop.platform, pipeline.gate.core
+        platform, core = pipeline.builder.platform, pipeline.gate.core
         descriptor = describe_module(narrowed, platform, core, module, "unverified", "")
         write_files(tree, contents(module) | descriptor)
 

@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from llamaship.audit.cuda import read_device_code
-from llamaship.build.cmake import CMakeBuild
-from llamaship.build.components import cuda_toolkit, plan
+from llamaship.builder.cmake import CMakeBuild
+from llamaship.builder.components import cuda_toolkit
+from llamaship.builder.jobs import plan
 from llamaship.toolchain import install_toolchain
 
 KERNEL = """
@@ -107,7 +108,7 @@ def test_the_release_recipe_configures(job, pipeline, cache, project, tmp_path):
     cmake = CMakeBuild(
         work, toolchain, job.platform, tmp_path, tmp_path / "log", cuda_toolkit(job, cache)
     )
-    cmake.configure(pipeline.workshop.source(), job.wrapper, job.options)
+    cmake.configure(pipeline.builder.source(), job.wrapper, job.options)
     rules = (work / "build" / "build.ninja").read_text()
     for name in project.variants["cu12"].cuda.architectures:
         assert f"code=[{name}]" in rules

@@ -8,11 +8,11 @@ import zipfile
 
 import pytest
 
-from llamaship.build.components import Component, File, module_file
-from llamaship.descriptors import describe_module
+from llamaship.artifacts.component import Component, File, module_file
+from llamaship.artifacts.descriptors import describe_module
+from llamaship.artifacts.stage import contents, write_files
 from llamaship.package import backend
 from llamaship.package.wheels import wheel_sources
-from llamaship.stage import contents, write_files
 
 SHADERS = (
     '__attribute__((used, section("__DATA,__ggml_metallib"))) char s[] = "kernel void k() {}";'
@@ -79,7 +79,7 @@ def test_a_file_that_is_cut_short(link, audit, length):
 
 
 def test_the_pin_has_the_recipes_options(project, pipeline):
-    declared = (pipeline.workshop.source() / "ggml" / "CMakeLists.txt").read_text()
+    declared = (pipeline.builder.source() / "ggml" / "CMakeLists.txt").read_text()
     options = {name: setting.value for name, setting in project.variants["metal"].cmake.items()}
     for name in (name for name in options if name.startswith("GGML_")):
         assert re.search(rf"option\(\s*{name}\s", declared), name

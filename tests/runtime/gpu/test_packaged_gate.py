@@ -7,13 +7,12 @@ import sys
 
 import pytest
 
+from llamaship.artifacts.evidence import EvidenceStore
+from llamaship.builder.builder import Builder
 from llamaship.cache import folder_hashes
-from llamaship.commands import Commands
+from llamaship.cli.main import main
 from llamaship.config.defaults import write_project
-from llamaship.config.project import load_project
-from llamaship.evidence import Ledger
 from llamaship.smoke import gate as gate_module
-from llamaship.workshop import Workshop
 
 
 @pytest.fixture(scope="module")
@@ -23,28 +22,29 @@ def release(tmp_path_factory, stand_in, drivers):
     write_project(root)
     matrix = root / "build_matrix.yaml"
     matrix.write_text(matrix.read_text().replace("    lavapipe: linux-x86_64-lavapipe\n", ""))
-    project, real, module = load_project(matrix), Workshop.module, stand_in("vulkan")
+    real, module = Builder.module, stand_in("vulkan")
 
-    class ApartLedger(Ledger):
+    class ApartStore(EvidenceStore):
         """Keeps the stand-in's records out of the user's cache, and each release's apart."""
 
         def __init__(self, folder):
             super().__init__(folder)
-            self.own = Ledger(root / "ledger")
+            self.own = EvidenceStore(root / "store")
 
         def folder(self, subject):
             apart = subject.variant == "vulkan"
             return self.own.folder(subject) if apart else super().folder(subject)
 
     def run(dist):
-        shutil.rmtree(root / "ledger", ignore_errors=True)
+        shutil.rmtree(root / "store", ignore_errors=True)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(Workshop, "module", lambda w, v, *a: module if v.gpu else real(w, v, *a))
-            patch.setattr(gate_module, "Ledger", ApartLedger)
-            patch.setattr("llamaship.pipeline.Ledger", ApartLedger)
+            patch.setattr(Builder, "module", lambda w, v, *a: module if v.gpu else real(w, v, *a))
+            patch.setattr(gate_module, "EvidenceStore", ApartStore)
+            patch.setattr("llamaship.pipeline.steps.EvidenceStore", ApartStore)
             patch.setenv("LD_LIBRARY_PATH", str(drivers))
             patch.delenv("GITHUB_STEP_SUMMARY", raising=False)
-            Commands(project).release(project.select(["avx2", "vulkan"]), dist)
+            variants = "--variant=avx2", "--variant=vulkan"
+            assert main(["release", f"--matrix={matrix}", *variants, f"--dist={dist}"]) == 0
         return json.loads((dist / "manifest.json").read_bytes())["variants"][-1]
 
     return run

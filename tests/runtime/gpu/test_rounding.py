@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from llamaship.smoke.canaries.catalogue import Canary, canaries
-from llamaship.smoke.canaries.flock import sequence
 from llamaship.smoke.canaries.forward import forward
+from llamaship.smoke.canaries.models import sequence
 from llamaship.smoke.canaries.weights import Pool, generator, write_canary
 from llamaship.smoke.case import distances
 from llamaship.smoke.thresholds import CUDA, GPU_SELFTEST
@@ -54,12 +54,12 @@ class Rounding:
 
 @pytest.fixture
 def simulate(pipeline, tmp_path):
-    flock = pipeline.gate.flock
+    models = pipeline.gate.models
 
     def run(canary, tokens):
         kind, random = canary.weight_type, generator(f"{canary.name} blocks")
-        with np.load(flock.pools) as stored:
-            pool = Pool(flock.types[kind], stored[f"{kind}.blocks"], stored[f"{kind}.values"])
+        with np.load(models.pools) as stored:
+            pool = Pool(models.types[kind], stored[f"{kind}.blocks"], stored[f"{kind}.values"])
         tensors = write_canary(
             tmp_path / "model",
             canary,
@@ -80,7 +80,7 @@ def simulate(pipeline, tmp_path):
 @pytest.mark.parametrize("family", ["llama", "experts"])
 @pytest.mark.parametrize("kind", ROUNDING)
 def test_the_gate_leaves_room(simulate, pipeline, family, kind):
-    (canary,) = (c for c in canaries(pipeline.gate.flock.types) if c.name == f"{family}-{kind}")
+    (canary,) = (c for c in canaries(pipeline.gate.models.types) if c.name == f"{family}-{kind}")
     found, expected = simulate(canary, sequence("main")[: 220 if family == "llama" else 77])
     parts = [slice(start, start + 3) for start in range(0, len(found), 3)]
     noise = np.max([distances(found[part], expected[part]) for part in parts], axis=0)

@@ -9,7 +9,7 @@ LOAD = "import llama_runtime; print(llama_runtime.load().gpu)"
 
 @pytest.fixture
 def lavapipe(user, tree, add, pipeline, project, cache):
-    add(pipeline.workshop.module(project.variants["vulkan"]))
+    add(pipeline.builder.module(project.variants["vulkan"]))
     mesa = install_toolchain(project.toolchains["linux-x86_64-lavapipe"], cache).prefix
     usual = {
         "LLAMA_RUNTIME_DIR": tree,

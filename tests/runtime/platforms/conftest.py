@@ -6,7 +6,7 @@ import pytest
 from llamaship.audit.policy import Policy, audit_file
 from llamaship.config.document import Document
 from llamaship.config.schema import ToolchainPin
-from llamaship.pipeline import Pipeline
+from llamaship.pipeline.steps import Pipeline
 from llamaship.toolchain import conda, install_toolchain, toolchain_key
 
 

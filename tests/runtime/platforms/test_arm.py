@@ -10,12 +10,12 @@ import choosers
 import numpy as np
 import pytest
 
+from llamaship.builder.builder import Builder
 from llamaship.smoke.canaries.catalogue import Canary
-from llamaship.smoke.canaries.flock import sequence
+from llamaship.smoke.canaries.models import sequence
 from llamaship.smoke.case import distances
 from llamaship.smoke.thresholds import CPU
 from llamaship.toolchain import install_toolchain
-from llamaship.workshop import Workshop
 
 ARM = "linux-aarch64"
 FAULT = """\
@@ -35,7 +35,7 @@ def arm_python(arm_dist, foreign_python, install_for, project, cache, tmp_path_f
     site, prefix = tmp_path_factory.mktemp("site"), foreign_python("aarch64")
     assert not install_for("manylinux2014_x86_64", arm_dist, site)
     assert install_for("manylinux2014_aarch64", arm_dist, site)
-    sysroot = Workshop(project.for_platform(ARM), cache).sysroot
+    sysroot = Builder(project.for_platform(ARM), cache).sysroot
 
     def run(cpu, *arguments, parse=json.loads):
         qemu = ["qemu-aarch64", "-cpu", cpu, "-L", sysroot, prefix / "bin" / "python3.11"]
@@ -57,7 +57,7 @@ def arm_shim(arm_dist, project, cache, tmp_path_factory):
     linking = f"-L{lib}", "-lllama_runtime-shim", f"-Wl,-rpath,{lib},-rpath-link,{lib}"
     command = [gcc, f"-I{tree}/include", "-x", "c", "-", "-o", tree / "chooser", *linking]
     subprocess.run(command, input=choosers.SHIM, text=True, check=True)
-    sysroot = Workshop(project.for_platform(ARM), cache).sysroot
+    sysroot = Builder(project.for_platform(ARM), cache).sysroot
     # A real system has it, and the sysroot does not.
     (libgcc,) = sysroot.parents[1].glob(f"lib/gcc/{sysroot.parent.name}/*/libgcc_s.so.1")
 
@@ -99,17 +99,17 @@ def test_each_variant_passes_on_its_cpus_and_none_is_called_passed(arm_dist):
     ],
 )
 def test_the_installed_wheel_picks_and_computes(arm_python, pipeline, cpu, bits, best):
-    flock, canary = pipeline.gate.flock, Canary("llama", "q4_K")
+    models, canary = pipeline.gate.models, Canary("llama", "q4_K")
     code = f"""if True:
         import json, llama_runtime
         from llama_runtime._installation import Installation
-        with llama_runtime.Model({str(flock.model(canary))!r}) as model:
+        with llama_runtime.Model({str(models.model(canary))!r}) as model:
             rows = [row.tolist() for row in model.all_logits({sequence("main")[:3].tolist()})]
         print(json.dumps([llama_runtime.load().cpu, Installation().host["sve_bits"], rows]))
     """
     chosen, width, logits = arm_python(cpu, "-c", code)
     assert (chosen, width) == (best, bits)
-    expected = flock.expected(canary, "main").logits[:3]
+    expected = models.expected(canary, "main").logits[:3]
     assert distances(np.array(logits), expected).error < CPU.limits["8-bit by 256"].error
 
 

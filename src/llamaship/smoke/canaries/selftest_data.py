@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from llamaship.loader._selftest import draw
-from llamaship.package.backend import write_zip
+from llamaship.artifacts.archives import write_zip
+from llamaship.loader._selftest.cases import draw
 from llamaship.smoke.canaries.catalogue import GPU_TYPES, Canary
 from llamaship.smoke.canaries.forward import forward
 from llamaship.smoke.canaries.weights import Pool, matrix_shapes, write_canary

@@ -1,0 +1,1 @@
+"""What the steps hand on: components, descriptors, evidence and releases."""

@@ -1,0 +1,68 @@
+"""manifest.json, which lists a release's variants and files."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from llamaship.artifacts.evidence import Subject
+from llamaship.config.schema import Name, ObjectId, Pep440
+from llamaship.config.variants import TOOLS
+
+MANIFEST = "manifest.json"
+
+
+def archive_name(name: str, version: str, platform: str, part: str) -> str:
+    return f"archives/{name}-{version}-{platform}-{part}.tar.gz"
+
+
+class _File(BaseModel):
+    name: Annotated[str, Field(pattern=r"^(\w[\w.+!-]*/)*\w[\w.+!-]*$")]
+    sha256: str
+
+
+class Entry(BaseModel):
+    """A variant in the manifest."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    platform: str
+    variant: str
+    backend: str = "cpu"
+    needs: tuple[str, ...] = ()
+    status: str = ""
+    reason: str = ""
+    core: str
+    module: str
+    gate_rules: str = ""
+    known_limits: dict[str, str] = {}
+
+    @property
+    def part(self) -> str:
+        if self.backend == TOOLS:
+            return TOOLS
+        return f"{'cpu' if self.backend == 'cpu' else 'gpu'}-{self.variant}"
+
+    @property
+    def subject(self) -> Subject:
+        """Of a run of the gate."""
+        return Subject(
+            check="smoke",
+            variant=self.variant,
+            core=self.core,
+            module=self.module,
+            rules=self.gate_rules,
+        )
+
+
+class Manifest(BaseModel):
+    format_version: Literal[1]
+    name: Name
+    version: Pep440
+    commit: ObjectId
+    variants: list[Entry] = Field(min_length=1)
+    tools: list[Entry] = []
+    files: list[_File]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [*self.variants, *self.tools]

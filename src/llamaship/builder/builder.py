@@ -1,0 +1,112 @@
+"""A project's components for one platform, each built when it is first asked for."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+from llamaship.artifacts.component import Component, File, module_file
+from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.artifacts.stage import write_files
+from llamaship.builder.components import build, build_shard, cuda_toolkit, open_component
+from llamaship.builder.jobs import Job, plan, plan_tools
+from llamaship.builder.scheduler import schedule
+from llamaship.builder.sdk.files import completed
+from llamaship.cache import Cache
+from llamaship.config.project import Project
+from llamaship.config.variants import CORE, Variant
+from llamaship.errors import InputError
+from llamaship.process import compile_jobs
+from llamaship.progress import Progress
+from llamaship.source import fetch_source
+from llamaship.toolchain import install_toolchain, runs_here
+
+
+class Builder:
+    def __init__(self, project: Project, cache: Cache, base: ReleaseDir | None = None) -> None:
+        """With `base`, the core and the CPU modules are taken from that release."""
+        self.base = base
+        self.project, self.cache = project, cache
+        self.platform = project.platform
+        self.source = functools.cache(lambda: fetch_source(project.source, project.root, cache))
+        self._modules: dict[str, Component] = {}
+
+    @functools.cached_property
+    def core(self) -> Component:
+        core = self._build(None)
+        return core if self.base else completed(core, self.project, self.source, self.cache)
+
+    @functools.cached_property
+    def tools(self) -> Component:
+        return build(plan_tools(self.project, self.platform), self.source, self.cache)
+
+    @property
+    def baseline(self) -> Variant:
+        return self.project.variants_of(self.platform)[0]
+
+    @property
+    def sysroot(self) -> Path | None:
+        """The libc that a cross compiler links with, on which QEMU runs the result."""
+        pin = self.project.toolchains[str(self.platform.toolchain)]
+        if pin.compiler != "gcc" or pin.machine[1] == self.platform.arch or not runs_here(pin):
+            return None
+        return install_toolchain(pin, self.cache).prefix / pin.triple / "sysroot"
+
+    def prepare(self, variants: Sequence[Variant]) -> None:
+        """Compiles the core and the CPU modules with no pause between them.
+
+        A GPU module waits until it is asked for: its compilers need the memory for themselves.
+        """
+        if self.base:
+            return
+        self.source()
+        parts = [None, *(variant for variant in variants if not variant.gpu)]
+        jobs = [plan(self.project, self.platform, part) for part in parts]
+
+        def leg(job: Job, progress: Progress) -> None:
+            build(job, self.source, Cache(self.cache.root, progress))
+
+        schedule([functools.partial(leg, job) for job in jobs], self.cache.progress, compile_jobs())
+
+    def module(self, variant: Variant, replacement: Path | None = None) -> Component:
+        """With a replacement, that file stands in for the built module."""
+        if replacement and not replacement.is_file():
+            raise InputError(f"there is no file {replacement}")
+        if variant.gpu and replacement:
+            # Compiling it for hours would add nothing but its licences.
+            files = {module_file(variant): File.at(replacement)}
+            return Component(variant.name, files, replacement.parent / "no symbols")
+        if variant.name not in self._modules:
+            self._modules[variant.name] = self._build(variant)
+        module = self._modules[variant.name]
+        return module.with_file(module_file(variant), replacement) if replacement else module
+
+    def cuda_toolkit(self, variant: Variant) -> Path | None:
+        return cuda_toolkit(plan(self.project, self.platform, variant), self.cache)
+
+    def build_shard(self, variant: Variant, number: int, shares: int) -> None:
+        job = plan(self.project, self.platform, variant)
+        build_shard(job, self.source(), self.cache, number, shares)
+
+    def _take(self, base: ReleaseDir, variant: Variant | None) -> Component:
+        project, platform = self.project, self.platform.name
+        base.require_release(project.name, project.matrix.version, project.source.commit)
+        name, part = (variant.name, f"cpu-{variant.name}") if variant else (CORE, CORE)
+        if not (sha256 := base.hashes.get(base.archive(platform, part))):
+            raise InputError(f"the release in {base.folder} has no {name} for {platform}")
+
+        def make(entry: Path) -> None:
+            files = base.tree(platform, part)
+            write_files(
+                entry / "tree", {k: v for k, v in files.items() if not k.startswith("components/")}
+            )
+
+        return open_component(
+            name, self.cache.entry("builds", f"{platform}-{name}-{sha256[:16]}", make)
+        )
+
+    def _build(self, variant: Variant | None) -> Component:
+        if self.base and not (variant and variant.gpu):
+            return self._take(self.base, variant)
+        # Verified even when the build is cached, so that a changed source never goes unnoticed.
+        self.source()
+        return build(plan(self.project, self.platform, variant), self.source, self.cache)

@@ -1,0 +1,114 @@
+"""What is to be built, and the cache key of each job."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from llamaship.artifacts.component import module_file, tools_file
+from llamaship.builder.cmake import NATIVE, invocation
+from llamaship.cache import digest, file_hash
+from llamaship.config.cuda import Cuda
+from llamaship.config.defaults import DEFAULTS
+from llamaship.config.project import Project, toolchain_name
+from llamaship.config.recipes import Setting
+from llamaship.config.schema import Platform, Recipe, ToolchainPin
+from llamaship.config.variants import CORE, TOOLS, Variant
+from llamaship.toolchain import Toolchain
+from llamaship.toolchain.nvcc import check_toolkit, without_toolkit
+
+HEADERS = ("include/*.h", "ggml/include/*.h", "tools/mtmd/mtmd.h", "tools/mtmd/mtmd-helper.h")
+# By what is built. Any other module has only the stamp.
+_OWN_FILES = {
+    CORE: ["core/*"],
+    TOOLS: ["core/*", "tools/*"],
+    "ggml-cpu": ["stamp.c", "tuning.cmake", "threads.c"],
+}
+# objcopy's option for each folder of a cache entry.
+STRIPPING = {"symbols": "--only-keep-debug", "tree/lib": "--strip-all"}
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that decides a component's bytes."""
+
+    name: str
+    platform: Platform
+    tree: str
+    toolchain: ToolchainPin
+    recipe: Recipe
+    options: Mapping[str, Setting]
+    wrapper: Mapping[str, str]
+    # A pattern of the linker's files.
+    shipped: str
+    cuda: Cuda | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.platform.name}-{self.name}"
+
+    @property
+    def own_files(self) -> dict[str, bytes]:
+        """Those of native/ that this job reads."""
+        patterns = ["CMakeLists.txt", f"{self.platform.system}.cmake"]
+        if self.platform.os == "linux":
+            patterns.append("elf.cmake")
+        patterns += _OWN_FILES.get(self.wrapper.get("SHIP_TARGET", self.name), ["stamp.c"])
+        paths = sorted(path for pattern in patterns for path in NATIVE.glob(pattern))
+        return {path.relative_to(NATIVE).as_posix(): path.read_bytes() for path in paths}
+
+    @property
+    def key(self) -> str:
+        """Of the inputs that shape the component's bytes. llamaship's own Python is not one."""
+        cuda = self.cuda
+        # With fixed folders, since the real ones do not reach the bytes.
+        toolchain = Toolchain(Path("toolchain"), self.toolchain)
+        folders = Path("work"), Path("cache"), Path("cuda") if cuda else None
+        return digest(
+            self.tree,
+            cuda and (check_toolkit(cuda.folder, cuda.toolkit) if cuda.folder else cuda.toolkit),
+            toolchain.identity,
+            repr(invocation(toolchain, self.platform, *folders)),
+            {name: setting.value for name, setting in self.options.items()},
+            self.wrapper,
+            {name: data.hex() for name, data in self.own_files.items()},
+            {name: notice.model_dump() for name, notice in self.recipe.licenses.items()},
+            [self.shipped, STRIPPING],
+            [HEADERS, file_hash(DEFAULTS / "LICENSE")] if self.name == CORE else None,
+        )[:16]
+
+
+def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
+    """The job for a variant's module or, given none, for the core."""
+    toolchain, cuda = project.toolchains[str(toolchain_name(platform, variant))], None
+    wrapper = {"SHIP_PACKAGE": project.package, "SHIP_COMMIT": project.source.commit}
+    wrapper["SHIP_SYSTEM"] = platform.system
+    recipe = variant.recipe if variant else project.core_recipes[platform.name]
+    if variant:
+        cuda = variant.cuda
+        wrapper["SHIP_TARGET"] = str(recipe.recipe.target)
+        wrapper["SHIP_MODULE"] = Path(module_file(variant)).stem.removeprefix("lib")
+    else:
+        wrapper["SHIP_PART"] = CORE
+    return Job(
+        name=variant.name if variant else CORE,
+        platform=platform,
+        tree=project.source.tree,
+        toolchain=without_toolkit(toolchain) if cuda and cuda.folder else toolchain,
+        recipe=recipe.recipe,
+        options=variant.cmake if variant else recipe.cmake,
+        wrapper=wrapper,
+        shipped=Path(module_file(variant)).name if variant else "*",
+        cuda=cuda,
+    )
+
+
+def plan_tools(project: Project, platform: Platform) -> Job:
+    core, recipe = plan(project, platform, None), project.tools_recipe(platform)
+    return replace(
+        core,
+        name=TOOLS,
+        recipe=recipe.recipe,
+        options=recipe.cmake,
+        wrapper={**core.wrapper, "SHIP_PART": TOOLS},
+        shipped=Path(tools_file(project, platform)).name,
+    )

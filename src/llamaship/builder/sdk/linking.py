@@ -1,0 +1,80 @@
+"""pkg-config files and a CMake package. Each finds the tree from its own place."""
+
+from packaging.version import Version
+
+from llamaship.artifacts.component import library_file
+from llamaship.config.project import Project
+
+
+def linking_files(project: Project) -> dict[str, bytes]:
+    name, package, os = project.name, project.package, project.platform.os
+    libraries = {
+        "shim": [f"{package}-shim"],
+        "llama": ["llama", f"{package}-ggml", f"{package}-ggml-base"],
+        "mtmd": ["mtmd"],
+    }
+    search = "" if os == "windows" else " -Wl,-rpath,${libdir}"
+    texts = {
+        f"share/pkgconfig/{name}{suffix}.pc": _PKG_CONFIG.format(
+            name=name + suffix,
+            about=f"{about} of llama.cpp {project.source.commit[:9]}",
+            version=project.matrix.version,
+            libs=" ".join(f"-l{library}" for part in parts for library in libraries[part]) + search,
+        )
+        for suffix, about, parts in (
+            ("", "The flat interface", ["shim"]),
+            ("-llama", "The flat interface and the own API", ["shim", "mtmd", "llama"]),
+        )
+    }
+    targets = "".join(
+        _TARGET.format(
+            target=f"{name}::{library.removeprefix(f'{package}-')}",
+            file=library_file(library, os),
+        )
+        for part in libraries.values()
+        for library in part
+    )
+    texts[f"share/cmake/{name}/{name}-config.cmake"] = _CONFIG.format(
+        name=name, commit=project.source.commit, targets=targets
+    )
+    numbers = ".".join(map(str, Version(project.matrix.version).release[:4]))
+    texts[f"share/cmake/{name}/{name}-config-version.cmake"] = _VERSION.format(version=numbers)
+    return {path: text.encode() for path, text in texts.items()}
+
+
+_PKG_CONFIG = """\
+prefix=${{pcfiledir}}/../..
+libdir=${{prefix}}/lib
+
+Name: {name}
+Description: {about}
+Version: {version}
+Cflags: -I${{prefix}}/include
+Libs: -L${{libdir}} {libs}
+"""
+_CONFIG = """\
+get_filename_component(_root "${{CMAKE_CURRENT_LIST_DIR}}/../../.." ABSOLUTE)
+set({name}_COMMIT {commit})
+if(NOT TARGET {name}::shim)
+{targets}\
+    set_property(TARGET {name}::ggml PROPERTY INTERFACE_LINK_LIBRARIES {name}::ggml-base)
+    set_property(TARGET {name}::llama PROPERTY INTERFACE_LINK_LIBRARIES {name}::shim {name}::ggml)
+    set_property(TARGET {name}::mtmd PROPERTY INTERFACE_LINK_LIBRARIES {name}::llama)
+endif()
+unset(_root)
+"""
+_TARGET = """\
+    add_library({target} SHARED IMPORTED)
+    set_target_properties({target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${{_root}}/include"
+        IMPORTED_LOCATION "${{_root}}/{file}" IMPORTED_IMPLIB "${{_root}}/{file}")
+"""
+# The shim only ever gains functions.
+_VERSION = """\
+set(PACKAGE_VERSION {version})
+if(NOT PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION)
+    set(PACKAGE_VERSION_COMPATIBLE TRUE)
+endif()
+if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)
+    set(PACKAGE_VERSION_EXACT TRUE)
+endif()
+"""

@@ -1,0 +1,49 @@
+"""What the commands that compile share with each other and with the nox sessions."""
+
+import dataclasses
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from llamaship.artifacts.evidence import Verdict
+from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.cli.options import narrowing, project_of, repeated
+from llamaship.cli.results import report
+from llamaship.cli.terminal import user_cache
+from llamaship.config.defaults import MATRIX_FILE
+from llamaship.errors import InputError
+from llamaship.pipeline.steps import Pipeline
+from llamaship.report.summary import Summary
+
+
+class Building:
+    """The pipeline that the build options describe, for the variants that are named."""
+
+    def __init__(self, options: Namespace, names: Sequence[str]) -> None:
+        local = narrowing(options)
+        self.project = project_of(options).for_platform(options.platform).narrow(local, names)
+        base = ReleaseDir(options.base) if options.base else None
+        self.pipeline = Pipeline(self.project, user_cache(), base)
+        self.reports = self.project.root / "reports"
+        # What a command needs to find the same files again.
+        self.arguments = [*repeated(options, "platform", "base"), *local.arguments]
+        if self.project.file != Path(MATRIX_FILE):
+            self.arguments += ["--matrix", str(self.project.file)]
+
+    @classmethod
+    def of_command(cls, options: Namespace, names: Sequence[str]) -> "Building":
+        """Unlike nox, whose options serve many sessions, a command refuses those it cannot use."""
+        building = cls(options, names)
+        variants = [building.project.variants.get(name) for name in names]
+        unused = narrowing(options).arguments
+        if unused and all(variant and not variant.cuda for variant in variants):
+            raise InputError(f"{unused[0]} is for CUDA variants; name one with --variant")
+        return building
+
+    def require_passes(self, verdicts: Sequence[Verdict], *arguments: str) -> Summary:
+        """`arguments` are further options for the commands that repeat a failure."""
+        summary = self.pipeline.summary(verdicts)
+        summary = dataclasses.replace(summary, arguments=[*self.arguments, *arguments])
+        if summary.failed:
+            report(summary, self.reports)
+        return summary

@@ -1,0 +1,32 @@
+"""`llamaship gather`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from llamaship.ci.gather import gather
+from llamaship.cli.options import (
+    add_dist,
+    add_matrix,
+    add_parts,
+    add_set,
+    project_of,
+)
+from llamaship.cli.results import show_summary
+from llamaship.cli.terminal import say, user_cache
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_matrix(parser)
+    add_set(parser)
+    add_parts(parser)
+    add_dist(parser)
+    text = "ship these, from `llamaship wheels`"
+    parser.add_argument("--wheels", type=Path, metavar="DIR", help=text)
+
+
+def run(options: Namespace) -> None:
+    folders = options.parts, options.wheels, options.dist
+    for summary in gather(project_of(options), *folders, user_cache(), full=options.set == "full"):
+        say(f"\n{summary.platform}")
+        show_summary(summary)
+    say(f"\nWrote {options.dist}/ with manifest.json")

@@ -1,0 +1,36 @@
+"""`llamaship plan`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from llamaship.ci import github
+from llamaship.ci.plan import plan, write_pins
+from llamaship.cli.options import (
+    add_matrix,
+    add_set,
+    project_of,
+)
+from llamaship.cli.terminal import user_cache
+from llamaship.errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_matrix(parser)
+    add_set(parser)
+    text = "the label of a Linux runner with a GPU, for the gate"
+    parser.add_argument("--gpu-runner", default="", metavar="LABEL", help=text)
+    parser.add_argument("--pins", type=Path, metavar="DIR", help="write the jobs' pins there")
+    parser.add_argument("--commit", default="", help="put this llama.cpp commit into those pins")
+
+
+def run(options: Namespace) -> None:
+    project = project_of(options)
+    full = options.set == "full"
+    jobs = plan(project, full=full, gpu_runner=options.gpu_runner.strip())
+    if options.pins:
+        write_pins(project, options.pins, options.commit.strip(), user_cache(), full=full)
+    elif options.commit:
+        raise InputError("--commit needs --pins, the folder that gets the changed pins")
+    github.set_outputs({stage: json.dumps(listed) for stage, listed in jobs.items()})
+    print(json.dumps(jobs, indent=2))

@@ -1,0 +1,42 @@
+"""`llamaship publish`."""
+
+from argparse import ArgumentParser, Namespace
+
+from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.cli.options import add_dist, add_matrix, project_of
+from llamaship.cli.sites import add_site, site_of
+from llamaship.cli.terminal import say
+from llamaship.errors import InputError
+from llamaship.loader._errors import UsageError
+from llamaship.loader._fetch.site import site_url
+from llamaship.publish.bundle import bundled
+from llamaship.publish.site import publish
+from llamaship.publish.statuses import require_statuses
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_matrix(parser)
+    add_site(parser)
+    add_dist(parser)
+    parser.add_argument("--url", help="where the site is served, for its constraints files")
+    parser.add_argument("--tag", help="of the GitHub release; default: v and the version")
+
+
+def run(options: Namespace) -> None:
+    project = project_of(options)
+    destination = site_of(options, options.tag)
+    release_dir = ReleaseDir(options.dist)
+    try:
+        url = options.url and site_url(options.url)
+    except UsageError as error:
+        raise InputError(f"--url: {error}") from None
+    require_statuses(project, release_dir)
+    with bundled(release_dir) as bundle:
+        outcome = publish(bundle, destination, url)
+    release = outcome.release
+    for line in outcome.dropped:
+        say(f"Status dropped: {line}")
+    say(f"{release.label} {'is now' if outcome.is_new else 'was already'} at {outcome.url}")
+    say(f"Manifest SHA-256: {release.manifest.sha256}")
+    if release.yanked is not None:
+        say("It stays yanked; `llamaship yank --undo` takes that back.")

@@ -1,0 +1,76 @@
+"""Finds the command, and turns its errors into a message and an exit status."""
+
+import argparse
+import importlib
+import signal
+import sys
+from collections.abc import Callable, Sequence
+
+from llamaship.cli.terminal import say
+from llamaship.errors import ShipError
+
+COMMANDS = {
+    "init": "write a matrix, pins and recipes into the current folder",
+    "pin": "move the source pin, and show how the ABI changes",
+    "list": "list each platform's variants, building nothing",
+    "explain": "show what a machine gets, and why",
+    "release": "build, audit, smoke-test and package the quick set",
+    "build": "compile the core and one module, and print its path",
+    "audit": "check the core's and one module's instructions and linking",
+    "smoke": "run one variant through the gibberish gate",
+    "gate": "run a release's variants on this machine, offline",
+    "bench": "time the variants beside a native and conda-forge's build",
+    "publish": "add a release to a site",
+    "yank": "withdraw a release from all who do not ask for exactly that version",
+    "lock": "solve each toolchain's specs again and rewrite its pin",
+    "reference": "make the gate's reference values in pins/ anew",
+    "reproduce": "make a release twice, with no cache, and compare the two",
+    "plan": "print the jobs of a release on GitHub Actions, as JSON",
+    "wheels": "make and test one platform's wheels with cibuildwheel",
+    "gather": "join the jobs' parts into one release",
+    "install": "unpack a release's runtime, and test it on this machine",
+    "key": "print a cache key for the release that this machine would make",
+}
+
+
+def make_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
+    """Only the wanted commands are imported: NumPy and rattler take longer than `list` does."""
+    parser = argparse.ArgumentParser(
+        "llamaship",
+        description="Build, check and package llama.cpp for every variant of a matrix.",
+        epilog="Exit status: 0 fine, 1 a check or a build failed, 2 bad usage or input.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name in wanted:
+            module = importlib.import_module(f"llamaship.cli.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if arguments is None else arguments
+    options = make_parser(words[:2]).parse_args(words)
+    # Ends through the same clean-up as Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    return exit_status(lambda: options.run(options))
+
+
+def exit_status(action: Callable[[], object]) -> int:
+    try:
+        action()
+    except ShipError as error:
+        say(f"llamaship: {error}", stderr=True)
+        return error.exit_status
+    except BrokenPipeError:
+        return 1
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        say(f"llamaship: {error.strerror or error}{place}", stderr=True)
+        return 1
+    except KeyboardInterrupt:
+        say("llamaship: interrupted; finished steps stay in the cache", stderr=True)
+        return 130
+    return 0

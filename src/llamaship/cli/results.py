@@ -1,0 +1,90 @@
+"""What the checks found, on the terminal and in the reports."""
+
+from pathlib import Path
+
+from llamaship.artifacts.evidence import NATIVE, Record, Verdict
+from llamaship.cli.terminal import say, table
+from llamaship.errors import ShipError
+from llamaship.report.files import append_job_summary, write_reports
+from llamaship.report.summary import Summary, describe
+
+_MOST_SMOKE_FAILURES = 12
+
+
+def report(summary: Summary, folder: Path) -> None:
+    """Shows the summary and writes its reports. Raises if a variant has failed."""
+    show_failures(summary)
+    show_summary(summary)
+    write_reports(summary, folder)
+    if summary.failed:
+        standing = [
+            f"\nThis stands against {verdict.variant}'s files; see its records in {verdict.store}."
+            for verdict in summary.verdicts
+            if verdict.store and any(record.wrong_output for record in verdict.records)
+        ]
+        failed = ", ".join(summary.failed)
+        page = folder / "report.html"
+        raise ShipError(f"{failed} failed; {page} has every result.{''.join(standing)}")
+
+
+def show_failures(summary: Summary) -> None:
+    for record in summary.records:
+        failures = record.failures
+        if record.subject.check == "audit":
+            for result in failures:
+                say(f"FAILED {describe(record, result)}", stderr=True)
+            continue
+        # One fault fails every metric of many cases.
+        first = list({result.case: result for result in reversed(failures)}.values())[::-1]
+        for result in first[:_MOST_SMOKE_FAILURES]:
+            say(f"FAILED {describe(record, result)}", stderr=True)
+            say(f"  repeat: {summary.repeat(record, result)}", stderr=True)
+        if len(first) > _MOST_SMOKE_FAILURES:
+            say(f"and {len(first) - _MOST_SMOKE_FAILURES} more cases", stderr=True)
+
+
+def show_summary(summary: Summary) -> None:
+    append_job_summary(summary)
+    table(("variant", "audit", "native", "emulated", "status"), map(_row, summary.verdicts))
+    for verdict in summary.verdicts:
+        if verdict.not_run:
+            say(f"{verdict.variant}: {'; '.join(verdict.not_run.values())}")
+    if summary.sizes:
+        print()
+        sizes = summary.sizes.items()
+        table(("wheel", "size"), ((n, f"{s / 1e6:.2f} MB") for n, s in sizes if n.endswith(".whl")))
+
+
+def _row(verdict: Verdict) -> list[str]:
+    audits = [record for record in verdict.records if record.subject.check == "audit"]
+    runs = [record for record in verdict.records if record.subject.check != "audit"]
+    violations = sum(len(record.failures) for record in audits)
+    native = ", ".join(
+        f"{r.where}: " * bool(r.driver) + _outcome(r) for r in runs if r.machine == NATIVE
+    )
+    emulated = ", ".join(f"{r.where}: {_outcome(r)}" for r in runs if r.machine != NATIVE)
+    return [
+        verdict.variant,
+        f"{violations} violations" if violations else "clean" if audits else "not run",
+        native or "not run",
+        emulated or "not run",
+        verdict.status,
+    ]
+
+
+def _outcome(record: Record) -> str:
+    what = "own checks" if record.subject.check == "own" else "cases"
+    ran = record.judged
+    failed = {result.case for result in record.failures}
+    if not ran:
+        return f"{what} not run"
+    if failed:
+        return f"{len(failed)} of {len(ran)} {what} failed"
+    worst = max(
+        (r.error / r.threshold for r in record.results if r.error and r.threshold), default=0
+    )
+    left = len({result.case for result in record.results} - ran)
+    notes = [f", {left} skipped"] * bool(left) + [f", at most {worst:.0%} of a threshold"] * bool(
+        worst
+    )
+    return f"{len(ran)} {what} ok{''.join(notes)}"

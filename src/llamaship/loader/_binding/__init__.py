@@ -1,0 +1,1 @@
+"""Checks a binding's declarations against the runtime's ABI."""

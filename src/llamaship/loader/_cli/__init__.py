@@ -1,0 +1,191 @@
+"""What each command does and prints."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import io
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+
+from .._errors import LlamaRuntimeError, LoadError, UsageError
+from .._gpu.loading import Gpus
+from .._installation import PREFIX, Installation, cache_folder, forced
+from .._release import NAME, VERSION
+from .._runtime import why_none
+from .._selftest import verdicts as _verdicts
+from .._terminal import printable, say
+from .arguments import parse
+from .doctor import diagnose
+from .run import run_tool
+
+# What needs the network's modules is imported by the commands that use it.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .._fetch.site import Site
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parse(sys.argv[1:] if arguments is None else list(arguments))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _dispatch(options)
+    except (LlamaRuntimeError, OSError) as error:
+        say(f"{NAME}: {error}")
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _dispatch(options: argparse.Namespace) -> int:
+    if options.command == "doctor":
+        return _doctor(options.json)
+    if options.command == "run":
+        return run_tool(options.tool, options.arguments)
+    if options.command == "selftest" and options.reset:
+        print(f"Verdicts forgotten: {_verdicts.forget()}")
+        return 0
+    if options.command == "selftest":
+        return _selftest()
+    if options.site is None:
+        return _check_binding(options, None)
+    from .._fetch.download import Store
+    from .._fetch.site import Site
+
+    with _download_folder(options.cache, options.offline) as folder:
+        site = Site(options.site, Store(folder, offline=options.offline, retries=options.retries))
+        return (_fetch if options.command == "fetch" else _check_binding)(options, site)
+
+
+@contextlib.contextmanager
+def _download_folder(named: str | None, offline: bool) -> Iterator[str]:
+    """A container's user often has no home, or one that cannot be written."""
+    if usual := not named and cache_folder("downloads"):
+        with contextlib.suppress(OSError):
+            os.makedirs(usual, exist_ok=True)
+    if named:
+        yield os.path.expanduser(named)
+    elif usual and (offline or os.access(usual, os.W_OK)):
+        yield usual
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            yield folder
+
+
+def _fetch(options: argparse.Namespace, site: Site) -> int:
+    from .._fetch.parts import FetchOptions, fetch
+
+    done = fetch(
+        site, FetchOptions(*(getattr(options, name) for name in FetchOptions._fields)), options.to
+    )
+    if options.json:
+        print(json.dumps(done, indent=2))
+        return 0
+    parts = ", ".join(part.removeprefix("cpu-").removeprefix("gpu-") for part in done["parts"])
+    lines = (
+        f"{NAME} {done['version']} for {done['platform']}, of llama.cpp {done['commit'][:9]}",
+        f"Parts: {parts}",
+        f"Manifest SHA-256: {done['manifest_sha256']}",
+        f"To use it from Python, set {PREFIX}_DIR to {done['dir']}",
+    )
+    print(printable("\n".join(lines)))
+    return 0
+
+
+def _check_binding(options: argparse.Namespace, site: Site | None) -> int:
+    from .check_binding import check_binding
+
+    report = check_binding(options.module, site)
+    if options.json:
+        print(json.dumps(report, indent=2))
+        return 1 if report["differences"] else 0
+    lines = [f"differs: {name} {how}" for name, how in report["differences"].items()]
+    lines += [f"note: {name} {how}" for name, how in report["notes"].items()]
+    counts = ", ".join(f"{report[key]} {key}" for key in ("functions", "structs", "constants"))
+    verdict = "does not fit" if report["differences"] else "fits"
+    lines.append(
+        f"{report['module']} {verdict} llama.cpp {report['commit'][:9]}; compared {counts}"
+    )
+    print(printable("\n".join(filter(None, [*lines, report["advice"]]))))
+    return 1 if report["differences"] else 0
+
+
+def _doctor(as_json: bool) -> int:
+    report = diagnose()
+    if as_json:
+        print(json.dumps(report, indent=2))
+        return 1 if report["error"] else 0
+    host = report["host"]
+    status = {m["name"]: m["status"] for m in report["components"] + report["gpu_components"]}
+
+    def chosen(name: str | None) -> str:
+        if name is None:
+            return "none"
+        return f"{name} ({'chosen, but not loaded' if report['error'] else status[name]})"
+
+    rows = [
+        (NAME, VERSION),
+        ("llama.cpp", report["commit"]),
+        ("libraries", report["lib_dir"]),
+        ("system", " ".join(filter(None, (host["os"], host["arch"], host["libc"])))),
+        ("processor", host.get("cpu_model")),
+        ("translated", host.get("translated") and "by Rosetta; an arm64 Python is much faster"),
+        ("usable flags", " ".join(host["cpu_flags"])),
+        ("CUDA driver", host.get("cuda_driver")),
+        *(("card", _card(card)) for card in host.get("gpus", ())),
+        *report["environment"].items(),
+        ("cpu", chosen(report["cpu"])),
+        ("gpu", chosen(report["gpu"])),
+        ("gpu devices", ", ".join(report["gpu_devices"])),
+        *((f"not {name}", reason) for name, reason in report["rejected"].items()),
+        ("advice", report["advice"]),
+        ("error", report["error"]),
+    ]
+    width = max(len(label) for label, _ in rows)
+    for label, value in rows:
+        if value:
+            print(f"{label:{width}}  {value}")
+    return 1 if report["error"] else 0
+
+
+def _card(card: dict[str, object]) -> str:
+    capability = card.get("compute_capability")
+    facts = capability and f"compute capability {capability}", card.get("vulkan") and "Vulkan"
+    return ", ".join(map(str, filter(None, (card["name"], card.get("kind"), *facts))))
+
+
+def _selftest() -> int:
+    installation = Installation()
+    name = installation.choose(forced("CPU")).cpu
+    if name is None:
+        raise LoadError(why_none(installation, forced("CPU")))
+    if not _try(name, _verdicts.cpu_trial(installation, installation.modules[name])):
+        return 1
+    gpus = Gpus(installation)
+    choice = gpus.choose()
+    if choice.gpu is None:
+        if gpus.forced not in (None, "none"):
+            raise LoadError(gpus.why_none())
+        if gpus.modules and gpus.forced is None:
+            print(f"No GPU was tested; `{NAME} doctor` says why.")
+        return 0
+    try:
+        trials = [gpus.trial(gpus.modules[choice.gpu], card, name) for card in gpus.cards(choice)]
+    except LoadError as error:
+        raise LoadError(f"{choice.gpu} {error}") from None
+    return int(sum(not _try(choice.gpu, trial) for trial in trials) > 0)
+
+
+def _try(name: str, trial: _verdicts.Trial) -> bool:
+    start, name = time.monotonic(), name + trial.where
+    problem, conclusive = _verdicts.test(trial)
+    if problem:
+        print(f"{name} failed: it {problem}" if conclusive else f"{name}: the self-test {problem}")
+    else:
+        print(f"{name} passed in {time.monotonic() - start:.1f} s")
+    return not problem

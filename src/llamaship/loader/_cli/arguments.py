@@ -1,0 +1,71 @@
+"""The command line's grammar."""
+
+import argparse
+
+from .._binding.llama_cpp import DISTRIBUTION
+from .._release import NAME, VERSION
+from .run import TOOLS
+
+
+def _filled(text: str) -> str:
+    """An unset variable in a script must not loosen a pin, or mean the current folder."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("is empty")
+    return text.strip()
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("takes a whole number, 0 or more")
+    return int(text)
+
+
+def _tool(text: str) -> str:
+    return text.removeprefix("llama-")
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        NAME,
+        description="Fetch, inspect and run a llama.cpp runtime.",
+        epilog="Exit status: 0 fine, 1 a check or a download failed, 2 bad usage.",
+    )
+    parser.add_argument("--version", action="version", version=f"{NAME} {VERSION}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    doctor = commands.add_parser("doctor", help="show what is chosen on this machine, and why")
+    doctor.add_argument("--json", action="store_true", help="every input of the choice")
+    selftest = commands.add_parser("selftest", help="check the best variants' output here")
+    selftest.add_argument("--reset", action="store_true", help="forget all verdicts instead")
+
+    fetch = commands.add_parser("fetch", help="install a runtime from a published site")
+    check = commands.add_parser("check-binding", help="compare a ctypes binding with the ABI")
+    check.add_argument("module", type=_filled, help="its import name, or a .py file")
+    for command, text in ((fetch, "the site"), (check, "find the release there that fits")):
+        site = command.add_argument("--from", dest="site", type=_filled, metavar="URL", help=text)
+        site.required = command is fetch
+        command.add_argument("--offline", action="store_true", help="use only the cache")
+        command.add_argument("--cache", type=_filled, metavar="DIR", help="keep downloads there")
+        again = "how often to repeat a request that failed; default: %(default)s"
+        command.add_argument("--retries", type=_count, default=4, metavar="N", help=again)
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
+    for flag, value, text in (
+        ("--to", "DIR", "a new folder, or a runtime to replace"),
+        ("--version", "VERSION", "default: the newest that is not yanked"),
+        ("--commit", "HASH", "the newest release of this llama.cpp commit"),
+        ("--binding", "VERSION", f"the newest release for this version of {DISTRIBUTION}"),
+        ("--manifest-sha256", "HASH", "exactly the release with this manifest"),
+        ("--platform", "NAME", "for any machine of this platform, with every CPU variant"),
+    ):
+        fetch.add_argument(flag, type=_filled, metavar=value, required=flag == "--to", help=text)
+    text = "this CPU or GPU variant; may be repeated"
+    fetch.add_argument(
+        "--variant", dest="variants", action="append", default=[], metavar="NAME", help=text
+    )
+    fetch.add_argument("--tools", action="store_true", help="also what `run` starts")
+
+    run = commands.add_parser("run", help="start one of llama.cpp's tools, with its own arguments")
+    run.add_argument("tool", type=_tool, choices=TOOLS)
+    if arguments[:1] != ["run"]:
+        return parser.parse_args(arguments)
+    rest = arguments[3:] if arguments[2:3] == ["--"] else arguments[2:]
+    return parser.parse_args(arguments[:2], argparse.Namespace(arguments=rest))

@@ -1,0 +1,123 @@
+"""`check-binding`: imports any ctypes binding with a stand-in for our libraries, and compares."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import importlib
+import importlib.util
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from .._binding import llama_cpp as _llama_cpp
+from .._binding.abi import Comparison
+from .._binding.stand_in import StandIn, compare, read_abi
+from .._errors import LoadError, UsageError
+from .._fetch.site import Site
+from .._installation import Installation
+from .._release import NAME
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .._types import Abi
+
+_OUR_LIBRARIES = re.compile(r"llama|mtmd|ggml")
+
+
+def check_binding(module: str, site: Site | None) -> dict[str, Any]:
+    installation = Installation()
+    if not os.path.exists(path := installation.path(_llama_cpp.ABI)):
+        raise LoadError(f"the runtime in {installation.root} has no ABI description; upgrade it")
+    # Importing it loads the runtime.
+    from .. import auto
+
+    sys.meta_path.remove(auto._guard)
+    # As with `python -m`, a module in the current folder is found.
+    sys.path.insert(0, os.getcwd())
+    if module.endswith(".py") and os.path.isfile(module):
+        sys.path.insert(0, os.path.dirname(os.path.abspath(module)))
+        module = os.path.basename(module).removesuffix(".py")
+    found, advice = _compare(module, read_abi(path)), None
+    if not found.functions and not found.structs:
+        raise UsageError(f"importing {module} declares no function or struct of llama.cpp")
+    if found.differences and site:
+        advice = _fitting_release(module, site, installation.core["platform"])
+        site.remember(unless_known=True)
+    elif found.differences and module.partition(".")[0] == _llama_cpp.PACKAGE:
+        version = _llama_cpp.installed_version(sys.modules[_llama_cpp.PACKAGE].__path__[0])
+        advice = _llama_cpp.advice(installation.root, version)
+    return {
+        "module": module,
+        "commit": installation.core["commit"],
+        "functions": found.functions,
+        "structs": len({name for _, name in found.structs}),
+        "constants": found.constants,
+        "differences": found.differences,
+        "notes": found.notes,
+        "advice": advice,
+    }
+
+
+def _fitting_release(module: str, site: Site, platform: str) -> str:
+    tried = set()
+    for release in site.releases():
+        if release["yanked"] is None and release["commit"] not in tried:
+            files = {file["name"]: file for file in site.manifest(release)["files"]}
+            if file := files.get(f"abi/{platform}.json"):
+                tried.add(release["commit"])
+                with open(site.file(release, file), "rb") as described:
+                    if not _compare(module, json.load(described)).differences:
+                        return f"{NAME} {release['version']} fits {module}."
+    return f"No release of {NAME} on that site fits {module}."
+
+
+def _compare(module: str, abi: Abi) -> Comparison:
+    package = module.partition(".")[0]
+    adapted = package == _llama_cpp.PACKAGE
+    kept = set(sys.modules)
+
+    def own() -> list[str]:
+        return [name for name in sys.modules if name.partition(".")[0] == package]
+
+    def declare(library: StandIn) -> list[dict[str, Any]]:
+        # A module beside the binding's may hold its declarations, and must run again too.
+        for name in {*own(), *(n for n, found in sys.modules.copy().items() if _declares(found))}:
+            del sys.modules[name]
+        with _standing_in(library), contextlib.redirect_stdout(sys.stderr):
+            importlib.import_module(module)
+            for name in filter(importlib.util.find_spec, _llama_cpp.DECLARING if adapted else ()):
+                importlib.import_module(name)
+        names = {*own(), *(n for n in sys.modules.keys() - kept if _declares(sys.modules[n]))}
+        return [vars(sys.modules[name]) for name in sorted(names)]
+
+    if package == __name__.partition(".")[0] or package in sys.stdlib_module_names:
+        raise UsageError(f"{module} is not a binding")
+    try:
+        comparison = compare(abi, declare)
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"cannot import {module}: {type(error).__name__}: {error}") from None
+    return _llama_cpp.excused(comparison) if adapted else comparison
+
+
+def _declares(module: object) -> bool:
+    return any(type(value) is StandIn for value in getattr(module, "__dict__", {}).values())
+
+
+@contextlib.contextmanager
+def _standing_in(library: StandIn) -> Iterator[None]:
+    real, loader = ctypes.CDLL, ctypes.cdll
+
+    class Opener(ctypes.CDLL):
+        def __new__(cls, name: Any, *arguments: Any, **options: Any) -> Any:
+            ours = name and _OUR_LIBRARIES.search(os.path.basename(os.fsdecode(name)))
+            return library if ours else real(name, *arguments, **options)
+
+    ctypes.CDLL, ctypes.cdll = Opener, ctypes.LibraryLoader(Opener)  # type: ignore[misc]
+    try:
+        yield
+    finally:
+        ctypes.CDLL, ctypes.cdll = real, loader  # type: ignore[misc]

@@ -1,0 +1,134 @@
+"""Every input of the choice, and what came of loading, even if that was a crash."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from typing import Any
+
+from .._errors import LoadError
+from .._gpu.loading import Gpus
+from .._host import describe_system
+from .._installation import PREFIX, Installation, forced
+from .._release import NAME, VERSION
+from .._runner import describe_exit
+from .._runtime import binding_mode, load_cpu
+from .._selftest.cases import GPU_TIME_LIMIT
+
+_TIME_LIMIT = 300
+
+
+def diagnose() -> dict[str, Any]:
+    report: dict[str, Any] = {
+        "format_version": 1,
+        "release": NAME,
+        "version": VERSION,
+        "python": sys.version.split()[0],
+        **dict.fromkeys(("cpu", "gpu", "lib_dir", "commit", "advice", "error")),
+        "rejected": {},
+        "host": describe_system(),
+        "components": [],
+        "broken": {},
+        "gpu_devices": [],
+        "gpu_components": [],
+        "gpu_offers": [],
+        "gpu_failures": {},
+        "forced": {"cpu": forced("CPU"), "gpu": forced("GPU")},
+        "environment": {k: v for k, v in os.environ.items() if k.startswith(f"{PREFIX}_")},
+    }
+    try:
+        installation = Installation()
+        gpus = Gpus(installation)
+    except LoadError as error:
+        return report | {"error": str(error)}
+    # Before the fork, so that the cards are reported even if loading crashes.
+    gpus.choose()
+    loading = _load_in_child(installation, gpus)
+    gpus.failed.update(loading.get("gpu_failures", {}))
+    advice, gpu = gpus.advice(), gpus.choose()
+    installation.broken.update(loading.get("broken", {}))
+    choice = installation.choose(forced("CPU"))
+    return report | {
+        "cpu": choice.cpu,
+        "gpu": gpu.gpu,
+        "gpu_devices": [card["name"] for card in gpus.cards(gpu)],
+        "rejected": choice.rejected | gpu.rejected,
+        "advice": advice,
+        "lib_dir": installation.path("lib"),
+        "commit": installation.core["commit"],
+        "error": loading.get("error"),
+        "host": gpus.survey.host,
+        "components": list(installation.modules.values()),
+        "broken": installation.broken,
+        "gpu_components": list(installation.gpu_modules.values()),
+        "gpu_offers": installation.gpu_offers,
+        "gpu_failures": gpus.failed,
+    }
+
+
+def _load_in_child(installation: Installation, gpus: Gpus) -> dict[str, Any]:
+    limit = _TIME_LIMIT + int(GPU_TIME_LIMIT) * len(gpus.survey.host["gpus"]) * len(gpus.modules)
+    if sys.platform == "linux":
+        status, text = _fork(installation, gpus, limit)
+    elif getattr(sys, "frozen", False):
+        return _load(installation, gpus)
+    else:
+        # Windows cannot fork, and Metal does not survive it.
+        status, text = _spawn(limit)
+    if status == 0:
+        return dict(json.loads(text))
+    how = "hung" if status is None else f"crashed: {describe_exit(status)}"
+    settings = f"{PREFIX}_CPU" + f" or {PREFIX}_GPU" * bool(gpus.modules)
+    return {"error": f"loading {how}. Set {settings} to try another variant."}
+
+
+def _fork(installation: Installation, gpus: Gpus, limit: int) -> tuple[int | None, bytes]:
+    """Unlike a new Python, it stays inside an emulator or a frozen application."""
+    reader, writer = os.pipe()
+    if (child := os.fork()) == 0:
+        status = 1
+        try:
+            signal.alarm(limit)
+            _answer(writer, installation, gpus)
+            status = 0
+        finally:
+            os._exit(status)
+    os.close(writer)
+    with open(reader, "rb") as answer:
+        text = answer.read()
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return None if status == -signal.SIGALRM else status, text
+
+
+def _spawn(limit: int) -> tuple[int | None, bytes]:
+    code = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as d; d.answer_parent()"
+    command = [sys.executable, "-I", "-c", code, *map(str, sys.path)]
+    try:
+        done = subprocess.run(command, stdout=subprocess.PIPE, timeout=limit, check=False)
+    except subprocess.TimeoutExpired:
+        return None, b""
+    return done.returncode, done.stdout
+
+
+def answer_parent() -> None:
+    installation = Installation()
+    _answer(os.dup(1), installation, Gpus(installation))
+
+
+def _answer(writer: int, installation: Installation, gpus: Gpus) -> None:
+    os.dup2(2, 1)
+    with open(writer, "w", encoding="utf-8") as pipe:
+        json.dump(_load(installation, gpus), pipe)
+
+
+def _load(installation: Installation, gpus: Gpus) -> dict[str, Any]:
+    result: dict[str, Any] = {"broken": installation.broken, "gpu_failures": gpus.failed}
+    try:
+        runtime = load_cpu(installation)
+        gpus.load(runtime._shim, runtime.cpu, binding_mode())
+    except LoadError as error:
+        result["error"] = str(error)
+    return result

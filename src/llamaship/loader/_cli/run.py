@@ -1,0 +1,47 @@
+"""`run`: starts one of upstream's tools with the modules that the loader chooses."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from .._errors import LoadError
+from .._gpu.loading import libraries, selection, workarounds
+from .._installation import Installation
+from .._release import NAME, VERSION
+from .._runtime import load
+
+TOOLS = ("server", "cli", "bench", "quantize")
+
+
+def run_tool(tool: str, arguments: Sequence[str]) -> int:
+    installation = Installation()
+    tools = installation.tools
+    if tools is None:
+        cure = f'Install "{NAME}[tools]=={VERSION}" from its site, or fetch with --tools.'
+        raise LoadError(f"the tools are not installed. {cure}")
+    if tools["core"] != installation.core["core"]:
+        raise LoadError("the tools were tested with another build of the core; reinstall both")
+    # With its self-tests, its fallbacks and its warnings.
+    runtime = load()
+    cpu = installation.path(installation.modules[runtime.cpu]["module"])
+    command, environment = [installation.path(tools["module"]), "--cpu", cpu], dict(os.environ)
+    if runtime.gpu and (gpus := runtime._gpus):
+        module, cards = gpus.modules[runtime.gpu], gpus.cards(gpus.choose())
+        devices, variables = selection(module, cards)
+        environment |= variables | workarounds(cards)
+        command += [word for path in libraries(gpus.survey, module) for word in ("--library", path)]
+        command += [word for device in devices for word in ("--device", str(device))]
+        command += ["--gpu", installation.path(module["module"])]
+    command += [tool, *arguments]
+    if sys.platform == "win32":
+        # Ctrl-C reaches the tool too, and what it means is the tool's to say.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        return subprocess.run(command, env=environment, check=False).returncode
+    # Python ignores these, and a program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    return os.execve(command[0], command, environment)

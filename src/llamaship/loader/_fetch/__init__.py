@@ -1,0 +1,1 @@
+"""Gets a runtime from a published site."""

@@ -1,0 +1,193 @@
+"""`fetch`: picks a site's release, and of it the parts that this machine needs."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .._binding.llama_cpp import DISTRIBUTION, FETCHED
+from .._choice import choose, platform_mismatch, rejection
+from .._errors import FetchError, UsageError
+from .._gpu.choice import choose_gpu
+from .._gpu.loading import time_limit
+from .._gpu.survey import Survey
+from .._host import ask_probe, describe_system
+from .._installation import PREFIX, forced
+from .._release import NAME
+from .._terminal import say
+from .download import writing
+from .replacing import check_target, replacing
+from .site import Site, reading
+from .unpack import unpack
+
+Json = dict[str, Any]
+
+
+class FetchOptions(NamedTuple):
+    version: str | None = None
+    commit: str | None = None
+    binding: str | None = None
+    manifest_sha256: str | None = None
+    platform: str | None = None
+    variants: Sequence[str] = ()
+    tools: bool = False
+
+
+def fetch(site: Site, options: FetchOptions, target: str) -> Json:
+    target = os.path.realpath(os.path.expanduser(target))
+    check_target(target)
+    with reading(f"the site at {site.url}"):
+        release, manifest, parts = _find(site, options)
+        files = {file["name"]: file for file in manifest["files"]}
+        _check_names(options, parts, release)
+        if release["yanked"] is not None:
+            say(f"{NAME} {release['version']} is yanked: {release['yanked'] or 'no reason given'}")
+        with writing(target, "What was there is unchanged."), replacing(target) as tree:
+
+            def install(name: str) -> None:
+                unpack(site.file(release, files[parts[name]["archive"]]), parts[name], tree)
+
+            install("core")
+            chosen = _needed(options, parts, tree)
+            for name in chosen:
+                install(name)
+            record = {
+                "format_version": 1,
+                "site": site.url,
+                "version": release["version"],
+                "commit": release["commit"],
+                "manifest_sha256": release["manifest"]["sha256"],
+                "platform": parts["core"]["platform"],
+                "parts": ["core", *chosen],
+            }
+            # So that a refused binding can be told its release without a connection.
+            usable = (r for r in site.releases() if r["binding"] and r["yanked"] is None)
+            others = sorted(usable, key=lambda r: r["prerelease"])[::-1]
+            with open(os.path.join(tree, FETCHED), "w", encoding="utf-8") as file:
+                json.dump(record | {"bindings": {r["binding"]: r["version"] for r in others}}, file)
+    site.remember()
+    return record | {"dir": target, "lib_dir": os.path.join(target, "lib")}
+
+
+def _find(site: Site, options: FetchOptions) -> tuple[Json, Json, dict[str, Json]]:
+    """The newest release that fits the options and the platform, with that platform's parts."""
+    platforms: dict[str, str] = {}
+    for release in _matching(site.releases(), options):
+        manifest = site.manifest(release)
+        for core in (part for part in manifest["parts"] if part["part"] == "core"):
+            name = core["platform"]
+            why_not = not options.platform and platform_mismatch(
+                describe_system(), core["descriptor"]
+            )
+            if options.platform in (None, name) and not why_not:
+                own = {p["part"]: p for p in manifest["parts"] if p["platform"] == name}
+                return release, manifest, own
+            platforms.setdefault(name, f"{name} {why_not or ''}".strip())
+    raise FetchError(
+        f"there is no runtime for {options.platform or 'this machine'}, only: "
+        + "; ".join(platforms.values())
+    )
+
+
+def _matching(releases: list[Json], options: FetchOptions) -> list[Json]:
+    commit, sha256 = (options.commit or "").lower(), (options.manifest_sha256 or "").lower()
+    sha256 = sha256.removeprefix("sha256:")
+    if options.commit is not None and not re.fullmatch(r"[0-9a-f]{7,40}", commit):
+        raise UsageError("--commit takes 7 to 40 hex digits")
+    if options.manifest_sha256 is not None and not re.fullmatch(r"[0-9a-f]{64}", sha256):
+        raise UsageError("--manifest-sha256 takes 64 hex digits")
+    binding = options.binding and options.binding.rpartition("=")[2].partition("+")[0].strip()
+    found = [
+        release
+        for release in releases
+        if (options.version is None or options.version.removeprefix("v") == release["version"])
+        and release["commit"].startswith(commit)
+        and binding in (None, release["binding"])
+        and sha256 in ("", release["manifest"]["sha256"])
+    ]
+    # As in PEP 592, only an exact pin gets a yanked release.
+    if not options.version and not sha256:
+        found = [release for release in found if release["yanked"] is None]
+    if not found:
+        listed = "".join(f"\n  {_describe(release)}" for release in releases[:20])
+        pinned = f" with the manifest {sha256}" * bool(sha256)
+        raise FetchError(f"the site has no such release of {NAME}{pinned}. It has:{listed}")
+    return sorted(found, key=lambda release: release["prerelease"])
+
+
+def _describe(release: Json) -> str:
+    binding = release["binding"] and f"{DISTRIBUTION} {release['binding']}"
+    yanked = None if release["yanked"] is None else "yanked"
+    facts = release["version"], f"llama.cpp {release['commit'][:9]}", binding, yanked
+    return ", ".join(filter(None, facts))
+
+
+def _variants(parts: dict[str, Json], kind: str) -> dict[str, Any]:
+    found = (part["descriptor"] for part in parts.values() if part["descriptor"]["kind"] == kind)
+    return {descriptor["name"]: descriptor for descriptor in found}
+
+
+def _check_names(options: FetchOptions, parts: dict[str, Json], release: Json) -> None:
+    label = f"{NAME} {release['version']} for {parts['core']['platform']}"
+    known = [*_variants(parts, "cpu"), *_variants(parts, "gpu")]
+    for name in options.variants:
+        if name not in known:
+            raise FetchError(f"{label} has no variant {name!r}; it has {', '.join(known)}")
+    if options.tools and "tools" not in parts:
+        raise FetchError(f"{label} was released without tools")
+
+
+def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[str]:
+    """A named platform may be any machine: it gets every CPU variant, and no GPU unasked."""
+    cpus, gpus = _variants(parts, "cpu"), _variants(parts, "gpu")
+    cpu = [name for name in cpus if name in options.variants]
+    gpu = [name for name in gpus if name in options.variants]
+    roles = {k: os.path.join(tree, v) for k, v in parts["core"]["descriptor"]["roles"].items()}
+    if options.platform:
+        cpu = cpu or list(cpus)
+    elif cpu:
+        host = describe_system() | _probe(roles["probe"])
+        if all(rejection(host, cpus[name]) for name in cpu):
+            say(f"This machine cannot load the result: {cpu[0]} {rejection(host, cpus[cpu[0]])}")
+    else:
+        host = describe_system() | _probe(roles["probe"])
+        choice = choose(host, cpus.values(), forced("CPU"))
+        if not choice.usable:
+            reasons = "".join(f"\n  {name} {why}" for name, why in choice.rejected.items())
+            raise FetchError(f"no variant of the release can be used on this machine:{reasons}")
+        # One that has never been run may fail its self-test, and then needs one to give way to.
+        tried = (n for n in choice.usable if cpus[n]["status"] != "unverified")
+        cpu = choice.usable[: choice.usable.index(next(tried, choice.usable[-1])) + 1]
+        if gpus and not gpu and forced("GPU") != "none":
+            survey = Survey(roles["runner"], host, time_limit())
+            survey.ask({module["backend"] for module in gpus.values()})
+            best = choose_gpu(survey.host, gpus.values(), forced("GPU"))
+            gpu = [best.gpu] if best.gpu else []
+            if not gpu and (forced("GPU") or survey.host["gpus"] or survey.host["gpu_signs"]):
+                reasons = "".join(f"\n  {name} {why}" for name, why in best.rejected.items())
+                say(f"No GPU variant is fetched:{reasons}")
+        if not gpu and forced("GPU") not in (None, "none"):
+            wanted = f"{PREFIX}_GPU is {forced('GPU')}"
+            raise FetchError(f"{wanted}, but the release has no such variant for this machine")
+    for name in gpu:
+        if libraries := ", ".join(gpus[name]["libraries"]):
+            say(f"{name} also needs {libraries}, from NVIDIA's wheels or a CUDA toolkit")
+    return [*(f"cpu-{n}" for n in cpu), *(f"gpu-{n}" for n in gpu), *["tools"] * options.tools]
+
+
+def _probe(path: str) -> Any:
+    try:
+        probe = ctypes.CDLL(path)
+    except OSError as error:
+        cure = "If programs may not run from that folder, name another, or pass --platform."
+        raise FetchError(f"cannot ask what this CPU can do: {error}. {cure}") from None
+    host = ask_probe(probe)
+    if sys.platform == "win32":
+        # A folder cannot be renamed while a DLL in it is loaded.
+        ctypes.windll.kernel32.FreeLibrary(ctypes.c_void_p(probe._handle))
+    return host

@@ -1,0 +1,1 @@
+"""Finds the cards, chooses a GPU variant for them, and loads it."""

@@ -1,0 +1,168 @@
+"""Which GPU variant a host gets, on which cards, and why not the others. Pure, like _choice."""
+
+from __future__ import annotations
+
+from llamaship.loader._choice import version
+
+from .._choice import platform_mismatch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from .._types import Card, CudaCode, Failures, GpuCandidate, Host
+
+EVERY_CARD = "*"
+_ZSTD_DRIVER = (12, 4)
+# The first Linux driver for each version of the driver's API.
+DRIVER_RELEASES = {
+    (11, 0): 450,
+    (11, 8): 520,
+    (12, 0): 525,
+    (12, 4): 550,
+    (12, 9): 575,
+    (13, 0): 580,
+}
+_NO_CARD = {
+    "cuda": "finds no NVIDIA card",
+    "metal": "finds no Apple GPU",
+    "vulkan": "finds no Vulkan 1.2 device",
+}
+
+
+class GpuChoice:
+    """`cards` are indices into the host's gpus. `reasons` is by variant, then by such an index."""
+
+    __slots__ = ("cards", "gpu", "reasons", "rejected")
+
+    def __init__(self) -> None:
+        self.gpu: str | None = None
+        self.cards: list[int] = []
+        self.rejected: dict[str, str] = {}
+        self.reasons: dict[str, dict[int, str | None]] = {}
+
+
+def capability(arch: str) -> tuple[int, int]:
+    """Of nvcc's name for it, such as 86 or 120a."""
+    return divmod(int(arch.rstrip("af")), 10)
+
+
+def choose_gpu(
+    host: Host,
+    candidates: Iterable[GpuCandidate],
+    forced: str | None = None,
+    failed: Failures | None = None,
+) -> GpuChoice:
+    """`forced` is the user's setting: a variant, none or require."""
+    choice, served = GpuChoice(), []
+    ranked = sorted(candidates, key=lambda c: (-c["rank"], c["name"]))
+    for candidate in ranked:
+        name = candidate["name"]
+        if forced not in (None, "require", name):
+            choice.rejected[name] = f"is passed over, because {forced} is forced"
+            continue
+        failures = (failed or {}).get(name, {})
+        whole = _variant_rejection(host, candidate) or failures.get(EVERY_CARD)
+        reasons = choice.reasons[name] = {
+            index: whole
+            or _card_rejection(host, candidate, card, forced)
+            or failures.get(str(index))
+            for index, card in enumerate(host.get("gpus", ()))
+            if _concerns(candidate["backend"], card)
+        }
+        cards = [index for index, reason in reasons.items() if not reason]
+        if cards:
+            served.append((candidate, cards))
+        else:
+            problem = host.get("gpu_problems", {}).get(candidate["backend"])
+            none = f"cannot be used: {problem}" if problem else _NO_CARD[candidate["backend"]]
+            choice.rejected[name] = whole or _joined(reasons) or none
+    if not served:
+        return choice
+    # Of equals, max takes the first, which has the highest rank.
+    best, cards = max(served, key=lambda pair: (pair[0]["backend"] != "vulkan", len(pair[1])))
+    choice.gpu, choice.cards = best["name"], _preferred(host["gpus"], cards)
+    for candidate, fewer in served:
+        name = candidate["name"]
+        if candidate["backend"] == best["backend"] and len(fewer) < len(cards):
+            why = _joined(choice.reasons[name])
+            choice.rejected[name] = f"serves fewer cards than {choice.gpu}: it {why}"
+    return choice
+
+
+def least_driver(code: CudaCode, card: Card | None = None) -> tuple[int, int] | None:
+    """The oldest driver API on which the code runs on that card. None if there is none."""
+    toolkit = version(code["toolkit"])
+    floor = max((toolkit[0], 0), _ZSTD_DRIVER if code["compression"] == "zstd" else (0, 0))
+    if card is None:
+        return floor
+    own = version(card.get("compute_capability") or "0")
+
+    def fits(arch: str, *, across_majors: bool) -> bool:
+        built = capability(arch)
+        if arch.endswith("a"):
+            return built == own
+        return built <= own and (across_majors or built[0] == own[0])
+
+    if any(fits(arch, across_majors=False) for arch in code["native"]):
+        return floor
+    # The driver compiles PTX, and knows none that is newer than itself.
+    if any(fits(arch, across_majors=True) for arch in code["ptx"]):
+        return max(floor, toolkit)
+    return None
+
+
+def driver_name(api: tuple[int, int]) -> str:
+    if api in DRIVER_RELEASES:
+        return f"NVIDIA driver {DRIVER_RELEASES[api]} or later (CUDA {api[0]}.{api[1]})"
+    return f"an NVIDIA driver for CUDA {api[0]}.{api[1]} or later"
+
+
+def _concerns(backend: str, card: Card) -> bool:
+    if backend == "vulkan":
+        return bool(card.get("vulkan"))
+    if backend == "cuda":
+        return card["vendor"] == "nvidia" and bool(card.get("compute_capability"))
+    return card["vendor"] == "apple"
+
+
+def not_arm64(host: Host) -> str | None:
+    """Why a Mac cannot use Metal. The host's `arch` is that of the process."""
+    if host["os"] != "macos" or host["arch"] == "aarch64":
+        return None
+    if host.get("translated") or any(card["vendor"] == "apple" for card in host.get("gpus", ())):
+        return "needs an arm64 process, and Rosetta translates this one; use an arm64 Python"
+    return "needs an arm64 process"
+
+
+def _variant_rejection(host: Host, candidate: GpuCandidate) -> str | None:
+    translated = not_arm64(host) if candidate["backend"] == "metal" else None
+    return translated or platform_mismatch(host, candidate)
+
+
+def _card_rejection(
+    host: Host, candidate: GpuCandidate, card: Card, forced: str | None
+) -> str | None:
+    if card.get("kind") == "software" and not card.get("named"):
+        alone = all(c.get("kind") == "software" for c in host["gpus"] if c.get("vulkan"))
+        if not (alone and forced == candidate["name"]):
+            return f"does not take {card['name']}, a software device, unless forced"
+    if not (code := candidate.get("cuda")):
+        return None
+    least, driver = least_driver(code, card), host.get("cuda_driver")
+    if least is None:
+        return f"has no code for {card['name']} (compute capability {card['compute_capability']})"
+    if not driver or version(driver) < least:
+        have = f"this one has CUDA {driver}" if driver else "there is none"
+        return f"needs {driver_name(least)} for {card['name']}, and {have}"
+    return None
+
+
+def _preferred(gpus: list[Card], cards: list[int]) -> list[int]:
+    """Beside a card of its own, a processor's built-in GPU only slows a model down."""
+    fast = [i for i in cards if gpus[i].get("kind") != "integrated" or gpus[i].get("named")]
+    return fast or cards
+
+
+def _joined(reasons: dict[int, str | None]) -> str:
+    return ", and ".join(dict.fromkeys(filter(None, reasons.values())))

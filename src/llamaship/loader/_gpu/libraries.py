@@ -1,0 +1,69 @@
+"""Finds NVIDIA's cuBLAS and CUDA runtime, which do not ship with a module."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+
+from .._gpu_signs import library_path
+
+_IN_WHEELS = ("cublas/lib", "cuda_runtime/lib", "cu[0-9]*/lib")
+_IN_TOOLKITS = ("lib64", "lib", "targets/*/lib")
+if os.name == "nt":
+    _IN_WHEELS = ("cublas/bin", "cuda_runtime/bin", "cu[0-9]*/bin/x86_64")
+    _IN_TOOLKITS = ("bin", "bin/x64", "Library/bin")
+_TOOLKITS = ("/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda")
+
+
+def find_libraries(names: Sequence[str], first: Sequence[str] = ()) -> dict[str, str | None]:
+    """A path for each SONAME. `first` holds folders to prefer to the usual ones."""
+    loaded = _loaded(names)
+    # The dynamic linker takes a loaded library whatever we ask for, and cuBLAS works only with the
+    # cuBLASLt beside it.
+    folders = [*map(os.path.dirname, loaded.values()), *first, *_folders()]
+    return {
+        name: loaded.get(name)
+        or next(filter(os.path.isfile, (os.path.join(f, name) for f in folders)), None)
+        or _registered(name)
+        for name in names
+    }
+
+
+def _folders() -> Iterator[str]:
+    """pip's copies come first, because PyTorch, imported later, expects those."""
+    for entry in sys.path:
+        if isinstance(entry, str) and os.path.isabs(entry):
+            for pattern in _IN_WHEELS:
+                yield from glob.glob(os.path.join(glob.escape(entry), "nvidia", pattern))
+    yield from library_path()
+    homes = [os.environ.get(name, "") for name in ("CUDA_HOME", "CUDA_PATH")] + [sys.prefix]
+    for home in [*map(glob.escape, filter(os.path.isabs, homes)), *_TOOLKITS]:
+        for pattern in _IN_TOOLKITS:
+            yield from sorted(glob.glob(os.path.join(home, pattern)), reverse=True)
+
+
+def _loaded(names: Sequence[str]) -> dict[str, str]:
+    mapped = _read("/proc/self/maps")
+    found = {}
+    for name in names:
+        # The file behind libcudart.so.11.0 is libcudart.so.11.8.89.
+        stem = re.escape(name.removesuffix(".0"))
+        if line := re.search(rf" (/.*/{stem}(\.[0-9.]+)?)$", mapped, re.M):
+            found[name] = line[1]
+    return found
+
+
+def _registered(name: str) -> str | None:
+    """What ldconfig knows."""
+    paths = (text for text in _read("/etc/ld.so.cache").split("\0") if text.endswith(f"/{name}"))
+    return next(filter(os.path.isfile, paths), None)
+
+
+def _read(path: str) -> str:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return os.fsdecode(file.read())
+    return ""

@@ -1,0 +1,196 @@
+"""Takes a GPU into use: ask the drivers, choose, test each card in a child process, then load."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+from collections.abc import Iterator, Sequence
+
+from .._errors import LoadError
+from .._installation import PREFIX, Installation, forced, setting
+from .._release import NAME
+from .._runner import step
+from .._selftest import verdicts as _verdicts
+from .._selftest.cases import GPU_TIME_LIMIT, Verdict, run_selftest
+from .advice import advice
+from .choice import EVERY_CARD, GpuChoice, choose_gpu
+from .libraries import find_libraries
+from .survey import TIME_LIMIT, VULKAN_DEVICES, Survey
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .._types import Card, Failures, GpuModule
+
+# ggml's switches for working round a driver's faults must reach the self-test too.
+_SWITCHES = ("GGML_CUDA_", "GGML_METAL_", "GGML_VK_")
+# A software device would take half an hour to compile the kernels of every type.
+_IN_SOFTWARE = ("f16", "q4_0")
+
+
+class Gpus:
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self.modules = installation.gpu_modules
+        self.forced = forced("GPU")
+        self.survey = Survey(installation.role("runner"), installation.host, time_limit())
+        self.failed: Failures = {
+            name: {EVERY_CARD: "was tested with another build of the core; reinstall both"}
+            for name, module in self.modules.items()
+            if module["core"] != installation.core["core"]
+        }
+
+    def choose(self) -> GpuChoice:
+        if self.forced != "none":
+            wanted = [
+                m for m in self.modules.values() if self.forced in (None, "require", m["name"])
+            ]
+            self.survey.ask({module["backend"] for module in wanted})
+        return choose_gpu(self.survey.host, self.modules.values(), self.forced, self.failed)
+
+    def cards(self, choice: GpuChoice) -> list[Card]:
+        return [self.survey.host["gpus"][index] for index in choice.cards]
+
+    def advice(self) -> str | None:
+        offered, choice = self._installation.gpu_offers, self.choose()
+        host = self.survey.host
+        unlisted = {"nvidia"} & set(host["gpu_signs"]) - {card["vendor"] for card in host["gpus"]}
+        if self.forced != "none" and (unlisted or not choice.gpu):
+            # The cure may be a variant for another driver.
+            self.survey.ask({candidate["backend"] for candidate in offered})
+        installed = list(self.modules.values())
+        return advice(self.survey.host, installed, offered, self.forced, self.failed)
+
+    def load(self, shim: ctypes.CDLL, cpu: str, mode: int) -> GpuChoice:
+        """Notes in `failed` what was tried in vain."""
+        while (choice := self.choose()).gpu:
+            module, objections = self.modules[choice.gpu], {}
+            try:
+                for index, card in zip(choice.cards, self.cards(choice), strict=True):
+                    if reason := _verdicts.objection(self.trial(module, card, cpu)):
+                        objections[str(index)] = reason
+                if not objections:
+                    self._register(shim, module, self.cards(choice), mode)
+                    return choice
+            except LoadError as error:
+                objections[EVERY_CARD] = str(error)
+            except OSError as error:
+                objections[EVERY_CARD] = f"did not load: {error}"
+            self.failed.setdefault(choice.gpu, {}).update(objections)
+        if self.forced not in (None, "none"):
+            raise LoadError(self.why_none())
+        return choice
+
+    def why_none(self) -> str:
+        rejected, cure = self.choose().rejected, self.advice()
+        if self.forced not in ("require", *self.modules):
+            installed = ", ".join(self.modules) or "no GPU variant"
+            extras = [c["extra"] for c in self._installation.gpu_offers if c["name"] == self.forced]
+            cure = (
+                f'Install "{NAME}[{extras[0]}]" from its site.'
+                if extras
+                else "It may also be none or require."
+            )
+            return f"{PREFIX}_GPU is {self.forced}, but this runtime has {installed}. {cure}"
+        reasons = [f"{n} {why}." for n, why in rejected.items() if self.forced in ("require", n)]
+        cause = cure or " ".join(reasons) or "This runtime has no GPU variant installed."
+        return f"{PREFIX}_GPU is {self.forced}, but no GPU can be used. {cause}"
+
+    def trial(self, module: GpuModule, card: Card, cpu: str) -> _verdicts.Trial:
+        installation = self._installation
+        files = [*libraries(self.survey, module), installation.path(module["module"])]
+        switches = [
+            f"{name}={value}"
+            for name, value in sorted(os.environ.items())
+            if name.startswith(_SWITCHES) and name not in (VULKAN_DEVICES, "GGML_CUDA_DEVICES")
+        ]
+        steps = [*(step("variable", text) for text in switches), *opening(module, card, files)]
+
+        def run() -> Verdict:
+            runner, data = installation.role("runner"), installation.role("selftest")
+            helper = installation.path(installation.modules[cpu]["module"])
+            only = _IN_SOFTWARE if card.get("kind") == "software" else ()
+            return run_selftest(runner, helper, data, GPU_TIME_LIMIT, steps, only)
+
+        # Hashing a gigabyte at each import would take seconds; sizes and times stand in.
+        stamps = [(os.path.realpath(f), os.stat(f).st_size, os.stat(f).st_mtime_ns) for f in files]
+        cuda = self.survey.host["cuda_driver"], card.get("compute_capability")
+        driver = card["vulkan_driver"] if module["backend"] == "vulkan" else cuda
+        what = card["name"], card.get("uuid"), driver
+        identity = [installation.core["core"], module["files"], stamps, what, switches]
+        return _verdicts.Trial(identity, run, card["name"])
+
+    def _register(self, shim: ctypes.CDLL, module: GpuModule, cards: list[Card], mode: int) -> None:
+        path = self._installation.path(module["module"])
+        for library in libraries(self.survey, module):
+            ctypes.CDLL(library)
+        ctypes.CDLL(path, mode)
+        devices, variables = selection(module, cards)
+        # These stay: ggml reads them when a device is first used.
+        os.environ.update(workarounds(cards))
+        with _environment(variables):
+            indices = (ctypes.c_int32 * len(devices))(*devices)
+            status = shim.lrt_load_gpu_module(
+                os.fsencode(path), indices, ctypes.c_int64(len(devices))
+            )
+        if status != 0:
+            raise OSError(os.fsdecode(shim.lrt_last_error()))
+
+
+def libraries(survey: Survey, module: GpuModule, first: Sequence[str] = ()) -> list[str]:
+    """What must be open before the module is, the driver first."""
+    found = find_libraries(module["libraries"], first) if module["libraries"] else {}
+    if missing := [name for name, path in found.items() if not path]:
+        raise LoadError(
+            f"needs {', '.join(missing)}, which no NVIDIA wheel or CUDA toolkit here has; "
+            f'install "{NAME}[{module["extra"]}]" from its site with its dependencies, '
+            "or set CUDA_HOME"
+        )
+    return list(filter(None, [survey.libraries.get(module["backend"]), *found.values()]))
+
+
+def opening(module: GpuModule, card: Card, files: Sequence[str]) -> list[bytes]:
+    """The runner's steps that load the last of the files, the module, for that card alone."""
+    (device,), variables = selection(module, [card])
+    variables |= workarounds([card])
+    return [
+        *(step("variable", f"{name}={value}") for name, value in variables.items()),
+        *(step("library", path) for path in files[:-1]),
+        step("gpu", files[-1], device),
+    ]
+
+
+def selection(module: GpuModule, cards: Sequence[Card]) -> tuple[list[int], dict[str, str]]:
+    """The module's own indices of the cards, and what it must find in the environment."""
+    if module["backend"] == "vulkan":
+        visible = ",".join(str(card["vulkan_index"]) for card in cards)
+        return list(range(len(cards))), {VULKAN_DEVICES: visible}
+    return [card.get("cuda_index", 0) for card in cards], {}
+
+
+def workarounds(cards: Sequence[Card]) -> dict[str, str]:
+    """lavapipe mishandles a barrier that only some subgroups reach (llama.cpp pull request 20294),
+    so its cooperative matrices give wrong products in batches of 17 to 31."""
+    software = any(card.get("kind") == "software" for card in cards)
+    return {"GGML_VK_DISABLE_COOPMAT": "1"} if software else {}
+
+
+@contextlib.contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def time_limit() -> float:
+    """For a driver to list its cards."""
+    text = setting("GPU_TIMEOUT")
+    with contextlib.suppress(ValueError):
+        if 0 < (seconds := float(text or TIME_LIMIT)) <= 3600:
+            return seconds
+    raise LoadError(f"{PREFIX}_GPU_TIMEOUT must be a number of seconds up to 3600, not {text!r}")

@@ -1,0 +1,1 @@
+"""Tests a module on the user's machine, and remembers the verdict."""

@@ -1,0 +1,200 @@
+"""The loader's choice for a machine that is described in a file."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar, cast
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from llamaship.artifacts.descriptors import candidate, gpu_candidate, target
+from llamaship.config.document import read_limited
+from llamaship.config.project import Project
+from llamaship.config.schema import KnownFault
+from llamaship.errors import InputError
+from llamaship.loader._choice import choose, platform_mismatch, version
+from llamaship.loader._gpu.advice import advice
+from llamaship.loader._gpu.choice import choose_gpu, not_arm64
+from llamaship.loader._types import Candidate, Failures, GpuCandidate, Host
+
+Model = TypeVar("Model", bound=BaseModel)
+
+# What Python's platform module, uname and sysctl call the same things.
+_SPELLINGS = {
+    **dict.fromkeys(("amd64", "x86-64"), "x86_64"),
+    "arm64": "aarch64",
+    "darwin": "macos",
+    "win32": "windows",
+    "sse3": "pni",
+    "sse4.1": "sse4_1",
+    "sse4.2": "sse4_2",
+    "avx1.0": "avx",
+}
+
+
+def _spell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return _SPELLINGS.get(value.strip().lower(), value.strip().lower())
+
+
+def _words(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _driver(value: object) -> object:
+    major, minor = version(str(value))
+    if major > 99:
+        raise ValueError("give the CUDA version that the driver supports, such as 12.2")
+    return f"{major}.{minor}"
+
+
+def _capability(value: object) -> object:
+    text = str(value).strip().lower().removeprefix("sm_").rstrip("af")
+    major, minor = divmod(int(text), 10) if re.fullmatch("[0-9]{2,3}", text) else version(text)
+    if major < 2:
+        raise ValueError("give it with its minor version, such as 12.0")
+    return f"{major}.{minor}"
+
+
+Spelled = Annotated[str, BeforeValidator(_spell)]
+_Arch = Annotated[str, Field(pattern="^[0-9]{2,3}[af]?$")]
+
+
+class _Card(BaseModel):
+    vendor: Spelled
+    name: str = "the GPU"
+    compute_capability: Annotated[str, BeforeValidator(_capability)] | None = None
+    vulkan: bool | None = None
+    kind: Spelled | None = None
+    named: bool = False
+
+
+class _HostFile(BaseModel):
+    os: Spelled
+    arch: Spelled
+    libc: Spelled | None = None
+    cpu_flags: Annotated[list[Spelled], BeforeValidator(_words)]
+    sve_bits: int | None = None
+    cuda_driver: Annotated[str, BeforeValidator(_driver)] | None = None
+    gpus: Annotated[
+        list[_Card], BeforeValidator(lambda value: value or []), Field(max_length=256)
+    ] = []
+    gpu_problems: dict[str, str] = {}
+    faulty_drivers: list[Literal["cuda", "vulkan"]] = []
+    gpu_signs: list[Literal["nvidia", "amd", "intel"]] = []
+
+    def host(self) -> Host:
+        return cast(Host, self.model_dump())
+
+
+class _Component(BaseModel):
+    name: str
+    rank: int
+    needs: list[str]
+    known_faults: list[KnownFault]
+
+
+class _CudaCode(BaseModel):
+    toolkit: Annotated[str, BeforeValidator(_driver)]
+    native: list[_Arch]
+    ptx: list[_Arch]
+    compression: str
+
+
+class _GpuComponent(BaseModel):
+    name: str
+    rank: int
+    backend: Literal["cuda", "metal", "vulkan"]
+    extra: str
+    os: str
+    arch: str
+    libc: str | None
+    cuda: _CudaCode | None
+
+
+class _Report(BaseModel):
+    format_version: Literal[1]
+    host: _HostFile
+    components: list[_Component]
+    broken: dict[str, str]
+    gpu_components: list[_GpuComponent] = []
+    gpu_offers: list[_GpuComponent] = []
+    gpu_failures: dict[str, dict[str, str]] = {}
+    forced: dict[str, str | None]
+    error: str | None
+
+
+class Explanation(BaseModel):
+    platform: str | None = None
+    cpu: str | None = None
+    gpu: str | None = None
+    gpu_devices: list[str] = []
+    rejected: dict[str, str]
+    advice: str | None = None
+    error: str | None = None
+
+
+def explain_host(project: Project, path: Path) -> Explanation:
+    host, mismatches = _read(path, _HostFile).host(), {}
+    for platform in project.matrix.platforms:
+        if mismatch := platform_mismatch(host, target(platform)):
+            mismatches[platform.name] = mismatch
+            continue
+        choice = choose(host, map(candidate, project.variants_of(platform)))
+        gpus = [gpu_candidate(project, platform, v) for v in project.gpu_variants_of(platform)]
+        answer = _with_gpu(Explanation(cpu=choice.cpu, rejected=choice.rejected), host, gpus, gpus)
+        for variant in project.variants.values():
+            if variant.gpu and variant not in project.gpu_variants_of(platform):
+                reason = not_arm64(host) if variant.backend == "metal" else None
+                answer.rejected[variant.name] = reason or f"is not built for {platform.name}"
+        answer.platform = platform.name
+        return answer
+    return Explanation(rejected=mismatches)
+
+
+def explain_report(path: Path) -> Explanation:
+    """Chooses again among what the reporter had installed."""
+    report = _read(path, _Report)
+    candidates = [cast(Candidate, part.model_dump(mode="json")) for part in report.components]
+    choice = choose(report.host.host(), candidates, report.forced.get("cpu"), report.broken)
+    installed, offered = (
+        [cast(GpuCandidate, part.model_dump()) for part in parts]
+        for parts in (report.gpu_components, report.gpu_offers)
+    )
+    answer = Explanation(cpu=choice.cpu, rejected=choice.rejected, error=report.error)
+    forced = report.forced.get("gpu")
+    return _with_gpu(answer, report.host.host(), installed, offered, forced, report.gpu_failures)
+
+
+def _with_gpu(
+    answer: Explanation,
+    host: Host,
+    installed: list[GpuCandidate],
+    offered: list[GpuCandidate],
+    forced: str | None = None,
+    failed: Failures | None = None,
+) -> Explanation:
+    choice = choose_gpu(host, installed, forced, failed)
+    answer.gpu, answer.rejected = choice.gpu, answer.rejected | choice.rejected
+    answer.gpu_devices = [host["gpus"][index]["name"] for index in choice.cards]
+    answer.advice = advice(host, installed, offered, forced, failed)
+    return answer
+
+
+def _read(path: Path, model: type[Model]) -> Model:
+    try:
+        data = json.loads(read_limited(path))
+        if not isinstance(data, dict) or "hosts" in data:
+            raise InputError(f"{path}: must be one JSON object, for one machine")
+        return model.model_validate(data)
+    except ValidationError as failure:
+        problems = [
+            f"{path}: {'.'.join(map(str, error['loc']))}: {error['msg']}"
+            for error in failure.errors()[:10]
+        ]
+        raise InputError("\n".join(problems)) from None
+    except RecursionError:
+        raise InputError(f"{path}: is nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"{path}: is not JSON: {error}") from None

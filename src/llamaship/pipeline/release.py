@@ -1,0 +1,98 @@
+"""Writes a release's folder, for one platform or for all, with the site in it."""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from llamaship.artifacts.archives import write_tar
+from llamaship.artifacts.evidence import evidence_file
+from llamaship.artifacts.manifest import archive_name
+from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.artifacts.stage import write_files
+from llamaship.cache import Cache
+from llamaship.config.project import Project
+from llamaship.errors import ShipError
+from llamaship.loader._binding.llama_cpp import ABI
+from llamaship.package import dist
+from llamaship.package.parts import describe_part
+from llamaship.package.release import Checked, PlatformRelease, make_wheels
+from llamaship.progress import Progress
+from llamaship.publish.bundle import bundled
+from llamaship.publish.folder import Folder
+from llamaship.publish.site import publish
+from llamaship.report.files import write_reports
+from llamaship.report.summary import Summary
+
+
+def write_release(
+    project: Project,
+    platform_releases: Sequence[PlatformRelease],
+    folder: Path,
+    cache: Cache,
+    finish: Callable[[Path], None],
+) -> list[Summary]:
+    """`finish` may add to the new folder, or refuse it."""
+    name, version, source = project.name, project.matrix.version, project.source
+    entries = [
+        _describe(checked)
+        for platform_release in platform_releases
+        for checked in platform_release.variants
+    ]
+    about: dict[str, object] = {"name": name, "version": version, "variants": entries}
+    about |= {"commit": source.commit, "tree": source.tree}
+    about["tools"] = [
+        _describe(platform_release.tools)
+        for platform_release in platform_releases
+        if platform_release.tools
+    ]
+    about["parts"] = described = list[object]()
+    summaries, add_to_site = [], functools.partial(_add_to_site, folder, cache.progress)
+    with (
+        dist.replacing(folder, about, cache.root / "locks", cache.progress, add_to_site) as new,
+        cache.progress.task(f"package {name} {version}"),
+    ):
+        (new / "archives").mkdir()
+        for platform_release in platform_releases:
+            packed, platform = (
+                make_wheels(platform_release.sources(project), new),
+                platform_release.platform.name,
+            )
+            parts = {"core": platform_release.core} | {
+                c.entry.part: c.files for c in platform_release.checked
+            }
+            for part, tree in parts.items():
+                packed.append(new / (archive := archive_name(name, version, platform, part)))
+                write_tar(packed[-1], tree)
+                described.append(describe_part(new, archive, platform, part, tree))
+            if ABI in platform_release.core:
+                write_files(new, {f"abi/{platform}.json": platform_release.core[ABI]})
+            verdicts = [checked.verdict for checked in platform_release.checked]
+            sizes = {path.name: path.stat().st_size for path in packed}
+            summaries.append(
+                summary := Summary(name, version, platform, source.commit, verdicts, sizes)
+            )
+            write_reports(
+                summary, new if len(platform_releases) == 1 else new / "reports" / platform
+            )
+            write_files(
+                new, {evidence_file(r): r.model_dump_json().encode() for r in summary.records}
+            )
+        finish(new)
+    return summaries
+
+
+def _add_to_site(folder: Path, progress: Progress) -> None:
+    with bundled(ReleaseDir(folder)) as bundle:
+        try:
+            publish(bundle, Folder(folder / dist.SITE, progress), draft=True)
+        except ShipError as error:
+            progress.note(f"{folder / dist.SITE} is left as it is: {error}")
+
+
+def _describe(checked: Checked) -> dict[str, object]:
+    verdict = checked.verdict
+    return checked.entry.model_dump(exclude_unset=True) | {
+        "status": verdict.status,
+        "reason": verdict.reason,
+        "evidence": [evidence_file(record) for record in verdict.records],
+    }

@@ -1,0 +1,237 @@
+"""Build, audit, smoke and package, each step resting on those before it."""
+
+import dataclasses
+import functools
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from llamaship.artifacts.component import Component, module_file
+from llamaship.artifacts.descriptors import describe_core, describe_module, target
+from llamaship.artifacts.evidence import NATIVE, EvidenceStore, Record, Subject, Verdict
+from llamaship.artifacts.manifest import Entry
+from llamaship.artifacts.release_dir import ReleaseDir, read_record
+from llamaship.artifacts.stage import contents
+from llamaship.audit.cuda import read_device_code
+from llamaship.audit.policy import Policy, audit, audit_file
+from llamaship.builder.builder import Builder
+from llamaship.cache import Cache, file_hash
+from llamaship.config.project import Project
+from llamaship.config.variants import Variant
+from llamaship.config.wheels import assign_wheels, widest_cpu_wheel
+from llamaship.errors import InputError, ShipError
+from llamaship.package import dist
+from llamaship.package.binding import pack_binding
+from llamaship.package.release import Checked, PlatformRelease
+from llamaship.pipeline.release import write_release
+from llamaship.report.summary import Summary
+from llamaship.smoke.gate import Gate
+from llamaship.smoke.machines import why_not_native
+from llamaship.smoke.packaged import write_test_bundle
+from llamaship.smoke.request import Request
+from llamaship.source import binding_source
+
+
+class Pipeline:
+    def __init__(self, project: Project, cache: Cache, base: ReleaseDir | None = None) -> None:
+        self.project, self._cache = project, cache
+        self.builder = Builder(project, cache, base)
+        self.store = EvidenceStore(cache.evidence)
+        self._verdicts: dict[str, Verdict] = {}
+        for record in base.records() if base else ():
+            self.store.add(record)
+
+    @functools.cached_property
+    def gate(self) -> Gate:
+        return Gate(self.builder)
+
+    def build(self, variant: Variant) -> tuple[Component, Component]:
+        """The core and the variant's module."""
+        return self.builder.core, self.builder.module(variant)
+
+    def audit(
+        self, variant: Variant, replacement: Path | None = None, *, reuse: bool = True
+    ) -> Verdict:
+        module = self.builder.module(variant, replacement)
+        platform, folders = self.builder.platform, [self._cache.root]
+        oldest = self.builder.baseline.needs
+        policy = Policy(
+            variant.on(platform),
+            variant.recipe.recipe,
+            variant.needs or oldest,
+            variant.signature,
+            folders,
+            variant.cuda,
+            self.builder.cuda_toolkit(variant),
+        )
+        records = [
+            self.audit_for_oldest(self.builder.core, None, reuse=reuse),
+            self._audit(module, module.files[module_file(variant)].sha256, policy, reuse),
+        ]
+        return Verdict(variant.name, records, {})
+
+    def audit_for_oldest(self, part: Component, sha256: str | None, *, reuse: bool) -> Record:
+        """Of the core or, given the hash of their program, of the tools."""
+        project, platform = self.project, self.builder.platform
+        recipe = project.tools_recipe(platform) if sha256 else project.core_recipes[platform.name]
+        needs = self.builder.baseline.needs
+        policy = Policy(platform, recipe.recipe, needs, (), [self._cache.root])
+        return self._audit(part, sha256, policy, reuse)
+
+    def audit_foreign(self, variant: Variant, module: Path) -> Verdict:
+        """Of a file that was built elsewhere. It adds no evidence, as there is no core for it."""
+        if not module.is_file():
+            raise InputError(f"there is no file {module}")
+        assert variant.gpu is not None
+        name, project = variant.gpu.entry.platforms[0], self.project
+        mac = next(platform for platform in project.matrix.platforms if platform.name == name)
+        recipe, needs = project.core_recipes[name].recipe, project.variants_of(mac)[0].needs
+        metal = recipe.model_copy(update={"target": variant.recipe.recipe.target})
+        policy, start = Policy(mac, metal, needs, (), [self._cache.root]), time.monotonic()
+        found = audit_file(module, module.name, module.parent, None, policy)
+        # A platform that is not built does not say which instructions its compiler assumes.
+        results = tuple(r for r in found if mac.toolchain or r.group != "instructions")
+        subject = Subject(
+            check="audit",
+            variant=variant.name,
+            core="",
+            module=file_hash(module),
+            rules=policy.digest,
+        )
+        seconds = time.monotonic() - start
+        record = Record(subject=subject, machine=NATIVE, cpu="", seconds=seconds, results=results)
+        return Verdict(variant.name, [record], {})
+
+    def adopt(self, variant: Variant, folder: Path) -> list[Path]:
+        """Takes in what `llamaship gate` left in a release. Returns those that do not count."""
+        stale, packed = [], dist.released_files(folder)
+        subject = self.gate.subject(variant, self.builder.module(variant))
+        for path in sorted(folder.glob(f"evidence/{variant.name}-smoke-*.json")):
+            if not variant.gpu and f"evidence/{path.name}" in packed:
+                continue
+            record = self.store.add(read_record(path))
+            self._verdicts.pop(variant.name, None)
+            if record.subject != subject:
+                stale += [path] * (record.machine == NATIVE)
+        return stale
+
+    def check(self, variant: Variant) -> Verdict:
+        """All the evidence that a release needs, reusing earlier passes of the same files."""
+        if variant.name not in self._verdicts:
+            verdict = self.audit(variant)
+            if verdict.status != "failed":
+                run = self.gate.judge(variant, self.builder.module(variant), Request(reuse=True))
+                verdict = dataclasses.replace(run, records=[*verdict.records, *run.records])
+            self._verdicts[variant.name] = verdict
+        return self._verdicts[variant.name]
+
+    def check_all(self, variants: Sequence[Variant], folder: Path) -> list[Verdict]:
+        """Builds and checks the variants of a release that is to go into the folder."""
+        # Mistakes that would otherwise show only after the long steps.
+        dist.released_files(folder)
+        assign_wheels(self.project.matrix.wheels, variants)
+        for variant in variants:
+            self.builder.cuda_toolkit(variant)
+        self.builder.prepare(variants)
+        for variant in variants:
+            self.build(variant)
+            for path in self.adopt(variant, folder):
+                note = f"{path} is about other files or another gate, and does not count"
+                self._cache.progress.note(note)
+        return [self.check(variant) for variant in variants]
+
+    def package(self, variant: Variant) -> dict[str, bytes]:
+        """The variant's part of the runtime tree: the bytes that were checked, and their status."""
+        verdict = self.check(variant)
+        if verdict.status == "failed":
+            raise ShipError(f"{variant.name} failed its checks, and is not packed")
+        module, platform = self.builder.module(variant), self.builder.platform
+        return contents(module) | describe_module(
+            self.project, platform, self.gate.core, module, verdict.status, verdict.reason
+        )
+
+    def summary(
+        self, verdicts: Sequence[Verdict], sizes: Mapping[str, int] | None = None
+    ) -> Summary:
+        return Summary(
+            name=self.project.name,
+            version=self.project.matrix.version,
+            platform=self.builder.platform.name,
+            commit=self.project.source.commit,
+            verdicts=verdicts,
+            sizes=sizes or {},
+        )
+
+    def release(
+        self,
+        variants: Sequence[Variant],
+        folder: Path,
+        *,
+        test_bundle: bool = False,
+        tools: Checked | None = None,
+    ) -> Summary:
+        """The test bundle is added if it is asked for, or if a variant must be run elsewhere."""
+        project, platform, gate = self.project, self.builder.platform, self.gate
+        checked = [Checked(self._entry(v), self.check(v), self.package(v)) for v in variants]
+        core = contents(gate.core) | describe_core(project, platform, gate.core)
+        elsewhere = why_not_native(target(platform)) or any(variant.gpu for variant in variants)
+
+        def finish(new: Path) -> None:
+            if test_bundle or elsewhere:
+                write_test_bundle(new, gate.rules, gate.models, gate.real_model)
+            if base := self.builder.base:
+                for wheel in base.binding_wheels():
+                    shutil.copyfile(wheel, new / wheel.name)
+            elif binding := binding_source(self.builder.source()):
+                for cpu_wheel in widest_cpu_wheel(project.matrix.wheels, variants):
+                    pack_binding(project, binding, cpu_wheel, new)
+
+        platform_release = PlatformRelease(platform, core, checked, tools)
+        return write_release(project, [platform_release], folder, self._cache, finish)[0]
+
+    def _entry(self, variant: Variant) -> Entry:
+        module = self.builder.module(variant)
+        subject = self.gate.subject(variant, module)
+        about: dict[str, object] = {
+            "platform": self.builder.platform.name,
+            "variant": variant.name,
+            "backend": variant.backend,
+            "needs": variant.needs,
+            "core": subject.core,
+            "module": subject.module,
+            "gate_rules": subject.rules,
+        }
+        if variant.gpu:
+            about["known_limits"] = variant.known_limits
+        if (cuda := variant.cuda) and (toolkit := self.builder.cuda_toolkit(variant)):
+            about["cuda"] = {
+                "toolkit": cuda.toolkit,
+                "toolkit_pinned": cuda.folder is None,
+                **read_device_code(module.files[module_file(variant)].path, toolkit).describe(),
+                "flash_attention": cuda.flash_attention,
+                "narrowed": cuda.narrowed,
+            }
+        return Entry.model_validate(about)
+
+    def _audit(
+        self, component: Component, module: str | None, policy: Policy, reuse: bool
+    ) -> Record:
+        core = self.builder.core
+        subject = Subject(
+            check="audit",
+            variant=component.name,
+            core=core.digest,
+            module=module,
+            rules=policy.digest,
+        )
+        passes = [record for record in self.store.standing(subject) if not record.failures]
+        if reuse and passes:
+            return passes[0]
+        start = time.monotonic()
+        with self._cache.progress.task(f"audit {component.name}"):
+            results = tuple(audit(component, core, policy))
+        seconds = time.monotonic() - start
+        return self.store.add(
+            Record(subject=subject, machine=NATIVE, cpu="", seconds=seconds, results=results)
+        )

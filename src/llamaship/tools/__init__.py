@@ -1,1 +1,0 @@
-"""Upstream's server, CLI, bench and quantize, as a part of a release."""
