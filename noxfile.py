@@ -241,7 +241,7 @@ def mutants(session: nox.Session) -> None:
 def platforms(session: nox.Session) -> None:
     """Build for Windows, musl and, with Zig, macOS, and run what can run here (long)."""
     install(session, "unit")
-    session.run("pytest", "-m", "platforms", "tests/runtime/platforms", *session.posargs)
+    session.run("pytest", "-m", "platforms", "tests/platforms", *session.posargs)
 
 
 @nox.session
@@ -262,7 +262,7 @@ def long(session: nox.Session) -> None:
 def bochs(session: nox.Session) -> None:
     """Run the AVX-512 variants in Bochs (long)."""
     install(session, "unit")
-    session.run("pytest", "-m", "bochs", "tests/emulators")
+    session.run("pytest", "-m", "bochs", "tests/smoke")
     for variant in VARIANTS:
         if "bochs" in variant.emulate:
             llamaship(session, "smoke", "--variant", variant.name, "--on", "bochs")

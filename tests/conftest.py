@@ -7,6 +7,11 @@ from llamaship.cli.main import main
 from llamaship.config.defaults import write_project
 from llamaship.config.project import load_project
 
+pytest_plugins = [
+    f"support.{name}"
+    for name in ("explaining", "gpus", "platforms", "runtime", "sites", "workflows")
+]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 

@@ -14,7 +14,9 @@ from typing import Any
 from llamaship.errors import InputError, ShipError
 
 _TROUBLE = re.compile(r"\berror\b|\bfatal\b|^FAILED|undefined reference|No space left", re.I)
-_CONTEXT, _MOST_LINES, _LONGEST_LINE = 4, 30, 300
+_CONTEXT = 4
+_MOST_LINES = 30
+_LONGEST_LINE = 300
 _running: set["subprocess.Popen[bytes]"] = set()
 
 

@@ -27,7 +27,8 @@ from llamaship.loader._binding.llama_cpp import DISTRIBUTION, PACKAGE
 from llamaship.process import run_logged
 
 UPSTREAM = "https://github.com/ggml-org/llama.cpp"
-_VENDORED, _BINDING = "vendor/llama.cpp", "binding.zip"
+_VENDORED = "vendor/llama.cpp"
+_BINDING = "binding.zip"
 # Each path's git mode and object id.
 Listing = dict[str, tuple[int, str]]
 
@@ -36,7 +37,8 @@ def fetch_source(pin: SourcePin, root: Path, cache: Cache) -> Path:
     """The tree, verified byte for byte on every call. `root` anchors a relative git path."""
 
     def make(entry: Path) -> None:
-        log, scratch = cache.log("source"), entry / "scratch"
+        log = cache.log("source")
+        scratch = entry / "scratch"
         scratch.mkdir()
         with cache.progress.task(f"fetch llama.cpp {pin.commit[:9]}"):
             if pin.sdist:

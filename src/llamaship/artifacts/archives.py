@@ -54,7 +54,9 @@ def write_tar(path: Path, members: Mapping[str, bytes]) -> None:
     ):
         for name, data in sorted(members.items()):
             member = tarfile.TarInfo(name)
-            member.size, member.mode, member.mtime = len(data), file_mode(name), EPOCH
+            member.size = len(data)
+            member.mode = file_mode(name)
+            member.mtime = EPOCH
             archive.addfile(member, io.BytesIO(data))
 
 

@@ -27,7 +27,8 @@ SELFTEST = "share/selftest.zip"
 
 
 def roles(project: Project, platform: Platform) -> dict[str, str]:
-    package, os = project.package, platform.os
+    package = project.package
+    os = platform.os
     return {
         "llama": library_file("llama", os),
         "mtmd": library_file("mtmd", os),
@@ -57,7 +58,8 @@ def candidate(variant: Variant) -> Candidate:
 
 
 def gpu_candidate(project: Project, platform: Platform, variant: Variant) -> GpuCandidate:
-    cuda, wheel = variant.cuda, owner(project.matrix.wheels, variant)
+    cuda = variant.cuda
+    wheel = owner(project.matrix.wheels, variant)
     return {
         **target(variant.on(platform)),
         "name": variant.name,

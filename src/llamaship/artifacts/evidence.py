@@ -13,7 +13,9 @@ from llamaship.errors import ShipError
 from llamaship.loader._types import Host
 
 Status = Literal["passed", "emulated", "unverified", "failed"]
-NATIVE, LAVAPIPE, WINE = "native", "lavapipe", "wine"
+NATIVE = "native"
+LAVAPIPE = "lavapipe"
+WINE = "wine"
 GPU_MACHINES = (NATIVE, LAVAPIPE)
 MACHINES = (*GPU_MACHINES, "qemu", WINE, "sde", "bochs")
 # Bochs takes minutes, and runs only when asked for.

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 Phase = Literal["prompt", "generation"]
 PHASES: tuple[Phase, ...] = ("prompt", "generation")
 # Slower: three rounds in four are below this, in one case or in the mean of all.
-_ONE_CASE, _ALL_CASES = 0.93, 0.97
+_ONE_CASE = 0.93
+_ALL_CASES = 0.97
 
 
 class Spread(BaseModel):

@@ -16,7 +16,8 @@ _FATBIN = struct.Struct("<IHHQ")
 _FATBIN_MAGIC = 0xBA55ED50
 # Of an image's header: its own size, the payload's size, and flags.
 _IMAGE = struct.Struct("<4xIQ24xQ")
-_LZ4, _ZSTD = 0x2000, 0x8000
+_LZ4 = 0x2000
+_ZSTD = 0x8000
 _DRIVER_FILE = re.compile(r"libcuda\.so|libnvidia-|nvcuda")
 
 
@@ -66,7 +67,8 @@ def _fat_binaries(module: Path) -> bytes:
 
 def _methods(data: bytes, images: int) -> list[str]:
     """cuobjdump says whether an image is compressed, and only its header says how."""
-    start, methods = 0, []
+    start = 0
+    methods = []
     try:
         while (start := data.find(_FATBIN_MAGIC.to_bytes(4, "little"), start)) >= 0:
             _, _, header, size = _FATBIN.unpack_from(data, start)

@@ -52,10 +52,12 @@ class MachO:
     def code(self) -> Code:
         if (text := self._binary.get_section("__text")) is None:
             return Code([], [])
-        base, data = text.virtual_address, bytes(text.content)
+        base = text.virtual_address
+        data = bytes(text.content)
         # On x86-64, the tables of switch statements stand between the instructions.
         tables = self._binary.data_in_code.entries if self._binary.has_data_in_code else ()
-        runs, start = [], 0
+        runs = []
+        start = 0
         for offset, length in sorted((t.offset - text.offset, t.length) for t in tables):
             runs.append((base + start, data[start:offset]))
             start = offset + length
@@ -106,7 +108,8 @@ def _signature(binary: Any, data: bytes, *, required: bool) -> Iterator[str]:
     except (struct.error, KeyError):
         yield "has no code signature, which arm64 requires"
         return
-    code, page = data[:limit], 1 << shift
+    code = data[:limit]
+    page = 1 << shift
     hashes = b"".join(
         hashlib.new(method, code[offset : offset + page]).digest()[:size]
         for offset in range(0, len(code), max(page, 4096))

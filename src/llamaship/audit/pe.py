@@ -29,7 +29,8 @@ class Pe:
 
 def read_pe(path: Path, symbols: Path) -> Pe:
     """`symbols` holds the names that stripping removed; it counts if its layout agrees."""
-    binary, data = _parse(path), path.read_bytes()
+    binary = _parse(path)
+    data = path.read_bytes()
     if binary is None or any(s.offset + s.sizeof_raw_data > len(data) for s in binary.sections):
         raise FormatError("it is no PE file, or is cut short")
     if binary.header.machine != lief.PE.Header.MACHINE_TYPES.AMD64:
@@ -37,7 +38,8 @@ def read_pe(path: Path, symbols: Path) -> Pe:
     exports = list(binary.get_export().entries) if binary.has_exports else []
     needed = [library.name for library in (*binary.imports, *binary.delay_imports)]
     needed += [f"{e.forward_information.library}.dll" for e in exports if e.is_forwarded]
-    has, traits = binary.optional_header.has, lief.PE.OptionalHeader.DLL_CHARACTERISTICS
+    has = binary.optional_header.has
+    traits = lief.PE.OptionalHeader.DLL_CHARACTERISTICS
     device = binary.get_section(".nv_fatb")
     return Pe(
         data=data,
@@ -59,7 +61,8 @@ def _code(binary: Any, twin: Any) -> Code:
     executable = lief.PE.Section.CHARACTERISTICS.MEM_EXECUTE
     sections = [s for s in binary.sections if s.has_characteristic(executable)]
     runs = [(s.virtual_address, bytes(s.content)[: s.virtual_size]) for s in sections]
-    text, starts = twin and twin.get_section(".text"), {}
+    text = twin and twin.get_section(".text")
+    starts = {}
     if text and runs and (text.virtual_address, text.virtual_size) == (runs[0][0], len(runs[0][1])):
         starts = {
             text.virtual_address + symbol.value: symbol.name

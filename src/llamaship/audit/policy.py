@@ -88,7 +88,9 @@ def audit_file(
 def _elf(
     path: Path, name: str, symbols: Path, own: Collection[str] | None, policy: Policy
 ) -> Findings:
-    elf, libc, own = read_elf(path, symbols), str(policy.platform.libc), own or ()
+    elf = read_elf(path, symbols)
+    libc = str(policy.platform.libc)
+    own = own or ()
     if elf.arch != policy.platform.arch:
         raise FormatError(f"it is for {elf.arch}")
     # musl is one library, and a musllinux wheel may count on no other.
@@ -129,7 +131,8 @@ def _macho(
 ) -> Findings:
     from llamaship.audit.macho import MachO
 
-    file, platform = MachO(path), policy.platform
+    file = MachO(path)
+    platform = policy.platform
     rules = file.rules(platform.arch, str(platform.macos), own)
     findings: Findings = {rule: list(violations) for rule, violations in rules.items()}
     if policy.recipe.target == "ggml-metal":
@@ -173,7 +176,8 @@ def _device_code(module: Path, asked: Cuda, toolkit: Path) -> Iterator[str]:
 def _closure(component: Component, core: Component) -> set[str]:
     """The component's binaries and those of the core that they name, directly or not."""
     available = core.binaries | component.binaries
-    found, pending = set(component.binaries), list(component.binaries)
+    found = set(component.binaries)
+    pending = list(component.binaries)
     while pending:
         data = available[pending.pop()].path.read_bytes()
         pending += [n for n in available.keys() - found if Path(n).name.encode() + b"\0" in data]

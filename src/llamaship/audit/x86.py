@@ -27,7 +27,8 @@ def _names(enumeration: object) -> dict[int, str]:
     return {value: name for name, value in vars(enumeration).items() if isinstance(value, int)}
 
 
-_FEATURES, _MNEMONICS = _names(iced_x86.CpuidFeature), _names(iced_x86.Mnemonic)
+_FEATURES = _names(iced_x86.CpuidFeature)
+_MNEMONICS = _names(iced_x86.Mnemonic)
 _ALIGNED_MOVES = {n for n, name in _MNEMONICS.items() if name.startswith(("VMOVAP", "VMOVDQA"))}
 
 

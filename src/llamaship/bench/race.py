@@ -30,7 +30,8 @@ def run_race(
     cache: Cache,
 ) -> Race:
     """Each round has new processes, since where their memory lies is a part of the noise."""
-    race, order = Race(), random.Random(0)
+    race = Race()
+    order = random.Random(0)
     cases = {
         model: [
             Case(model=model.name, type=model.type, phase=phase, bytes_a_token=size)

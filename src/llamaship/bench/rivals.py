@@ -16,7 +16,9 @@ from llamaship.loader._types import Host
 from llamaship.process import compile_jobs, program, run_logged
 from llamaship.toolchain import Toolchain, conda, install_toolchain
 
-NATIVE, NATIVE_AVX2, CONDA_FORGE = "native", "native-avx2", "conda-forge"
+NATIVE = "native"
+NATIVE_AVX2 = "native-avx2"
+CONDA_FORGE = "conda-forge"
 # Of all that a CPU may have beyond the variant avx2, ggml has kernels for these.
 _PAST_AVX2 = {"avx512f": "-mno-avx512f", "avx_vnni": "-mno-avxvnni", "amx_int8": "-mno-amx-int8"}
 # llama-cpp-python's build leaves the rest to upstream: -march=native, and OpenMP.
@@ -35,14 +37,16 @@ def past_avx2(host: Host) -> list[str]:
 
 def native_builds(builder: Builder, host: Host) -> list[Contestant]:
     """The pinned commit as pip would build it here and, on a newer CPU, on one with only AVX2."""
-    cache, limits = builder.cache, " ".join(past_avx2(host))
+    cache = builder.cache
+    limits = " ".join(past_avx2(host))
     compilers = {"CC": os.environ.get("CC") or "cc", "CXX": os.environ.get("CXX") or "c++"}
     versions = [_version(command) for command in compilers.values()]
     builds = {NATIVE: ""} | ({NATIVE_AVX2: limits} if limits else {})
 
     def make(entry: Path) -> None:
         tools = _toolchain(builder).bin
-        cmake, log = program(tools, "cmake"), cache.log("bench-native")
+        cmake = program(tools, "cmake")
+        log = cache.log("bench-native")
         # No SOURCE_DATE_EPOCH, which turns the native build off, and no flags of the user's.
         env = {"PATH": os.pathsep.join([os.environ.get("PATH", ""), str(tools)]), **compilers}
         with cache.workspace("bench-native") as work:
@@ -71,7 +75,8 @@ def native_builds(builder: Builder, host: Host) -> list[Contestant]:
 
 def conda_forge(builder: Builder) -> Contestant:
     """Its newest build for the CPU, as `conda install` would find it today."""
-    own, libc = _toolchain(builder).pin, describe_system()["libc"] or ""
+    own = _toolchain(builder).pin
+    libc = describe_system()["libc"] or ""
     pin = ToolchainPin(
         format_version=1,
         subdir=own.subdir,

@@ -103,7 +103,8 @@ def _cores() -> int:
 
 
 def _runnable(pipeline: Pipeline, names: Sequence[str]) -> tuple[list[Variant], dict[str, str]]:
-    project, base = pipeline.project, pipeline.builder.base
+    project = pipeline.project
+    base = pipeline.builder.base
     asked = project.select(names, every=not names)
     if gpu := next((variant.name for variant in asked if variant.gpu), None):
         raise InputError(f"bench times CPU variants; for {gpu}, use `{project.name} run bench`")
@@ -149,7 +150,8 @@ def _earlier(
     """Its binaries run beside ours: figures of another day would show the machine's drift."""
     if release_dir is None:
         return
-    platform, manifest = project.platform.name, release_dir.manifest
+    platform = project.platform.name
+    manifest = release_dir.manifest
     write_files(tree, release_dir.tree(platform, CORE))
     about = f"{manifest.name} {manifest.version}, llama.cpp {manifest.commit[:9]}"
     for variant in variants:
@@ -168,7 +170,8 @@ def _rivals(
     trial: Model,
     not_run: dict[str, str],
 ) -> list[Contestant]:
-    builder, found = pipeline.builder, []
+    builder = pipeline.builder
+    found = []
     makers: Mapping[str, Callable[[], list[Contestant]]] = {
         rivals.NATIVE: lambda: rivals.native_builds(builder, pipeline.gate.host),
         rivals.CONDA_FORGE: lambda: [rivals.conda_forge(builder)],

@@ -16,8 +16,10 @@ from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_char_p, c_void_p
 from typing import Any
 
-PROMPT, GENERATED = 64, 16
-_LEAST_SECONDS, _STREAMED = 0.35, 1 << 29
+PROMPT = 64
+GENERATED = 16
+_LEAST_SECONDS = 0.35
+_STREAMED = 1 << 29
 
 
 class Opaque(ctypes.Structure):
@@ -79,7 +81,8 @@ class Timer:
         return self._speed(*[1] * GENERATED)
 
     def _speed(self, *batches: int) -> float:
-        call, context = self._call, self._context
+        call = self._call
+        context = self._context
         call("llama_memory_clear", None, call("llama_get_memory", c_void_p, context), False)
         start = time.perf_counter()
         for count in batches:
@@ -94,7 +97,8 @@ class Timer:
 def bandwidth(threads: int) -> float:
     """Bytes a second that libc's memchr reads, from far more memory than any cache holds."""
     memchr = ctypes.CDLL("msvcrt" if sys.platform == "win32" else None).memchr
-    memchr.argtypes, share = (c_void_p, ctypes.c_int, ctypes.c_size_t), _STREAMED // threads
+    memchr.argtypes = (c_void_p, ctypes.c_int, ctypes.c_size_t)
+    share = _STREAMED // threads
     if sys.platform == "linux":
         memory = mmap.mmap(-1, _STREAMED, mmap.MAP_PRIVATE)
         if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):

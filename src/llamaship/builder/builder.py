@@ -25,7 +25,8 @@ class Builder:
     def __init__(self, project: Project, cache: Cache, base: ReleaseDir | None = None) -> None:
         """With `base`, the core and the CPU modules are taken from that release."""
         self.base = base
-        self.project, self.cache = project, cache
+        self.project = project
+        self.cache = cache
         self.platform = project.platform
         self.source = functools.cache(lambda: fetch_source(project.source, project.root, cache))
         self._modules: dict[str, Component] = {}
@@ -88,7 +89,8 @@ class Builder:
         build_shard(job, self.source(), self.cache, number, shares)
 
     def _take(self, base: ReleaseDir, variant: Variant | None) -> Component:
-        project, platform = self.project, self.platform.name
+        project = self.project
+        platform = self.platform.name
         base.require_release(project.name, project.matrix.version, project.source.commit)
         name, part = (variant.name, f"cpu-{variant.name}") if variant else (CORE, CORE)
         if not (sha256 := base.hashes.get(base.archive(platform, part))):

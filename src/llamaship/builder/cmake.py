@@ -139,7 +139,8 @@ class CMakeBuild:
         return shared_cache.account(self._statistics)
 
     def _ninja(self, targets: Sequence[str], advance: Advance) -> None:
-        ninja, jobs = program(self._toolchain.bin, "ninja"), str(compile_jobs())
+        ninja = program(self._toolchain.bin, "ninja")
+        jobs = str(compile_jobs())
         self.run("Compiling", ninja, "-C", "build", "-j", jobs, *targets, advance=advance)
 
 

@@ -54,7 +54,8 @@ def compilers(toolchain: Toolchain, platform: Platform, work: Path, cache: Path)
 
 
 def _gcc(toolchain: Toolchain, options: dict[str, str | Path]) -> Compilers:
-    c, cxx = toolchain.tool("gcc"), toolchain.tool("g++")
+    c = toolchain.tool("gcc")
+    cxx = toolchain.tool("g++")
     # For programs that upstream builds to run during the build, such as Vulkan's shader
     # generator. The system's C++ library may be too old for them.
     environment = {"CC": str(c), "CXX": f"{cxx} -static-libstdc++"}

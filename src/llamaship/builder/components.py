@@ -28,7 +28,8 @@ def cuda_toolkit(job: Job, cache: Cache) -> Path | None:
 
 def build(job: Job, source: Callable[[], Path], cache: Cache) -> Component:
     def make(entry: Path) -> None:
-        tree, toolchain = source(), install_toolchain(job.toolchain, cache)
+        tree = source()
+        toolchain = install_toolchain(job.toolchain, cache)
         _copy_texts(job, tree, toolchain, cuda_toolkit(job, cache), entry / "tree")
         for folder in STRIPPING:
             (entry / folder).mkdir()
@@ -57,7 +58,8 @@ def open_component(name: str, entry: Path) -> Component:
 
 @contextmanager
 def _configured(job: Job, source: Path, cache: Cache) -> Iterator[tuple[CMakeBuild, Advance]]:
-    toolchain, cuda = install_toolchain(job.toolchain, cache), cuda_toolkit(job, cache)
+    toolchain = install_toolchain(job.toolchain, cache)
+    cuda = cuda_toolkit(job, cache)
     with cache.workspace(job.label) as work, cache.progress.task(f"build {job.name}") as advance:
         cmake = CMakeBuild(work, toolchain, job.platform, cache.root, cache.log(job.label), cuda)
         cmake.configure(source, job.own_files, job.wrapper, job.options)

@@ -79,7 +79,8 @@ class Job:
 
 def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
     """The job for a variant's module or, given none, for the core."""
-    toolchain, cuda = project.toolchains[str(toolchain_name(platform, variant))], None
+    toolchain = project.toolchains[str(toolchain_name(platform, variant))]
+    cuda = None
     wrapper = {"SHIP_PACKAGE": project.package, "SHIP_COMMIT": project.source.commit}
     wrapper["SHIP_SYSTEM"] = platform.system
     recipe = variant.recipe if variant else project.core_recipes[platform.name]
@@ -103,7 +104,8 @@ def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
 
 
 def plan_tools(project: Project, platform: Platform) -> Job:
-    core, recipe = plan(project, platform, None), project.tools_recipe(platform)
+    core = plan(project, platform, None)
+    recipe = project.tools_recipe(platform)
     return replace(
         core,
         name=TOOLS,

@@ -16,7 +16,9 @@ class _Watch(Progress):
     """Passes progress on, and notes when its build can no longer keep the cores busy."""
 
     def __init__(self, progress: Progress, jobs: int) -> None:
-        self._progress, self._jobs, self.ending = progress, jobs, threading.Event()
+        self._progress = progress
+        self._jobs = jobs
+        self.ending = threading.Event()
 
     @contextmanager
     def task(self, title: str) -> Iterator[Advance]:
@@ -35,7 +37,8 @@ class _Watch(Progress):
 
 def schedule(builds: Sequence[Callable[[Progress], object]], progress: Progress, jobs: int) -> None:
     """At most two run at once. The first failure, or Ctrl-C, ends them all."""
-    watches, stopped = [_Watch(progress, jobs) for _ in builds], threading.Event()
+    watches = [_Watch(progress, jobs) for _ in builds]
+    stopped = threading.Event()
 
     def run(number: int) -> None:
         try:

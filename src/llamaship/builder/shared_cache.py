@@ -44,7 +44,8 @@ def account(statistics: Path) -> str | None:
     """ccache goes on without a word when it cannot reach the storage."""
     if not statistics.exists():
         return None
-    events, total = _events(statistics), files(statistics)
+    events = _events(statistics)
+    total = files(statistics)
     text = f"{events['remote_storage_hit']} of {total} files came from the shared cache"
     if errors := events["remote_storage_error"] + events["remote_storage_timeout"]:
         text += f", which failed {errors} times; check {VARIABLE}"

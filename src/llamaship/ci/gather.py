@@ -68,7 +68,8 @@ class JobArtifacts:
     """Every release and every loose record below a folder, at any depth."""
 
     def __init__(self, project: Project, folder: Path) -> None:
-        self._project, self._folder = project, folder
+        self._project = project
+        self._folder = folder
         # A release's site has a copy of its manifest.
         sites = {path.parent for path in folder.rglob(INDEX)}
         manifests = [p for p in sorted(folder.rglob(MANIFEST)) if sites.isdisjoint(p.parents)]

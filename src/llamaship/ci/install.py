@@ -20,8 +20,10 @@ from llamaship.smoke.packaged import native_platform
 
 def install(dist: Path, folder: Path) -> dict[str, str]:
     """Returns what the job needs to know. The folder appears only once the runtime has passed."""
-    release_dir, folder = ReleaseDir(dist), folder.absolute()
-    platform, manifest = native_platform(release_dir), release_dir.manifest
+    release_dir = ReleaseDir(dist)
+    folder = folder.absolute()
+    platform = native_platform(release_dir)
+    manifest = release_dir.manifest
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder")
     package = manifest.name.replace("-", "_")

@@ -30,7 +30,8 @@ _RUNNERS = {
 }
 # docs/gpu.md has the measurement. A runner's four processors are two cores' threads, and a job is
 # given half of GitHub's six hours.
-CORE_MINUTES_AN_ARCHITECTURE, CORE_MINUTES_A_JOB = 113, 2 * 180
+CORE_MINUTES_AN_ARCHITECTURE = 113
+CORE_MINUTES_A_JOB = 2 * 180
 _MOST_JOBS = 256
 _GPU_RUNNER = "glibc", "x86_64"
 
@@ -65,7 +66,8 @@ def plan(project: Project, *, full: bool, gpu_runner: str = "") -> Jobs:
         for variant in apart:
             job = _building(project, platform, f"{name}.{variant.name}", [variant])
             jobs["gpu"].append(job)
-            count, sessions = shares(variant), f"build({variant.name})"
+            count = shares(variant)
+            sessions = f"build({variant.name})"
             jobs["shares"] += [
                 job | {"number": str(n), "share": f"{n}/{count}", "sessions": sessions}
                 for n in range(1, count + 1)
@@ -73,7 +75,8 @@ def plan(project: Project, *, full: bool, gpu_runner: str = "") -> Jobs:
             ]
             if gpu_runner and variant.gpu and (platform.system, platform.arch) == _GPU_RUNNER:
                 # By name, so that the job fails if the card cannot run it.
-                which, requires = f"--variant={variant.name}", "\n".join(variant.gpu.entry.requires)
+                which = f"--variant={variant.name}"
+                requires = "\n".join(variant.gpu.entry.requires)
                 jobs["smoke"].append(
                     {"id": job["id"], "runner": gpu_runner, "which": which, "requires": requires}
                 )

@@ -24,7 +24,8 @@ _BUILDS = (
 def reproduce(project: Project, arguments: Sequence[str], cache: Cache) -> dict[str, str]:
     """Returns each file's hash. `arguments` are those of `llamaship release`."""
     (parent := cache.root / "reproduce").mkdir(parents=True, exist_ok=True)
-    scratch, dists = Path(tempfile.mkdtemp(dir=parent)), []
+    scratch = Path(tempfile.mkdtemp(dir=parent))
+    dists = []
     try:
         for name, umask, variables in _BUILDS:
             dists.append((folder := scratch / name) / "dist")
@@ -50,7 +51,9 @@ def shipped(dist: Path) -> dict[str, str]:
 
 
 def differences(first: Path, second: Path) -> list[str]:
-    ours, theirs, found = shipped(first), shipped(second), []
+    ours = shipped(first)
+    theirs = shipped(second)
+    found = []
     for name in sorted(ours.keys() | theirs.keys()):
         if name not in ours or name not in theirs:
             found.append(f"{name} is in one only")

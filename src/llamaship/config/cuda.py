@@ -76,7 +76,8 @@ class Cuda:
         return options | ({} if self.flash_attention else {"GGML_CUDA_FA": "OFF"})
 
     def narrow(self, narrowing: Narrowing) -> "Cuda":
-        native, ptx = self.native, self.ptx
+        native = self.native
+        ptx = self.ptx
         if narrowing.architectures is not None:
             try:
                 native, ptx = architectures([narrowing.architectures], self.toolkit)
@@ -103,7 +104,8 @@ def check_compression(compression: str, toolkit: str) -> None:
 def architectures(lists: Iterable[str], toolkit: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """(native, PTX), from nvcc's, CMake's or PyTorch's spelling."""
     oldest, newest = _CAPABILITIES[version(toolkit)[0]]
-    native, ptx = set(), set()
+    native = set()
+    ptx = set()
     for word in re.findall(r"[^\s,;]+", " ".join(lists)):
         match = re.fullmatch(
             r"(?a)(sm_?|compute_)?([1-9]\d?)\.?(\d)(a?)(-real|-virtual|\+ptx)?", word.lower()

@@ -167,7 +167,8 @@ class Document:
                 raise self._at(key, "a key must be text")
             if first := node.keys.get(key.value):
                 raise self._at(key, f"duplicate key {key.value!r}, first on line {first.line}")
-            values[key.value], node.keys[key.value] = value, key
+            values[key.value] = value
+            node.keys[key.value] = key
         if merged := values.pop("<<", None):
             for parent in merged.value if isinstance(merged.value, list) else [merged]:
                 if not isinstance(parent.value, dict):

@@ -193,7 +193,8 @@ def load_project(path: Path) -> Project:
         if name not in toolchains:
             toolchains[name] = Document(file).validate(ToolchainPin)
     _check_toolchains(matrix, toolchains, document)
-    cores, added = {}, {}
+    cores = {}
+    added = {}
     for row, platform in enumerate(matrix.platforms):
         name = platform.name
         cores[name] = recipes.named(platform.recipe, document, ("platforms", row, "recipe"))

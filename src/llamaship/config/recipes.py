@@ -77,7 +77,8 @@ class Recipes:
             return self._resolved[path]
         document = Document(path)
         own = document.validate(Recipe)
-        parent, depth = ResolvedRecipe(Recipe(), {}, {}), 0
+        parent = ResolvedRecipe(Recipe(), {}, {})
+        depth = 0
         if own.extends:
             # A recipe that extends its own name means the built-in one.
             places = [self._own.get(own.extends), self._built_in.get(own.extends)]
@@ -125,7 +126,8 @@ def _merge(parent: ResolvedRecipe, own: Recipe, document: Document) -> ResolvedR
 
 
 def combine(parent: ResolvedRecipe, child: ResolvedRecipe) -> ResolvedRecipe:
-    base, own = parent.recipe, child.recipe
+    base = parent.recipe
+    own = child.recipe
     return ResolvedRecipe(
         Recipe(
             target=own.target or base.target,

@@ -17,7 +17,8 @@ class Choice:
     __slots__ = ("rejected", "usable")
 
     def __init__(self, usable: list[str], rejected: dict[str, str]) -> None:
-        self.usable, self.rejected = usable, rejected
+        self.usable = usable
+        self.rejected = rejected
 
     @property
     def cpu(self) -> str | None:
@@ -31,7 +32,8 @@ def choose(
     broken: Mapping[str, str] | None = None,
 ) -> Choice:
     """`broken` holds the variants that are known not to work here, with the reason."""
-    usable, rejected = [], {}
+    usable = []
+    rejected = {}
     for candidate in sorted(candidates, key=lambda c: (-c["rank"], c["name"])):
         name = candidate["name"]
         reason = rejection(host, candidate) or (broken or {}).get(name)
@@ -72,7 +74,8 @@ def platform_mismatch(host: Host, target: Target) -> str | None:
     if target["libc"]:
         # A libc that is not named is glibc, and one without a version is recent.
         have = host.get("libc") or "glibc"
-        (family, version), (wanted, least) = _libc(have), _libc(target["libc"])
+        (family, version) = _libc(have)
+        (wanted, least) = _libc(target["libc"])
         if family != wanted or (version and version < least):
             return f"needs {target['libc']} or later, and this machine has {have}"
     return None

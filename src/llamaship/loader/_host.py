@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 _EAX, _EBX, _ECX, _EDX = range(4)
 _EXTENDED = 0x8000_0000
 # The bits of XCR0 that the OS must have set.
-_ANY, _YMM, _ZMM, _TILES = 0, 0b110, 0b1110_0110, 0b11 << 17
+_ANY = 0
+_YMM = 0b110
+_ZMM = 0b1110_0110
+_TILES = 0b11 << 17
 
 # (leaf, subleaf, register, state): each flag's bit
 X86: dict[tuple[int, int, int, int], dict[str, int]] = {
@@ -86,7 +89,8 @@ APPLE = {
     "sme": "SME",
     "sme2": "SME2",
 }
-APPLE_PREFIX, EVERY_MAC = "hw.optional.arm.FEAT_", ("fp", "asimd")
+APPLE_PREFIX = "hw.optional.arm.FEAT_"
+EVERY_MAC = ("fp", "asimd")
 
 X86_LEAVES = ((0, 0), (1, 0), (7, 0), (7, 1), *((_EXTENDED + n, 0) for n in range(5)))
 KNOWN_FLAGS = {

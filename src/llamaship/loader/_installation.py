@@ -124,7 +124,8 @@ def _read(path: str) -> Any:
     try:
         with open(path, "rb", buffering=0) as file:
             descriptor = json.loads(file.readall())
-        version, keys = descriptor["format_version"], _KEYS.get(descriptor["kind"], {})
+        version = descriptor["format_version"]
+        keys = _KEYS.get(descriptor["kind"], {})
         if version != FORMAT_VERSION:
             raise LoadError(f"{path} has format {version}; upgrade {NAME} to read it")
         for key, kind in keys.items():

@@ -104,7 +104,8 @@ class Model:
         with self._new_request() as handle:
             request = self._request
             self._shim.lrt_begin(handle, _address(tokens), len(tokens), *limits)
-        piece, length = c_void_p(), c_int64()
+        piece = c_void_p()
+        length = c_int64()
         while True:
             with self._open() as handle:
                 if request != self._request:
@@ -150,7 +151,8 @@ class Model:
 
     def embed(self, prompt: str | Sequence[int]) -> array[float]:
         """Pooled as the model says, or else by the mean; not normalised."""
-        tokens, result = self._tokens(prompt), array("f", [0]) * self._get("embedding_size")
+        tokens = self._tokens(prompt)
+        result = array("f", [0]) * self._get("embedding_size")
         with self._new_request() as handle:
             self._shim.lrt_embed(
                 handle, _address(tokens), len(tokens), _address(result), len(result)
@@ -178,7 +180,8 @@ class Model:
         return value.value
 
     def _fill(self, name: str, typecode: str, guess: int, *arguments: object) -> array[int]:
-        function, size = getattr(self._shim, f"lrt_{name}"), c_int64(guess)
+        function = getattr(self._shim, f"lrt_{name}")
+        size = c_int64(guess)
         with self._open() as handle:
             while True:
                 out = array(typecode, [0]) * size.value

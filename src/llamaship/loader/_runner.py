@@ -56,7 +56,8 @@ def launch(
     env = {k: v for k, v in os.environ.items() if not k.startswith(("GGML_", "LLAMA_", "MTMD_"))}
     env["GGML_NO_BACKTRACE"] = "1"
     # From a program with no console, Windows would open one.
-    pipe, flags = subprocess.PIPE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    pipe = subprocess.PIPE
+    flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
     child = subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, creationflags=flags
     )

@@ -11,7 +11,8 @@ from ._errors import InferenceError, ModelError
 from ._runtime import load
 
 BUFFER_TOO_SMALL = 2
-_INVALID_ARGUMENT, _OUT_OF_MEMORY = 1, 3
+_INVALID_ARGUMENT = 1
+_OUT_OF_MEMORY = 3
 _MODEL_ERRORS = {5: "missing", 6: "truncated", 7: "pre-gguf", 8: "invalid"}
 
 _P = c_void_p
@@ -45,8 +46,10 @@ def shim() -> ctypes.CDLL:
 
     for name, arguments in _SIGNATURES.items():
         function = getattr(library, f"lrt_{name}")
-        function.argtypes, function.errcheck = arguments, check
+        function.argtypes = arguments
+        function.errcheck = check
     library.lrt_options_new.restype = _P
     for function in (library.lrt_options_free, library.lrt_model_close):
-        function.argtypes, function.restype = [_P], None
+        function.argtypes = [_P]
+        function.restype = None
     return library

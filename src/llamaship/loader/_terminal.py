@@ -19,8 +19,11 @@ class Meter:
     """A download's progress: one changing line on a terminal, a line now and then in a log."""
 
     def __init__(self, name: str, size: int) -> None:
-        self._name, self._size, self._due = name, size, 0.0
-        self._terminal, self._line_open = bool(sys.stderr and sys.stderr.isatty()), False
+        self._name = name
+        self._size = size
+        self._due = 0.0
+        self._terminal = bool(sys.stderr and sys.stderr.isatty())
+        self._line_open = False
 
     def show(self, done: int) -> None:
         if done == self._size or time.monotonic() >= self._due:

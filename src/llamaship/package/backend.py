@@ -22,7 +22,8 @@ else:
 __all__ = ["build_sdist", "build_wheel"]
 
 # In the source folder.
-HOME, SBOM = "backend", "sbom.cdx.json"
+HOME = "backend"
+SBOM = "sbom.cdx.json"
 
 
 def build_wheel(

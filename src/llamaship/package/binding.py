@@ -21,7 +21,9 @@ import {package}.auto as _runtime
 
 
 def pack_binding(project: Project, source: Source, cpu_wheel: str, folder: Path) -> Path:
-    own, name, release = binding_metadata(source), project.name, project.matrix.version
+    own = binding_metadata(source)
+    name = project.name
+    release = project.matrix.version
     # No public index takes a local version, and pip prefers it to the same version without.
     label = f"{name}.{release}".replace("!", ".").replace("+", ".")
     version = Version(f"{own['Version']}+{label}")
@@ -56,7 +58,8 @@ def pack_binding(project: Project, source: Source, cpu_wheel: str, folder: Path)
 
 def _prefixed(module: bytes, prelude: str) -> bytes:
     """Only a docstring and imports from __future__ may stand before it."""
-    lines, kept = module.splitlines(keepends=True), 0
+    lines = module.splitlines(keepends=True)
+    kept = 0
     for statement in ast.parse(module).body:
         if not isinstance(statement, ast.Expr) and getattr(statement, "module", "") != "__future__":
             break

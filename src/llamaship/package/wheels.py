@@ -57,8 +57,10 @@ def wheel_sources(
     tools: Files | None = None,
 ) -> dict[str, Files]:
     """The backend's source folder for each distribution."""
-    name, release = project.name, project.matrix.version
-    wheels, variants = project.matrix.wheels, [project.variants[name] for name in modules]
+    name = project.name
+    release = project.matrix.version
+    wheels = project.matrix.wheels
+    variants = [project.variants[name] for name in modules]
     contents = assign_wheels(wheels, variants)
     gpu_wheels = [
         wheel.name for wheel in wheels if any(project.variants[v].gpu for v in wheel.variants or ())
@@ -101,13 +103,12 @@ def wheel_sources(
         ),
     }
     for wheel, content in contents.items():
-        own, kind, requires = (
-            [project.variants[v] for v in content.variants],
-            "CPU",
-            content.requires,
-        )
+        own = [project.variants[v] for v in content.variants]
+        kind = "CPU"
+        requires = content.requires
         if wheel in gpu_wheels:
-            kind, requires = "GPU", [*requires, *widest_cpu_wheel(wheels, variants)]
+            kind = "GPU"
+            requires = [*requires, *widest_cpu_wheel(wheels, variants)]
         narrowed = any(variant.cuda and variant.cuda.narrowed for variant in own)
         others = [text for variant in own if variant.gpu for text in variant.gpu.entry.requires]
         needs = [variant.on(platform) for variant in own]

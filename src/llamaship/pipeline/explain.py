@@ -136,7 +136,8 @@ class Explanation(BaseModel):
 
 
 def explain_host(project: Project, path: Path) -> Explanation:
-    host, mismatches = _read(path, _HostFile).host(), {}
+    host = _read(path, _HostFile).host()
+    mismatches = {}
     for platform in project.matrix.platforms:
         if mismatch := platform_mismatch(host, target(platform)):
             mismatches[platform.name] = mismatch
@@ -176,7 +177,8 @@ def _with_gpu(
     failed: Failures | None = None,
 ) -> Explanation:
     choice = choose_gpu(host, installed, forced, failed)
-    answer.gpu, answer.rejected = choice.gpu, answer.rejected | choice.rejected
+    answer.gpu = choice.gpu
+    answer.rejected = answer.rejected | choice.rejected
     answer.gpu_devices = [host["gpus"][index]["name"] for index in choice.cards]
     answer.advice = advice(host, installed, offered, forced, failed)
     return answer

@@ -32,7 +32,9 @@ def write_release(
     finish: Callable[[Path], None],
 ) -> list[Summary]:
     """`finish` may add to the new folder, or refuse it."""
-    name, version, source = project.name, project.matrix.version, project.source
+    name = project.name
+    version = project.matrix.version
+    source = project.source
     entries = [
         _describe(checked)
         for platform_release in platform_releases
@@ -46,17 +48,16 @@ def write_release(
         if platform_release.tools
     ]
     about["parts"] = described = list[object]()
-    summaries, add_to_site = [], functools.partial(_add_to_site, folder, cache.progress)
+    summaries = []
+    add_to_site = functools.partial(_add_to_site, folder, cache.progress)
     with (
         dist.replacing(folder, about, cache.root / "locks", cache.progress, add_to_site) as new,
         cache.progress.task(f"package {name} {version}"),
     ):
         (new / "archives").mkdir()
         for platform_release in platform_releases:
-            packed, platform = (
-                make_wheels(platform_release.sources(project), new),
-                platform_release.platform.name,
-            )
+            packed = make_wheels(platform_release.sources(project), new)
+            platform = platform_release.platform.name
             parts = {"core": platform_release.core} | {
                 c.entry.part: c.files for c in platform_release.checked
             }

@@ -35,7 +35,8 @@ from llamaship.source import binding_source
 
 class Pipeline:
     def __init__(self, project: Project, cache: Cache, base: ReleaseDir | None = None) -> None:
-        self.project, self._cache = project, cache
+        self.project = project
+        self._cache = cache
         self.builder = Builder(project, cache, base)
         self.store = EvidenceStore(cache.evidence)
         self._verdicts: dict[str, Verdict] = {}
@@ -54,7 +55,8 @@ class Pipeline:
         self, variant: Variant, replacement: Path | None = None, *, reuse: bool = True
     ) -> Verdict:
         module = self.builder.module(variant, replacement)
-        platform, folders = self.builder.platform, [self._cache.root]
+        platform = self.builder.platform
+        folders = [self._cache.root]
         oldest = self.builder.baseline.needs
         policy = Policy(
             variant.on(platform),
@@ -73,7 +75,8 @@ class Pipeline:
 
     def audit_for_oldest(self, part: Component, sha256: str | None, *, reuse: bool) -> Record:
         """Of the core or, given the hash of their program, of the tools."""
-        project, platform = self.project, self.builder.platform
+        project = self.project
+        platform = self.builder.platform
         recipe = project.tools_recipe(platform) if sha256 else project.core_recipes[platform.name]
         needs = self.builder.baseline.needs
         policy = Policy(platform, recipe.recipe, needs, (), [self._cache.root])
@@ -84,11 +87,14 @@ class Pipeline:
         if not module.is_file():
             raise InputError(f"there is no file {module}")
         assert variant.gpu is not None
-        name, project = variant.gpu.entry.platforms[0], self.project
+        name = variant.gpu.entry.platforms[0]
+        project = self.project
         mac = next(platform for platform in project.matrix.platforms if platform.name == name)
-        recipe, needs = project.core_recipes[name].recipe, project.variants_of(mac)[0].needs
+        recipe = project.core_recipes[name].recipe
+        needs = project.variants_of(mac)[0].needs
         metal = recipe.model_copy(update={"target": variant.recipe.recipe.target})
-        policy, start = Policy(mac, metal, needs, (), [self._cache.root]), time.monotonic()
+        policy = Policy(mac, metal, needs, (), [self._cache.root])
+        start = time.monotonic()
         found = audit_file(module, module.name, module.parent, None, policy)
         # A platform that is not built does not say which instructions its compiler assumes.
         results = tuple(r for r in found if mac.toolchain or r.group != "instructions")
@@ -105,7 +111,8 @@ class Pipeline:
 
     def adopt(self, variant: Variant, folder: Path) -> list[Path]:
         """Takes in what `llamaship gate` left in a release. Returns those that do not count."""
-        stale, packed = [], dist.released_files(folder)
+        stale = []
+        packed = dist.released_files(folder)
         subject = self.gate.subject(variant, self.builder.module(variant))
         for path in sorted(folder.glob(f"evidence/{variant.name}-smoke-*.json")):
             if not variant.gpu and f"evidence/{path.name}" in packed:
@@ -146,7 +153,8 @@ class Pipeline:
         verdict = self.check(variant)
         if verdict.status == "failed":
             raise ShipError(f"{variant.name} failed its checks, and is not packed")
-        module, platform = self.builder.module(variant), self.builder.platform
+        module = self.builder.module(variant)
+        platform = self.builder.platform
         return contents(module) | describe_module(
             self.project, platform, self.gate.core, module, verdict.status, verdict.reason
         )
@@ -172,7 +180,9 @@ class Pipeline:
         tools: Checked | None = None,
     ) -> Summary:
         """The test bundle is added if it is asked for, or if a variant must be run elsewhere."""
-        project, platform, gate = self.project, self.builder.platform, self.gate
+        project = self.project
+        platform = self.builder.platform
+        gate = self.gate
         checked = [Checked(self._entry(v), self.check(v), self.package(v)) for v in variants]
         core = contents(gate.core) | describe_core(project, platform, gate.core)
         elsewhere = why_not_native(target(platform)) or any(variant.gpu for variant in variants)

@@ -26,8 +26,10 @@ def require_free_name(project: Project) -> None:
 
 
 def checked_tools(pipeline: Pipeline, variants: Sequence[Variant]) -> Checked:
-    project, builder = pipeline.project, pipeline.builder
-    core, tools = builder.core, builder.tools
+    project = pipeline.project
+    builder = pipeline.builder
+    core = builder.core
+    tools = builder.tools
     entry = Entry(
         platform=builder.platform.name,
         variant=TOOLS,
@@ -53,7 +55,9 @@ def checked_tools(pipeline: Pipeline, variants: Sequence[Variant]) -> Checked:
 
 
 def _run(pipeline: Pipeline, entry: Entry, variants: Sequence[Variant]) -> list[Record] | str:
-    project, builder, gate = pipeline.project, pipeline.builder, pipeline.gate
+    project = pipeline.project
+    builder = pipeline.builder
+    gate = pipeline.gate
     standing = pipeline.store.standing(entry.subject)
     if standing and all(record.wrong_output or not record.failures for record in standing):
         return standing
@@ -64,12 +68,15 @@ def _run(pipeline: Pipeline, entry: Entry, variants: Sequence[Variant]) -> list[
     name = choose(gate.host, map(candidate, variants)).cpu if native else builder.baseline.name
     if name is None:
         return "no variant of this release runs on the build machine"
-    variant, cache, start = project.variants[name], builder.cache, time.monotonic()
+    variant = project.variants[name]
+    cache = builder.cache
+    start = time.monotonic()
     with (
         staged(cache.root / "stages", builder.core, builder.tools, builder.module(variant)) as tree,
         cache.progress.task(f"run the tools with {name}"),
     ):
-        program, module = tools_file(project, builder.platform), module_file(variant)
+        program = tools_file(project, builder.platform)
+        module = module_file(variant)
         command = [str(tree / program), "--cpu", str(tree / module)]
         results = check_tools(command, gate.real_model, project.model, tree)
     cpu = gate.host["cpu_model"] if native else "this machine"

@@ -41,7 +41,8 @@ def payload(manifest: Manifest) -> dict[str, str]:
 
 @contextmanager
 def bundled(release_dir: ReleaseDir) -> Iterator[Bundle]:
-    manifest, hashes = release_dir.manifest, release_dir.hashes
+    manifest = release_dir.manifest
+    hashes = release_dir.hashes
     whole = [*payload(manifest), *(name for name in hashes if name.startswith("abi/"))]
     files = {name: File(release_dir.verified(name), hashes[name]) for name in whole}
     records = [name for name in hashes if name not in files and not name.startswith("gate/")]
@@ -52,7 +53,9 @@ def bundled(release_dir: ReleaseDir) -> Iterator[Bundle]:
             files[name] = File(path, hashlib.sha256(data).hexdigest())
             return files[name].sha256
 
-        wheels, distributions, binding = [], set(), None
+        wheels = []
+        distributions = set()
+        binding = None
         for name in (name for name in whole if name.endswith(".whl")):
             with zipfile.ZipFile(files[name].path) as archive:
                 data = archive.read("-".join(name.split("-")[:2]) + ".dist-info/METADATA")

@@ -17,7 +17,8 @@ from llamaship.publish.site import NEW_VERSION
 
 class Folder:
     def __init__(self, root: Path, progress: Progress) -> None:
-        self._root, self._progress = root.expanduser().resolve(), progress
+        self._root = root.expanduser().resolve()
+        self._progress = progress
         self.url = self._root.as_uri()
         if self._root.exists() and not self._root.is_dir():
             raise InputError(f"{root} is a file, not a site's folder")
@@ -37,7 +38,8 @@ class Folder:
     def write(
         self, changes: Mapping[str, bytes | None], bundle: Bundle | None, old: Release | None
     ) -> None:
-        new, replaced = self._root / ".llamaship-new", self._root / ".llamaship-old"
+        new = self._root / ".llamaship-new"
+        replaced = self._root / ".llamaship-old"
         for leftover in (new, replaced):
             shutil.rmtree(leftover, ignore_errors=True)
         try:

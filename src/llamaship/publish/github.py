@@ -20,7 +20,8 @@ from llamaship.publish.github_assets import store_assets
 
 _BRANCH = "gh-pages"
 # GitHub gives up a deployment after ten minutes.
-_DEPLOYMENT, _PAUSE = 660, 5
+_DEPLOYMENT = 660
+_PAUSE = 5
 _SETTING = f"Under Settings, Pages, choose to deploy from the branch {_BRANCH}, and run again."
 
 
@@ -33,7 +34,9 @@ class GitHub:
             raise InputError(f"{repository[:100]!r} is not a repository, such as owner/name")
         if tag is not None and not re.fullmatch(r"(?a)\w[\w.+-]*", tag):
             raise InputError(f"{tag[:100]!r} is not a tag of letters, digits and . + - _")
-        self._api, self._tag, self._progress = Api(repository, progress), tag, progress
+        self._api = Api(repository, progress)
+        self._tag = tag
+        self._progress = progress
         self._create = create
         self.url = self._home = self._branch = self._prefix = self._head = ""
 
@@ -47,7 +50,8 @@ class GitHub:
             site = self._pages()
             if site.get("build_type") == "workflow":
                 raise InputError(f"a workflow deploys this repository's Pages. {_SETTING}")
-            self.url, self._home = site["html_url"].rstrip("/"), repository["html_url"]
+            self.url = site["html_url"].rstrip("/")
+            self._home = repository["html_url"]
             self._branch = quote(site["source"]["branch"])
             self._prefix = f"{site['source']['path']}/".lstrip("/")
             head = self._api.call("GET", f"/git/ref/heads/{self._branch}").json()
@@ -152,7 +156,8 @@ class GitHub:
         with contextlib.suppress(requests.RequestException):
             for path, data in pages.items():
                 # The query gets past the cache in front of Pages.
-                url, fresh = f"{self.url}/{quote(path)}", {"at": time.time_ns()}
+                url = f"{self.url}/{quote(path)}"
+                fresh = {"at": time.time_ns()}
                 if requests.get(url, fresh, timeout=TIME_LIMIT).content != data:
                     break
                 del pending[path]

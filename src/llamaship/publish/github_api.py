@@ -12,7 +12,8 @@ from llamaship.progress import Progress
 
 T = TypeVar("T")
 TIME_LIMIT = 120
-_ATTEMPTS, _LONGEST_WAIT = 5, 3700
+_ATTEMPTS = 5
+_LONGEST_WAIT = 3700
 
 
 class PassingError(ShipError):
@@ -29,7 +30,8 @@ class Api:
         if not token.isascii() or not token.isprintable() or not token:
             raise InputError("set GITHUB_TOKEN to a token that may write contents and pages")
         base = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
-        self._base, self._progress = f"{base.rstrip('/')}/repos/{repository}", progress
+        self._base = f"{base.rstrip('/')}/repos/{repository}"
+        self._progress = progress
         self._session = requests.Session()
         self._session.headers["Accept"] = "application/vnd.github+json"
         self._session.headers["X-GitHub-Api-Version"] = "2022-11-28"

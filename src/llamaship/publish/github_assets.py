@@ -93,7 +93,8 @@ def _upload(api: Api, release: Any, name: str, file: File) -> None:
 
 
 def _hash(api: Api, asset: Any) -> str:
-    digest, headers = hashlib.sha256(), {"Accept": "application/octet-stream"}
+    digest = hashlib.sha256()
+    headers = {"Accept": "application/octet-stream"}
     with api.once("GET", f"/releases/assets/{asset['id']}", headers=headers, stream=True) as reply:
         for chunk in reply.iter_content(1 << 20):
             digest.update(chunk)

@@ -9,7 +9,8 @@ from llamaship.loader._binding.llama_cpp import DISTRIBUTION
 from llamaship.loader._fetch.site import INDEX
 from llamaship.publish.catalog import Catalog, Release, Wheel, newest
 
-HOME, GENERATOR = "index.html", '<meta name="generator" content="llamaship">'
+HOME = "index.html"
+GENERATOR = '<meta name="generator" content="llamaship">'
 # By the start and the end of a wheel's platform tag.
 _SYSTEMS = {"manylinux": "linux", "musllinux": "linux", "win": "win32", "macosx": "darwin"}
 _MACHINES = {"amd64": "AMD64", "x86_64": "x86_64", "aarch64": "aarch64", "arm64": "arm64"}

@@ -55,7 +55,8 @@ def publish(
     bundle: Bundle, site: Destination, url: str | None = None, *, draft: bool = False
 ) -> Outcome:
     with site.held():
-        before, release = _catalog(site), bundle.release
+        before = _catalog(site)
+        release = bundle.release
         old = before.find(release.name, release.version)
         published = old if old and not old.draft else None
         if published and payload(_manifest(site, published)) != payload(bundle.manifest):

@@ -14,7 +14,8 @@ def _rank(status: str) -> int:
 
 
 def require_statuses(project: Project, release_dir: ReleaseDir) -> None:
-    manifest, problems = release_dir.manifest, []
+    manifest = release_dir.manifest
+    problems = []
     if manifest.name != project.name:
         raise InputError(
             f"{release_dir.folder} is {manifest.name}, but the matrix is {project.name}'s"
@@ -25,10 +26,8 @@ def require_statuses(project: Project, release_dir: ReleaseDir) -> None:
     ]
     failed = {record.subject: record for record in later if record.wrong_output}
     for entry in manifest.variants:
-        label, variant = (
-            f"{entry.variant} for {entry.platform}",
-            project.variants.get(entry.variant),
-        )
+        label = f"{entry.variant} for {entry.platform}"
+        variant = project.variants.get(entry.variant)
         if variant is None:
             problems.append(f"{label} is not in the matrix")
         elif record := failed.get(entry.subject):

@@ -11,7 +11,8 @@ from llamaship.report.page import render_page
 from llamaship.report.summary import Summary, describe, printable
 
 # GitHub drops a step's summary past 1 MiB.
-_MOST_FAILURES, _LONGEST_FAILURE = 50, 1000
+_MOST_FAILURES = 50
+_LONGEST_FAILURE = 1000
 
 
 def write_reports(summary: Summary, folder: Path) -> None:

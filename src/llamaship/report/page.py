@@ -11,7 +11,8 @@ from llamaship.artifacts.speeds import Comparison
 from llamaship.report.summary import Summary, describe, printable
 
 # The plot's axis: an error's share of its threshold, in powers of ten.
-_LOWEST, _HIGHEST = -4, 2
+_LOWEST = -4
+_HIGHEST = 2
 
 
 @dataclass(frozen=True)

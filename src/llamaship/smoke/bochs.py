@@ -25,7 +25,9 @@ _RESULT = 384 * _MIB
 _RESULT_SIZE = 32 * _MIB
 _RAM = 1024 * _MIB
 _IPS = 200_000_000
-_PT_LOAD, _PT_INTERP, _PT_NOTE = 1, 3, 4
+_PT_LOAD = 1
+_PT_INTERP = 3
+_PT_NOTE = 4
 
 _KERNEL_VARIABLE = "LLAMASHIP_BOCHS_KERNEL"
 _PACKAGES = "bochs bochs-term busybox-static linux-image-cloud-amd64 lz4 xz-utils zstd"
@@ -121,7 +123,8 @@ def run(
     """
     if not re.fullmatch(r"\w+", model):
         raise ValueError(f"{model!r} is not the name of a Bochs CPU model")
-    problem, kernel = missing(), _kernel()
+    problem = missing()
+    kernel = _kernel()
     if problem or not kernel:
         raise RuntimeError(problem)
     with tempfile.TemporaryDirectory(prefix="llamaship-bochs-") as name:
@@ -160,7 +163,8 @@ def run(
     if end > len(result):
         raise RuntimeError(f"{command[0]} wrote more than {_RESULT_SIZE // _MIB} MiB of output")
     code = -int(header[4]) if header[4] else int(header[1])
-    stdout, stderr = result[header.end() : middle], result[middle:end]
+    stdout = result[header.end() : middle]
+    stderr = result[middle:end]
     return subprocess.CompletedProcess(command, code, stdout, stderr)
 
 

@@ -42,7 +42,8 @@ class CpuRun:
     def on(self, kind: str, request: Request, passed: Collection[str] = ()) -> list[Record] | str:
         """A record for each CPU of that kind but those in `passed`, or why nothing can run."""
         cpus = [""] if kind in (NATIVE, WINE) else self.emulate.get(kind, ())
-        records, reasons = [], []
+        records = []
+        reasons = []
         for cpu in (cpu for cpu in cpus if cpu not in passed):
             if isinstance(testbed := self.testbed(kind, cpu, request.patience), str):
                 reasons.append(testbed)
@@ -82,7 +83,9 @@ class CpuRun:
         return core, module
 
     def _examine(self, testbed: Testbed, request: Request) -> Record | str:
-        machine, kind, rules = testbed.machine, testbed.machine.kind, self.rules
+        machine = testbed.machine
+        kind = testbed.machine.kind
+        rules = self.rules
         # An emulator gets the whole gate only where it is fast enough and stands in for hardware.
         whole = request.whole or kind in (NATIVE, WINE)
         whole = whole or (kind == "sde" and isinstance(self.testbed(NATIVE), str))
@@ -97,7 +100,8 @@ class CpuRun:
         if not has_case(cases, request, selftest=kind == NATIVE):
             return request.no_case(kind)
         where = {NATIVE: "", WINE: " under Wine"}.get(kind, f" on {kind} {machine.cpu}")
-        gaps, start = coverage(self.models, rules.waived_types), time.monotonic()
+        gaps = coverage(self.models, rules.waived_types)
+        start = time.monotonic()
         selftest = self.models.selftest if kind == NATIVE else None
         with self.progress.task(f"smoke {self.subject.variant}{where}") as advance:
             results = examine(testbed, cases, gaps, selftest, request, advance)

@@ -29,7 +29,8 @@ _FEATURES = {
 }
 # Only loads the module; every case ends by asking which module is at work.
 IDENTITY = Case("module", "module", [], lambda case, replies: [], computes=False)
-_MOST_CRASHES, _SHORT_SET = 10, 100
+_MOST_CRASHES = 10
+_SHORT_SET = 100
 # An emulator's one process gets a single limit, in native seconds.
 _LONGEST_LIMIT = 120
 
@@ -142,7 +143,9 @@ def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterat
     def process_of(case: Case) -> str:
         return case.name.partition("/")[0] if many else ""
 
-    pending, crashes, identity = list(cases), 0, None
+    pending = list(cases)
+    crashes = 0
+    identity = None
     while pending:
         first = process_of(pending[0])
         batch = list(itertools.takewhile(lambda c: process_of(c) == first, pending))  # noqa: B023
@@ -151,7 +154,8 @@ def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterat
         replies = outcome.replies
         for case in batch:
             pending.pop(0)
-            mine, replies = replies[: len(case.steps) + 1], replies[len(case.steps) + 1 :]
+            mine = replies[: len(case.steps) + 1]
+            replies = replies[len(case.steps) + 1 :]
             if len(mine) <= len(case.steps):
                 size = (case.batches or {}).get(len(mine))
                 yield case.result(problem=outcome.problem, batch=size, stopped=True)

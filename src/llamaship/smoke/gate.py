@@ -51,7 +51,9 @@ from llamaship.toolchain.qemu import find_qemu
 
 class Gate:
     def __init__(self, builder: Builder, core: Component | None = None) -> None:
-        self._builder, self._project, self._cache = builder, builder.project, builder.cache
+        self._builder = builder
+        self._project = builder.project
+        self._cache = builder.cache
         self._compiled = core or builder.core
         self._roles = roles(self._project, builder.platform)
         self._store = EvidenceStore(self._cache.evidence)
@@ -263,7 +265,9 @@ class Gate:
     @contextmanager
     def _installed(self, module: Component, status: str, reason: str) -> Iterator[Path]:
         """A tree that the loader can use. A GPU module gets the oldest CPU's beside it."""
-        project, platform, modules = self._project, self._builder.platform, [module]
+        project = self._project
+        platform = self._builder.platform
+        modules = [module]
         if project.variants[module.name].gpu:
             modules.append(self._builder.module(self._builder.baseline))
         with staged(self._cache.root / "stages", self.core, *modules) as tree:
@@ -277,7 +281,8 @@ class Gate:
         self, subject: Subject, module: Component, verdict: Verdict, why_not: str | None
     ) -> Record:
         """Never reused: nothing says what a command depends on."""
-        project, start = self._project, time.monotonic()
+        project = self._project
+        start = time.monotonic()
         variant = project.variants[module.name]
         with self._installed(module, verdict.status, verdict.reason) as tree:
             results = run_checks(project, variant, tree, self.real_model, why_not, self._cache)

@@ -71,10 +71,8 @@ class GpuRun:
         for testbed, driver in testbeds:
             if testbed.machine.cpu in passed:
                 continue
-            start, title = (
-                time.monotonic(),
-                f"smoke {self.subject.variant} on {testbed.machine.cpu}",
-            )
+            start = time.monotonic()
+            title = f"smoke {self.subject.variant} on {testbed.machine.cpu}"
             with self.progress.task(title) as advance:
                 gaps: list[Result] = list(coverage(self.models, self.rules.waived_types))
                 results = examine(testbed, cases, gaps, self.models.selftest, request, advance)
@@ -96,7 +94,8 @@ class GpuRun:
     ) -> Iterator[tuple[Testbed, str]]:
         """Found as the loader would find them."""
         installation = Installation(str(self.tree))
-        module, runner = installation.gpu_modules[self.subject.variant], installation.role("runner")
+        module = installation.gpu_modules[self.subject.variant]
+        runner = installation.role("runner")
         if (cpu := installation.choose().cpu) is None:
             raise LoadError(f"needs a CPU module beside it, and {why_none(installation, None)}")
         survey = Survey(runner, installation.host, time_limit() * patience, setup)
@@ -116,7 +115,8 @@ class GpuRun:
         for card in {card["name"]: card for card in reversed(served)}.values():
             # llvmpipe's name goes on with details of this machine.
             name = card["name"] if kind == NATIVE else card["name"].partition(" (")[0]
-            steps, full_name = [*setup, *opening(module, card, files)], card["name"]
+            steps = [*setup, *opening(module, card, files)]
+            full_name = card["name"]
             if module["backend"] == "metal":
                 name = full_name = _metal_device(runner, installation.path(helper["module"]), steps)
             side = GpuSide(Path(files[-1]), full_name, steps)

@@ -165,13 +165,12 @@ def _case(models: TestModels, canary: Canary, path: Path, thresholds: Thresholds
         for tensor, kind in wrong_types(replies[0].decode(), canary).items():
             yield case.result(problem=f"the canary's {tensor} is {kind}")
         usual = thresholds.limits[_precision(models, canary, path)]
-        limits, pairs = thresholds.by_type.get(canary.weight_type, usual), []
+        limits = thresholds.by_type.get(canary.weight_type, usual)
+        pairs = []
         expected = {name: models.expected(canary, name) for name in {p[0] for p in parts.values()}}
         for index, (name, start, end) in parts.items():
-            found, clear = (
-                floats(replies[index], canary.vocabulary),
-                expected[name].clear[start:end],
-            )
+            found = floats(replies[index], canary.vocabulary)
+            clear = expected[name].clear[start:end]
             # Another choice of experts excuses other numbers, but not NaN.
             clear = clear | ~np.isfinite(found).all(-1)
             if clear.any():

@@ -26,7 +26,8 @@ def run_checks(
         skipped = why_not if variant.gpu else f"{variant.name} {why_not}"
         return [Result(group="own checks", case=check.name, skipped=skipped) for check in checks]
     write_files(tree / "python" / project.package, loader_files(project))
-    prefix, paths = project.package.upper(), [str(tree / "python"), os.environ.get("PYTHONPATH")]
+    prefix = project.package.upper()
+    paths = [str(tree / "python"), os.environ.get("PYTHONPATH")]
     settings = {
         f"{prefix}_DIR": str(tree),
         f"{prefix}_CPU": "" if variant.gpu else variant.name,

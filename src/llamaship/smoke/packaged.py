@@ -20,7 +20,9 @@ from llamaship.smoke.machines import why_not_native
 from llamaship.smoke.request import Request, nothing_ran
 from llamaship.smoke.rules import Rules, gate_code
 
-RULES, POOLS, _MODEL = "gate/rules.json", "gate/pools.npz", "gate/model.gguf"
+RULES = "gate/rules.json"
+POOLS = "gate/pools.npz"
+_MODEL = "gate/model.gguf"
 
 
 def write_test_bundle(dist: Path, rules: Rules, models: TestModels, real_model: Path) -> None:
@@ -52,18 +54,17 @@ def native_platform(release_dir: ReleaseDir, wanted: str | None = None) -> str:
 
 class PackagedGate:
     def __init__(self, dist: Path, cache: Cache, platform: str | None = None) -> None:
-        self._release_dir, self._cache = ReleaseDir(dist), cache
+        self._release_dir = ReleaseDir(dist)
+        self._cache = cache
         self._platform = native_platform(self._release_dir, platform)
         variants = self._release_dir.manifest.variants
         self._entries = {e.variant: e for e in variants if e.platform == self._platform}
 
     def run(self, names: Sequence[str], request: Request, *, every: bool = False) -> Summary:
         """Adds each whole run's record to the release's evidence/, and changes no other file."""
-        release_dir, manifest, entries = (
-            self._release_dir,
-            self._release_dir.manifest,
-            self._entries,
-        )
+        release_dir = self._release_dir
+        manifest = self._release_dir.manifest
+        entries = self._entries
         gpus = [entry for entry in entries.values() if entry.backend != "cpu"]
         if set(names) - entries.keys():
             held = ", ".join(entry.variant for entry in gpus) or "none"
@@ -104,7 +105,9 @@ class PackagedGate:
         )
 
     def _judge(self, entry: Entry, rules: Rules, model: Path | None, request: Request) -> Verdict:
-        release_dir, progress, parts = self._release_dir, self._cache.progress, ["core", entry.part]
+        release_dir = self._release_dir
+        progress = self._cache.progress
+        parts = ["core", entry.part]
         if entry.backend != "cpu":
             # One CPU module that runs there is enough, so the others need not have been brought.
             parts += [

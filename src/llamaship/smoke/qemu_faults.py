@@ -24,7 +24,8 @@ _CODE = bytes.fromhex(
     "c5f97ec7"  # vmovd edi, xmm0
     "b83c0000000f05"  # exit(edi)
 )
-_BASE, _HEADERS = 0x400000, 120
+_BASE = 0x400000
+_HEADERS = 120
 
 
 def gathers_correctly(how: Launch, folder: Path) -> bool:

@@ -94,7 +94,9 @@ def _serving(command: Sequence[str], cwd: Path) -> Iterator[tuple[requests.Sessi
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [*command, "--host", "127.0.0.1", "--port", str(port)]
-    url, deadline, log = f"http://127.0.0.1:{port}", time.monotonic() + _TIME_LIMIT, cwd / "log"
+    url = f"http://127.0.0.1:{port}"
+    deadline = time.monotonic() + _TIME_LIMIT
+    log = cwd / "log"
     with (
         log.open("wb") as file,
         started(command, cwd=cwd, env=_environment(cwd), stdout=file, stderr=file) as child,

@@ -62,7 +62,8 @@ def _unpack(deb: Path, folder: Path) -> None:
 
 
 def solve(pin: Debian) -> tuple[LockedDeb, ...]:
-    mirror, found = _mirror(), {}
+    mirror = _mirror()
+    found = {}
     with tempfile.TemporaryDirectory() as scratch:
         for component in ("main", "non-free"):
             url = f"{mirror}/dists/{pin.suite}/{component}/binary-amd64/Packages.xz"

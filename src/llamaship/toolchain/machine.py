@@ -30,7 +30,8 @@ def _xcode() -> Installed:
     def xcrun(*arguments: str) -> str:
         return _ask(["xcrun", "--sdk", "macosx", *arguments], "Xcode's command line tools")
 
-    c, sdk = xcrun("--find", "clang"), xcrun("--show-sdk-version")
+    c = xcrun("--find", "clang")
+    sdk = xcrun("--show-sdk-version")
     version = f"{xcrun('clang', '--version').splitlines()[0]}, SDK {sdk}"
     path = f"{Path(c).parent}:/usr/bin:/bin"
     return Installed(c, f"{c}++", version, {"PATH": path, "SDKROOT": xcrun("--show-sdk-path")})

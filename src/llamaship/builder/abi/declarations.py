@@ -30,8 +30,11 @@ def functions(text: str, folder: str) -> dict[str, tuple[str, str]]:
 
 def _statements(text: str) -> Iterator[tuple[str, list[str]]]:
     """Those at the top level that have no body, without their attributes."""
-    file, words = "", list[str]()
-    braces, decoration, body = 0, None, False
+    file = ""
+    words = list[str]()
+    braces = 0
+    decoration = None
+    body = False
     for token in _TOKEN.findall(text):
         if token.startswith("#"):
             file = marker[1].replace("\\\\", "/") if (marker := _MARKER.match(token)) else file
@@ -48,7 +51,8 @@ def _statements(text: str) -> Iterator[tuple[str, list[str]]]:
         elif not braces and token == ";":
             if not body:
                 yield file, words
-            words, body = [], False
+            words = []
+            body = False
         elif not braces:
             words.append(token)
 

@@ -15,12 +15,14 @@ from llamaship.toolchain import compiler_identity, install_toolchain
 
 _HEADERS = ("include/llama.h", "tools/mtmd/mtmd.h", "tools/mtmd/mtmd-helper.h")
 _FOLDERS = ("include", "ggml/include", "tools/mtmd")
-_LINK, _MARK = "llama.cpp", "ship_"
+_LINK = "llama.cpp"
+_MARK = "ship_"
 
 
 def describe_abi(project: Project, source: Callable[[], Path], cache: Cache) -> Path:
     """The description's file, for the project's pin and platform."""
-    platform, pin = project.platform, project.source
+    platform = project.platform
+    pin = project.source
     toolchain = project.toolchains[str(platform.toolchain)]
 
     def make(entry: Path) -> None:
@@ -77,16 +79,20 @@ def _read(
     debugging = "-g", "-gdwarf-4", "-fno-eliminate-unused-debug-types"
     compiled = compile_c(includes + "".join(lines), "abi.o", "-c", "-O0", *debugging)
 
-    types, functions, constants = dwarf.Types(), dict[str, AbiFunction](), dict[str, int]()
+    types = dwarf.Types()
+    functions = dict[str, AbiFunction]()
+    constants = dict[str, int]()
     for entry in dwarf.top_entries(compiled, os):
-        name, kind = (dwarf.value(entry, "name") or "").removeprefix(_MARK), dwarf.tag(entry)
+        name = (dwarf.value(entry, "name") or "").removeprefix(_MARK)
+        kind = dwarf.tag(entry)
         if kind == "enumeration_type":
             found = {n.removeprefix(_MARK): v for n, v in dwarf.enumerators(entry).items()}
             constants |= {n: v for n, v in found.items() if declarations.OURS.match(n)}
         if kind == "variable" and name in declared:
             while dwarf.tag(entry) != "subroutine_type":
                 entry = dwarf.target(entry)  # noqa: PLW2901
-            signature, (header, declaration) = types.signature(entry), declared[name]
+            signature = types.signature(entry)
+            (header, declaration) = declared[name]
             functions[name] = {
                 "header": header,
                 "declaration": declaration,

@@ -22,7 +22,8 @@ def differences(old: Abi, new: Abi) -> list[Change]:
 
 def _shape(abi: Abi, described: AbiType | AbiFunction) -> object:
     """What a caller depends on. A struct's fields are compared once, under its own name."""
-    types, facts = abi["types"], dict(described)
+    types = abi["types"]
+    facts = dict(described)
     if isinstance(parameters := facts.get("parameters"), list):
         spellings = [str(facts["returns"]), *parameters]
         return [_shape(abi, types[spelling]) for spelling in spellings], facts["variadic"]
@@ -35,7 +36,8 @@ def _shape(abi: Abi, described: AbiType | AbiFunction) -> object:
 
 def _functions(old: Abi, new: Abi) -> Iterator[Change]:
     for name in sorted(old["functions"].keys() | new["functions"].keys()):
-        before, after = old["functions"].get(name), new["functions"].get(name)
+        before = old["functions"].get(name)
+        after = new["functions"].get(name)
         if not before or not after:
             yield Change(name, "is removed" if before else "is added", bool(before))
         elif _shape(old, before) != _shape(new, after) or _reordered(before, after):
@@ -57,7 +59,8 @@ def _structs(old: Abi, new: Abi) -> Iterator[Change]:
         {t["name"]: t for t in abi["types"].values() if "fields" in t} for abi in (old, new)
     )
     for name in sorted(first.keys() | second.keys()):
-        before, after = first.get(name), second.get(name)
+        before = first.get(name)
+        after = second.get(name)
         if not before or not after:
             yield Change(name, "is removed, or opaque" if before else "is added", bool(before))
             continue
@@ -66,9 +69,11 @@ def _structs(old: Abi, new: Abi) -> Iterator[Change]:
         was, now = ({field["name"]: field for field in t["fields"]} for t in (before, after))
         notes += [f"loses {field}" for field in was if field not in now]
         notes += [f"gains {f} at offset {now[f]['offset']}" for f in now if f not in was]
-        moved, respelled = [], []
+        moved = []
+        respelled = []
         for field in (field for field in was if field in now):
-            ours, theirs = was[field], now[field]
+            ours = was[field]
+            theirs = now[field]
             change = f"changes {field} from {ours['type']} to {theirs['type']}"
             if _shape(old, old["types"][ours["type"]]) != _shape(new, new["types"][theirs["type"]]):
                 same = ours["type"] == theirs["type"]
@@ -85,7 +90,8 @@ def _structs(old: Abi, new: Abi) -> Iterator[Change]:
 
 def _constants(old: Abi, new: Abi) -> Iterator[Change]:
     for name in sorted(old["constants"].keys() | new["constants"].keys()):
-        before, after = old["constants"].get(name), new["constants"].get(name)
+        before = old["constants"].get(name)
+        after = new["constants"].get(name)
         if before is None:
             yield Change(name, f"is added, as {after}", False)
         elif before != after:

@@ -16,7 +16,9 @@ _POINTER = 8
 _QUALIFIERS = {"const_type": "const ", "volatile_type": "volatile ", "restrict_type": ""}
 _TAGGED = {"structure_type": "struct", "union_type": "union", "enumeration_type": "enum"}
 # By DW_AT_encoding.
-_BOOLEAN, _FLOAT, _SIGNED = 2, 4, (5, 6)
+_BOOLEAN = 2
+_FLOAT = 4
+_SIGNED = (5, 6)
 
 
 def top_entries(path: Path, os: str) -> list[Entry]:
@@ -36,7 +38,8 @@ def _unrelocated(path: Path, os: str) -> DWARFInfo:
     sections = {}
     for section in file.sections if os == "windows" else file.at(0).sections:
         long_name = getattr(section, "coff_string", None)
-        name, data = (long_name.string if long_name else section.name), bytes(section.content)
+        name = long_name.string if long_name else section.name
+        data = bytes(section.content)
         sections[f"{name.lstrip('._')}_sec"] = DebugSectionDescriptor(
             io.BytesIO(data), name, 0, len(data), 0
         )

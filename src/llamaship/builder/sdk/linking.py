@@ -7,7 +7,9 @@ from llamaship.config.project import Project
 
 
 def linking_files(project: Project) -> dict[str, bytes]:
-    name, package, os = project.name, project.package, project.platform.os
+    name = project.name
+    package = project.package
+    os = project.platform.os
     libraries = {
         "shim": [f"{package}-shim"],
         "llama": ["llama", f"{package}-ggml", f"{package}-ggml-base"],

@@ -87,7 +87,8 @@ def _show(results: Results) -> None:
         )
     last = results.cases[-1]
     best = max(results.contestants, key=last.speed)
-    share, whole = results.bandwidth_share(last, best), results.bandwidth.median / 1e9
+    share = results.bandwidth_share(last, best)
+    whole = results.bandwidth.median / 1e9
     say(f"\nMemory reads at {whole:.1f} GB/s; {best} uses {share:.0%} of that in {last.label}.")
     for name in (rivals.NATIVE, rivals.NATIVE_AVX2, rivals.CONDA_FORGE):
         if name in results.contestants:

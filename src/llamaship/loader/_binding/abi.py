@@ -25,7 +25,8 @@ class Comparison:
     """`differences` make calls go wrong; `notes` do not. Both are by the name that they concern."""
 
     def __init__(self, abi: Abi) -> None:
-        self._abi, self._types = abi, abi["types"]
+        self._abi = abi
+        self._types = abi["types"]
         self.differences: dict[str, str] = {}
         self.notes: dict[str, str] = {}
         self.functions = self.constants = 0
@@ -78,7 +79,8 @@ class Comparison:
                 yield f"takes {_shown(ours)} as argument {number}, but {theirs} in C"
 
     def _fits(self, ours: Any, spelling: str) -> bool:
-        theirs, kind = self._types[spelling], _kind(ours)
+        theirs = self._types[spelling]
+        kind = _kind(ours)
         wanted = _CLASSES.get(theirs["kind"], theirs["kind"])
         if kind == "unknown":
             return True
@@ -120,7 +122,8 @@ class Comparison:
         wanted = {_plain(field["name"]): field for field in theirs["fields"]}
         own = list(_fields(ours, 0, wanted))
         for member, offset, size, kind in own:
-            label, field = f"{name}.{member}", wanted.get(_plain(member))
+            label = f"{name}.{member}"
+            field = wanted.get(_plain(member))
             if field is None:
                 self.differences[label] = f"is at offset {offset}, and is not a field in C"
             elif offset != field["offset"]:

@@ -19,10 +19,13 @@ if TYPE_CHECKING:
     from .abi import Comparison
     from .stand_in import StandIn
 
-DISTRIBUTION, PACKAGE = "llama-cpp-python", "llama_cpp"
+DISTRIBUTION = "llama-cpp-python"
+PACKAGE = "llama_cpp"
 # The modules that declare functions and structs.
 DECLARING = (f"{PACKAGE}.llama_cpp", f"{PACKAGE}.mtmd_cpp")
-ABI, PINNED, FETCHED = "share/abi.json", "share/binding.json", "fetched.json"
+ABI = "share/abi.json"
+PINNED = "share/binding.json"
+FETCHED = "fetched.json"
 _MOST_SHOWN = 10
 # The binding has these mistakes against its own commit, up to 0.3.38 at least.
 _KNOWN = {
@@ -36,7 +39,8 @@ def admit(spec: Any, root: str) -> None:
     # Runtimes from before ABI descriptions have nothing to compare with.
     if spec.name not in DECLARING or not os.path.exists(os.path.join(root, ABI)):
         return
-    pinned, path = _read(os.path.join(root, PINNED)), spec.origin or ""
+    pinned = _read(os.path.join(root, PINNED))
+    path = spec.origin or ""
     if pinned.get("modules", {}).get(spec.name) == hashlib.sha256(_bytes(path)).hexdigest():
         return
     comparison = _compare(spec, root)
@@ -60,7 +64,8 @@ def _compare(spec: Any, root: str) -> Comparison:
         helpers: Any = importlib.import_module(f"{PACKAGE}._ctypes_extensions")
     except ImportError:
         raise LoadError(f"this {DISTRIBUTION} is too old to check. {advice(root, None)}") from None
-    code, real = spec.loader.get_code(spec.name), helpers.load_shared_library
+    code = spec.loader.get_code(spec.name)
+    real = helpers.load_shared_library
 
     def declare(library: StandIn) -> list[dict[str, Any]]:
         namespace = {"__name__": spec.name, "__package__": PACKAGE, "__file__": spec.origin}

@@ -31,7 +31,8 @@ class StandIn:
     """Notes the functions that are asked for. Unless `lenient`, it has only the ABI's."""
 
     def __init__(self, abi: Abi, *, lenient: bool) -> None:
-        self._known, self._lenient = abi["functions"], lenient
+        self._known = abi["functions"]
+        self._lenient = lenient
         self._functions: dict[str, _Function] = {}
         self._refused = False
 

@@ -182,7 +182,8 @@ def _selftest() -> int:
 
 
 def _try(name: str, trial: _verdicts.Trial) -> bool:
-    start, name = time.monotonic(), name + trial.where
+    start = time.monotonic()
+    name = name + trial.where
     problem, conclusive = _verdicts.test(trial)
     if problem:
         print(f"{name} failed: it {problem}" if conclusive else f"{name}: the self-test {problem}")

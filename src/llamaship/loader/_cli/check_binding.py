@@ -41,7 +41,8 @@ def check_binding(module: str, site: Site | None) -> dict[str, Any]:
     if module.endswith(".py") and os.path.isfile(module):
         sys.path.insert(0, os.path.dirname(os.path.abspath(module)))
         module = os.path.basename(module).removesuffix(".py")
-    found, advice = _compare(module, read_abi(path)), None
+    found = _compare(module, read_abi(path))
+    advice = None
     if not found.functions and not found.structs:
         raise UsageError(f"importing {module} declares no function or struct of llama.cpp")
     if found.differences and site:
@@ -109,15 +110,18 @@ def _declares(module: object) -> bool:
 
 @contextlib.contextmanager
 def _standing_in(library: StandIn) -> Iterator[None]:
-    real, loader = ctypes.CDLL, ctypes.cdll
+    real = ctypes.CDLL
+    loader = ctypes.cdll
 
     class Opener(ctypes.CDLL):
         def __new__(cls, name: Any, *arguments: Any, **options: Any) -> Any:
             ours = name and _OUR_LIBRARIES.search(os.path.basename(os.fsdecode(name)))
             return library if ours else real(name, *arguments, **options)
 
-    ctypes.CDLL, ctypes.cdll = Opener, ctypes.LibraryLoader(Opener)  # type: ignore[misc]
+    ctypes.CDLL = Opener  # type: ignore[misc]
+    ctypes.cdll = ctypes.LibraryLoader(Opener)
     try:
         yield
     finally:
-        ctypes.CDLL, ctypes.cdll = real, loader  # type: ignore[misc]
+        ctypes.CDLL = real  # type: ignore[misc]
+        ctypes.cdll = loader

@@ -48,7 +48,8 @@ def diagnose() -> dict[str, Any]:
     gpus.choose()
     loading = _load_in_child(installation, gpus)
     gpus.failed.update(loading.get("gpu_failures", {}))
-    advice, gpu = gpus.advice(), gpus.choose()
+    advice = gpus.advice()
+    gpu = gpus.choose()
     installation.broken.update(loading.get("broken", {}))
     choice = installation.choose(forced("CPU"))
     return report | {

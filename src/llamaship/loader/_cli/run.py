@@ -28,9 +28,11 @@ def run_tool(tool: str, arguments: Sequence[str]) -> int:
     # With its self-tests, its fallbacks and its warnings.
     runtime = load()
     cpu = installation.path(installation.modules[runtime.cpu]["module"])
-    command, environment = [installation.path(tools["module"]), "--cpu", cpu], dict(os.environ)
+    command = [installation.path(tools["module"]), "--cpu", cpu]
+    environment = dict(os.environ)
     if runtime.gpu and (gpus := runtime._gpus):
-        module, cards = gpus.modules[runtime.gpu], gpus.cards(gpus.choose())
+        module = gpus.modules[runtime.gpu]
+        cards = gpus.cards(gpus.choose())
         devices, variables = selection(module, cards)
         environment |= variables | workarounds(cards)
         command += [word for path in libraries(gpus.survey, module) for word in ("--library", path)]

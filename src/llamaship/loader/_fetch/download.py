@@ -21,7 +21,9 @@ from .._terminal import Meter, say
 
 T = TypeVar("T")
 CHUNK = 1 << 18
-_FIRST_PAUSE, _LONGEST_PAUSE, _TIME_LIMIT = 0.5, 60.0, 30
+_FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 60.0
+_TIME_LIMIT = 30
 _WORTH_REPEATING = (408, 425, 429, 500, 502, 503, 504)
 
 
@@ -35,7 +37,8 @@ class PassingError(FetchError):
 
 def retried(attempt: Callable[[], T], retries: int, progress: Callable[[], int] = int) -> T:
     """The count starts again after an attempt that got further than any before it."""
-    failures, furthest = 0, progress()
+    failures = 0
+    furthest = progress()
     while True:
         try:
             return attempt()
@@ -134,11 +137,14 @@ def file_hash(path: str) -> str:
 
 class Store:
     def __init__(self, folder: str, *, offline: bool, retries: int) -> None:
-        self.folder, self.offline, self.retries = folder, offline, retries
+        self.folder = folder
+        self.offline = offline
+        self.retries = retries
 
     def get(self, url: str, size: int, sha256: str) -> str:
         """The path of a file with that hash."""
-        path, name = os.path.join(self.folder, sha256), url.rpartition("/")[2]
+        path = os.path.join(self.folder, sha256)
+        name = url.rpartition("/")[2]
         partial = f"{path}.part"
         if os.path.isfile(path) and file_hash(path) == sha256:
             return path
@@ -198,7 +204,8 @@ def _append(url: str, partial: str, start: int, size: int) -> None:
             while chunk:
                 while chunk:
                     written = file.write(chunk)
-                    done, chunk = done + written, chunk[written:]
+                    done = done + written
+                    chunk = chunk[written:]
                 if size > CHUNK and done <= size:
                     meter.show(done)
                 with _network(url):

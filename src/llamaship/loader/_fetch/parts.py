@@ -95,7 +95,8 @@ def _find(site: Site, options: FetchOptions) -> tuple[Json, Json, dict[str, Json
 
 
 def _matching(releases: list[Json], options: FetchOptions) -> list[Json]:
-    commit, sha256 = (options.commit or "").lower(), (options.manifest_sha256 or "").lower()
+    commit = (options.commit or "").lower()
+    sha256 = (options.manifest_sha256 or "").lower()
     sha256 = sha256.removeprefix("sha256:")
     if options.commit is not None and not re.fullmatch(r"[0-9a-f]{7,40}", commit):
         raise UsageError("--commit takes 7 to 40 hex digits")
@@ -144,7 +145,8 @@ def _check_names(options: FetchOptions, parts: dict[str, Json], release: Json) -
 
 def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[str]:
     """A named platform may be any machine: it gets every CPU variant, and no GPU unasked."""
-    cpus, gpus = _variants(parts, "cpu"), _variants(parts, "gpu")
+    cpus = _variants(parts, "cpu")
+    gpus = _variants(parts, "gpu")
     cpu = [name for name in cpus if name in options.variants]
     gpu = [name for name in gpus if name in options.variants]
     roles = {k: os.path.join(tree, v) for k, v in parts["core"]["descriptor"]["roles"].items()}

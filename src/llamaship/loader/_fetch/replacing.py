@@ -52,7 +52,8 @@ def _entries(tree: str, prefix: str = "") -> set[str]:
 
 def _owned(tree: str) -> set[str]:
     """What a runtime put there. The files of a damaged descriptor are then kept as strangers."""
-    owned, folder = {FETCHED}, os.path.join(tree, "components")
+    owned = {FETCHED}
+    folder = os.path.join(tree, "components")
     for name in os.listdir(folder) if os.path.isdir(folder) else ():
         if re.fullmatch(r"(core|tools|[cg]pu-.*)\.json", name):
             owned.add(f"components/{name}")
@@ -82,7 +83,8 @@ def replacing(target: str) -> Iterator[str]:
         os.mkdir(new)
         try:
             yield new
-            ours, there = _entries(new), _entries(target) if os.path.isdir(target) else set()
+            ours = _entries(new)
+            there = _entries(target) if os.path.isdir(target) else set()
             strangers = there - ours - _owned(target)
             kept = ours | strangers | _folders(strangers)
             if there != kept or not all(_is_same(name, new, target) for name in ours):
@@ -103,7 +105,8 @@ def _remove(tree: str) -> None:
 
 def _is_same(name: str, new: str, target: str) -> bool:
     """A copy through a zip file has the same bytes, and programs that do not start."""
-    ours, theirs = os.path.join(new, name), os.path.join(target, name)
+    ours = os.path.join(new, name)
+    theirs = os.path.join(target, name)
     return name.endswith("/") or (
         os.access(theirs, os.R_OK)
         and os.access(ours, os.X_OK) <= os.access(theirs, os.X_OK)
@@ -117,7 +120,8 @@ def _keep(strangers: set[str], target: str, new: str) -> None:
     for name in folders:
         os.makedirs(os.path.join(new, name), exist_ok=True)
     for name in sorted(strangers.difference(folders)):
-        source, copy = os.path.join(target, name), os.path.join(new, name)
+        source = os.path.join(target, name)
+        copy = os.path.join(new, name)
         if os.path.lexists(copy):
             raise FetchError(f"{source} is where the runtime has a folder; move it away")
         try:
@@ -154,12 +158,15 @@ def _exchange(first: str, second: str) -> bool:
     """In one step, where the OS and the file system can."""
     if sys.platform == "win32":
         return False
-    libc, paths, swap = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second)), 2
+    libc = ctypes.CDLL(None)
+    paths = (os.fsencode(first), os.fsencode(second))
+    swap = 2
     if sys.platform == "darwin":
         return bool(libc.renamex_np(*paths, swap) == 0)
     # glibc has renameat2 only since 2.28.
     number = {"x86_64": 316, "aarch64": 276}.get(os.uname().machine) if sys.maxsize > 2**32 else 0
-    here, word = ctypes.c_long(-100), ctypes.c_long
+    here = ctypes.c_long(-100)
+    word = ctypes.c_long
     return bool(
         number and libc.syscall(word(number), here, paths[0], here, paths[1], word(swap)) == 0
     )

@@ -76,9 +76,11 @@ def byte_count(value: object) -> int:
 
 class Site:
     def __init__(self, url: str, store: Store) -> None:
-        self.url, self._store = site_url(url), store
+        self.url = site_url(url)
+        self._store = store
         key = hashlib.sha256(self.url.encode()).hexdigest()
-        self._copy, self._index = os.path.join(store.folder, f"{key}.site"), b""
+        self._copy = os.path.join(store.folder, f"{key}.site")
+        self._index = b""
 
     def releases(self) -> list[dict[str, Any]]:
         """Those of this name, newest first."""
@@ -124,7 +126,8 @@ class Site:
         return self._store.get(url, byte_count(listed["size"]), listed["sha256"])
 
     def _read_index(self) -> bytes:
-        url, known = f"{self.url}/{INDEX}", os.path.isfile(self._copy)
+        url = f"{self.url}/{INDEX}"
+        known = os.path.isfile(self._copy)
         retries = min(self._store.retries, 1) if known else self._store.retries
         try:
             if not self._store.offline:

@@ -17,14 +17,17 @@ from .download import CHUNK, file_hash
 from .site import byte_count
 
 _PATH = re.compile(r"(?a)(\w[\w.+!-]*/){0,15}\w[\w.+!-]*")
-_MOST_FILES, _LONGEST_HEADER = 10_000, 1 << 16
+_MOST_FILES = 10_000
+_LONGEST_HEADER = 1 << 16
 
 
 class _Limited:
     """Ends a stream that gives more than was declared, and a header that would fill memory."""
 
     def __init__(self, stream: gzip.GzipFile, limit: int) -> None:
-        self._stream, self.limit, self.allowed = stream, limit, _LONGEST_HEADER
+        self._stream = stream
+        self.limit = limit
+        self.allowed = _LONGEST_HEADER
 
     def read(self, size: int) -> bytes:
         data = self._stream.read(size)
@@ -35,7 +38,8 @@ class _Limited:
 
 def unpack(archive: str, part: dict[str, Any], tree: str) -> None:
     """Takes the part's descriptor and exactly the files that it lists, with their hashes."""
-    limit, written = byte_count(part["unpacked_size"]), dict[str, str]()
+    limit = byte_count(part["unpacked_size"])
+    written = dict[str, str]()
     if limit > shutil.disk_usage(tree).free:
         raise OSError(errno.ENOSPC, f"{limit / 1e6:.1f} MB are needed, and less is free")
     try:
@@ -69,7 +73,8 @@ def _check(member: tarfile.TarInfo, limit: int, count: int) -> None:
 
 
 def _write(packed: tarfile.TarFile, member: tarfile.TarInfo, tree: str) -> str:
-    path, content = os.path.join(tree, member.name), packed.extractfile(member)
+    path = os.path.join(tree, member.name)
+    content = packed.extractfile(member)
     assert content is not None
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "xb") as file:

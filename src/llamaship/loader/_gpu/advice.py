@@ -103,7 +103,8 @@ def _unlisted(
 ) -> Iterator[str]:
     """Drivers that misbehave, and devices that no driver lists."""
     backends = backends | {candidate["backend"] for candidate in others}
-    problems, faulty = host.get("gpu_problems", {}), host.get("faulty_drivers", [])
+    problems = host.get("gpu_problems", {})
+    faulty = host.get("faulty_drivers", [])
     for backend in faulty:
         if backend == "cuda" or not choice.gpu:
             yield f"{_BACKENDS[backend]} is not used: {problems.get(backend)}."

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from llamaship.loader._choice import version
-
-from .._choice import platform_mismatch
+from .._choice import platform_mismatch, version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +52,8 @@ def choose_gpu(
     failed: Failures | None = None,
 ) -> GpuChoice:
     """`forced` is the user's setting: a variant, none or require."""
-    choice, served = GpuChoice(), []
+    choice = GpuChoice()
+    served = []
     ranked = sorted(candidates, key=lambda c: (-c["rank"], c["name"]))
     for candidate in ranked:
         name = candidate["name"]
@@ -81,7 +80,8 @@ def choose_gpu(
         return choice
     # Of equals, max takes the first, which has the highest rank.
     best, cards = max(served, key=lambda pair: (pair[0]["backend"] != "vulkan", len(pair[1])))
-    choice.gpu, choice.cards = best["name"], _preferred(host["gpus"], cards)
+    choice.gpu = best["name"]
+    choice.cards = _preferred(host["gpus"], cards)
     for candidate, fewer in served:
         name = candidate["name"]
         if candidate["backend"] == best["backend"] and len(fewer) < len(cards):
@@ -149,7 +149,8 @@ def _card_rejection(
             return f"does not take {card['name']}, a software device, unless forced"
     if not (code := candidate.get("cuda")):
         return None
-    least, driver = least_driver(code, card), host.get("cuda_driver")
+    least = least_driver(code, card)
+    driver = host.get("cuda_driver")
     if least is None:
         return f"has no code for {card['name']} (compute capability {card['compute_capability']})"
     if not driver or version(driver) < least:

@@ -52,7 +52,8 @@ class Gpus:
         return [self.survey.host["gpus"][index] for index in choice.cards]
 
     def advice(self) -> str | None:
-        offered, choice = self._installation.gpu_offers, self.choose()
+        offered = self._installation.gpu_offers
+        choice = self.choose()
         host = self.survey.host
         unlisted = {"nvidia"} & set(host["gpu_signs"]) - {card["vendor"] for card in host["gpus"]}
         if self.forced != "none" and (unlisted or not choice.gpu):
@@ -64,7 +65,8 @@ class Gpus:
     def load(self, shim: ctypes.CDLL, cpu: str, mode: int) -> GpuChoice:
         """Notes in `failed` what was tried in vain."""
         while (choice := self.choose()).gpu:
-            module, objections = self.modules[choice.gpu], {}
+            module = self.modules[choice.gpu]
+            objections = {}
             try:
                 for index, card in zip(choice.cards, self.cards(choice), strict=True):
                     if reason := _verdicts.objection(self.trial(module, card, cpu)):
@@ -82,7 +84,8 @@ class Gpus:
         return choice
 
     def why_none(self) -> str:
-        rejected, cure = self.choose().rejected, self.advice()
+        rejected = self.choose().rejected
+        cure = self.advice()
         if self.forced not in ("require", *self.modules):
             installed = ", ".join(self.modules) or "no GPU variant"
             extras = [c["extra"] for c in self._installation.gpu_offers if c["name"] == self.forced]
@@ -107,7 +110,8 @@ class Gpus:
         steps = [*(step("variable", text) for text in switches), *opening(module, card, files)]
 
         def run() -> Verdict:
-            runner, data = installation.role("runner"), installation.role("selftest")
+            runner = installation.role("runner")
+            data = installation.role("selftest")
             helper = installation.path(installation.modules[cpu]["module"])
             only = _IN_SOFTWARE if card.get("kind") == "software" else ()
             return run_selftest(runner, helper, data, GPU_TIME_LIMIT, steps, only)

@@ -47,7 +47,9 @@ class Survey:
     def __init__(
         self, runner: str, host: Host, timeout: float = TIME_LIMIT, setup: Sequence[bytes] = ()
     ) -> None:
-        self._runner, self._timeout, self.setup = runner, timeout, setup
+        self._runner = runner
+        self._timeout = timeout
+        self.setup = setup
         self._answers: dict[str, list[list[str]]] = {}
         self.libraries: dict[str, str] = {}
         self.host: Host = {

@@ -69,10 +69,12 @@ def _run(
 ) -> Verdict:
     plan = json.loads(archive.read("plan.json"))
     batches = plan["batches"] + (plan["gpu_batches"] if gpu else [])
-    owners, first_logits = ["the start", *["loading"] * (len(steps) - 1)], {}
+    owners = ["the start", *["loading"] * (len(steps) - 1)]
+    first_logits = {}
     for name in only or plan["types"]:
         case = plan["types"][name]
-        pool, size = archive.read(f"{name}.blocks"), case["block_bytes"]
+        pool = archive.read(f"{name}.blocks")
+        size = case["block_bytes"]
         blocks = [pool[start : start + size] for start in range(0, len(pool), size)]
         path = os.path.join(scratch, f"{name}.gguf")
         with open(path, "wb") as file:
@@ -101,7 +103,8 @@ def _run(
                 return Verdict(f"left the products of {name} to the CPU")
         threshold = (plan["gpu_thresholds"] if gpu else {}).get(name, plan["threshold"])
         packed = archive.read(f"{name}.logits")
-        expected, start = struct.unpack(f"<{len(packed) // 2}e", packed), 0
+        expected = struct.unpack(f"<{len(packed) // 2}e", packed)
+        start = 0
         for batch, reply in zip(batches, outcome.replies[index:], strict=False):
             found = struct.unpack(f"<{len(reply) // 4}f", reply)
             # Of the GPU's long batch, only the end is stored.

@@ -26,9 +26,11 @@ class Trial:
     """A self-test, and all that its verdict depends on."""
 
     def __init__(self, identity: object, run: Callable[[], Verdict], card: str = "") -> None:
-        self.key, base = json.dumps(identity, sort_keys=True), verdict_folder()
+        self.key = json.dumps(identity, sort_keys=True)
+        base = verdict_folder()
         self.file = base and os.path.join(base, f"{zlib.crc32(self.key.encode()):08x}.json")
-        self.run, self.where = run, card and f" on {card}"
+        self.run = run
+        self.where = card and f" on {card}"
 
 
 def cpu_trial(installation: Installation, module: Module) -> Trial:
@@ -80,7 +82,8 @@ def test(trial: Trial) -> Verdict:
 
 
 def forget() -> int:
-    base, forgotten = verdict_folder(), 0
+    base = verdict_folder()
+    forgotten = 0
     for entry in os.scandir(base) if base and os.path.isdir(base) else ():
         os.remove(entry)
         forgotten += entry.name.endswith(".json")

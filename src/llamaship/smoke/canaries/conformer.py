@@ -11,7 +11,12 @@ from llamaship.smoke.canaries.weights import finish, generator
 # The text canary's width, into which the encoder projects.
 OUTPUT_WIDTH = 256
 # libmtmd fixes the width of the position code at 512.
-_WIDTH, _HEADS, _HIDDEN, _CHANNELS, _MELS, _RATE = 512, 8, 128, 8, 128, 16_000
+_WIDTH = 512
+_HEADS = 8
+_HIDDEN = 128
+_CHANNELS = 8
+_MELS = 128
+_RATE = 16_000
 
 
 def sound() -> NDArray[np.float32]:
@@ -25,7 +30,8 @@ def sound() -> NDArray[np.float32]:
 
 
 def write_conformer(path: Path) -> None:
-    writer, random = gguf.GGUFWriter(path, "clip"), generator("conformer")
+    writer = gguf.GGUFWriter(path, "clip")
+    random = generator("conformer")
     writer.add_bool("clip.has_audio_encoder", True)
     writer.add_string("clip.projector_type", "lfm2a")
     writer.add_float32("clip.audio.attention.layer_norm_epsilon", 1e-5)

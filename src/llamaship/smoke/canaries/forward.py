@@ -24,7 +24,8 @@ class Expected(NamedTuple):
 
 def forward(canary: Canary, tensors: Mapping[str, Floats], tokens: NDArray[np.integer]) -> Expected:
     bloom = canary.architecture == "bloom"
-    clear, peak = np.ones(len(tokens), bool), 0.0
+    clear = np.ones(len(tokens), bool)
+    peak = 0.0
 
     def linear(x: Floats, name: str) -> Floats:
         product: Floats = x @ tensors[f"{name}.weight"].T + tensors.get(f"{name}.bias", 0)

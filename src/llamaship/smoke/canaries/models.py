@@ -24,7 +24,8 @@ from llamaship.smoke.canaries.weights import Pool, generator, write_canary
 HALF_MAX = 65504
 _POOLS = "pools.npz"
 # A shift drops this part of the first 72 tokens.
-SHIFT_KEEP, SHIFT_DROP = 4, 28
+SHIFT_KEEP = 4
+SHIFT_DROP = 28
 
 
 def sequence(name: str) -> NDArray[np.integer]:

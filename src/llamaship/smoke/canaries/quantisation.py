@@ -36,7 +36,8 @@ def list_types(runner: Path) -> dict[str, WeightType]:
 
 
 def make_pools(runner: Path, types: dict[str, WeightType], source: Path) -> dict[str, Pool]:
-    quants, original = _pinned_quants(source), raw_values(_POOL_VALUES)
+    quants = _pinned_quants(source)
+    original = raw_values(_POOL_VALUES)
     wanted = [types[name] for name in WEIGHT_TYPES if name in types]
     steps = [step("quantize", original.tobytes(), kind.number, 256) for kind in wanted]
     pools = {}
@@ -63,7 +64,8 @@ def _dequantise(rows: NDArray[np.uint8], kind: WeightType, quants: ModuleType) -
 
 
 def scaled_levels(rows: NDArray[np.uint8], kind: WeightType) -> Floats:
-    levels, blocks = np.array(_LEVELS[kind.name], np.float32), rows.reshape(-1, kind.block_bytes)
+    levels = np.array(_LEVELS[kind.name], np.float32)
+    blocks = rows.reshape(-1, kind.block_bytes)
     codes = (blocks[:, 2:, None] >> np.arange(0, 8, len(levels).bit_length() - 1)) % len(levels)
     scales = blocks[:, :2].copy().view("<f2").astype(np.float32)
     return np.reshape(scales * levels[codes].reshape(len(blocks), -1), (len(rows), -1))
@@ -75,7 +77,8 @@ def _pinned_quants(source: Path) -> ModuleType:
     package.__path__ = [str(source / "gguf-py" / "gguf")]
     sys.modules[package.__name__] = package
     # A __pycache__ would change the pinned tree.
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    before = sys.dont_write_bytecode
+    sys.dont_write_bytecode = True
     try:
         return importlib.import_module(f"{package.__name__}.quants")
     finally:

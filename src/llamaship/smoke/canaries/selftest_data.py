@@ -22,7 +22,8 @@ _POOL_VALUES = 8192
 
 
 def write_selftest(path: Path, pools: Mapping[str, Pool]) -> None:
-    members, types = {}, {}
+    members = {}
+    types = {}
     scratch = path.with_suffix(".gguf")
     for name, whole in pools.items():
         canary = Canary("selftest", name, width=512, hidden=256, vocabulary=64)

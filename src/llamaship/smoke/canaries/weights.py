@@ -46,8 +46,11 @@ class Pool:
 
 
 def matrix_shapes(canary: Canary) -> dict[str, tuple[int, ...]]:
-    width, hidden, kv = canary.width, canary.hidden, canary.kv_heads * HEAD_SIZE
-    up, down = (hidden, width), (width, hidden)
+    width = canary.width
+    hidden = canary.hidden
+    kv = canary.kv_heads * HEAD_SIZE
+    up = (hidden, width)
+    down = (width, hidden)
     layer: dict[str, tuple[int, ...]] = {"attn_output": (width, width)}
     if canary.architecture == "bloom":
         layer |= {"attn_qkv": (3 * width, width), "ffn_up": up, "ffn_down": down}
@@ -62,7 +65,8 @@ def matrix_shapes(canary: Canary) -> dict[str, tuple[int, ...]]:
 
 def plain_tensors(canary: Canary) -> dict[str, Floats]:
     """Norms, biases and routers, which stay in F32 in real models too."""
-    random, bloom = generator(canary.name), canary.architecture == "bloom"
+    random = generator(canary.name)
+    bloom = canary.architecture == "bloom"
     norms = ["output_norm", *["token_embd_norm"] * bloom]
     norms += [f"blk.{i}.{part}_norm" for i in range(canary.layers) for part in ("attn", "ffn")]
     tensors: dict[str, Floats] = {}

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 import yaml
 
-from actions import Job, holds
+from support.actions import Job, holds
 
 REPORT = "    $(touch ran) `touch ran` ${{ github.token }} \"'\nEOF\n"
 STAND_INS = {

@@ -11,6 +11,7 @@ from cyclonedx.validation.json import JsonStrictValidator
 from hypothesis import given
 from hypothesis import strategies as st
 
+from llamaship.artifacts.archives import write_tar, write_zip
 from llamaship.artifacts.stage import write_files
 from llamaship.ci.reproduce import differences
 from llamaship.ci.wheels import cibuildwheel
@@ -130,8 +131,8 @@ def test_cibuildwheel_takes_each_python_of_one_platform(
 def test_reproduce_names_what_differs(tmp_path):
     for name, data in (("a", b"1"), ("b", b"2")):
         (tmp_path / name / "archives").mkdir(parents=True)
-        backend.write_zip(tmp_path / name / "w.whl", {"same": b"", "lib/x.so": data})
-        backend.write_tar(tmp_path / name / "archives" / "same.tar.gz", {"same": b""})
+        write_zip(tmp_path / name / "w.whl", {"same": b"", "lib/x.so": data})
+        write_tar(tmp_path / name / "archives" / "same.tar.gz", {"same": b""})
         (tmp_path / name / "report.html").write_bytes(data)
     assert differences(tmp_path / "a", tmp_path / "b") == ["w.whl: lib/x.so"]
     (tmp_path / "a" / "archives" / "same.tar.gz").unlink()

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import tarfile
 
-import choosers
 import pytest
 
 from llamaship.artifacts.component import module_file
@@ -15,6 +14,7 @@ from llamaship.artifacts.descriptors import candidate
 from llamaship.builder.sdk.cpu_rules import cpu_rules
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
 from llamaship.config.project import load_project
+from support import choosers
 
 BUILT_IN = load_project(DEFAULTS / MATRIX_FILE)
 VARIANTS = BUILT_IN.variants_of(BUILT_IN.platform)

@@ -8,7 +8,18 @@ import threading
 import time
 
 import pytest
-from fetching import DIRECT, Fetcher, SiteCopy, cut, endless, flipped, host, snapshot, web_page
+
+from support.fetching import (
+    DIRECT,
+    Fetcher,
+    SiteCopy,
+    cut,
+    endless,
+    flipped,
+    host,
+    snapshot,
+    web_page,
+)
 
 # The part that is asked for. The runtime that is there has another.
 PART, NEW = "cpu-x64", ("--variant", "x64")

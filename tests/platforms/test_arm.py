@@ -6,7 +6,6 @@ import re
 import subprocess
 import tarfile
 
-import choosers
 import numpy as np
 import pytest
 
@@ -16,6 +15,7 @@ from llamaship.smoke.canaries.models import sequence
 from llamaship.smoke.case import distances
 from llamaship.smoke.thresholds import CPU
 from llamaship.toolchain import install_toolchain
+from support import choosers
 
 ARM = "linux-aarch64"
 FAULT = """\

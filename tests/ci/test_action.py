@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from actions import Job, copy_as_artifact, holds, paths
+from support.actions import Job, copy_as_artifact, holds, paths
 
 
 @pytest.fixture

@@ -140,6 +140,6 @@ def test_debians_packages_are_locked_and_checked_by_hash(mirror, tmp_path):
     pin = Debian(suite="x", names=("tool",), toolkit={})
     pin = pin.model_copy(update={"packages": debian.solve(pin)})
     with pytest.raises(ShipError, match=f"but the pin says {wanted}"):
-        debian.install(pin, tmp_path / "cuda", Path("cmake"), tmp_path / "log", lambda *_: None)
+        debian.install(pin, tmp_path / "cuda", lambda *_: None)
     with pytest.raises(InputError, match="has no package other"):
         debian.solve(pin.model_copy(update={"names": ("other",)}))

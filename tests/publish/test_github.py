@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from github_stand_in import PAGE_SIZE, REPOSITORY, TOKEN, GitHubStandIn
-from installers import Installer, runtime
 
-from actions import Job
 from llamaship.publish import github as github_module
 from llamaship.publish import github_api
+from support.actions import Job
+from support.github_stand_in import PAGE_SIZE, REPOSITORY, TOKEN, GitHubStandIn
+from support.installers import Installer, runtime
 
 UPLOAD, CPU = r"POST /releases/\d+/assets", "llama-runtime[cpu]"
 NOW = 1_800_000_000

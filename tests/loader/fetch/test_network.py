@@ -13,7 +13,8 @@ import subprocess
 import time
 
 import pytest
-from fetching import Fetcher, SiteCopy, cut, flipped, host, sha256, status, web_page, whole
+
+from support.fetching import Fetcher, SiteCopy, cut, flipped, host, sha256, status, web_page, whole
 
 CORE, INDEX, MB = "-core.tar.gz", "releases.json", 1_000_000
 

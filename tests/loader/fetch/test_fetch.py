@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from fetching import DIRECT, Fetcher, SiteCopy, host, sha256, snapshot
 
 from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.descriptors import describe_module
+from support.fetching import DIRECT, Fetcher, SiteCopy, host, sha256, snapshot
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_a_newer_release_for_another_platform_is_taken_only_by_name(fetch, site)
 
 
 def test_the_card_decides_among_gpu_variants(fetch, site, pipeline, project, compile_c, tmp_path):
-    source = (Path(__file__).parents[1] / "gpu" / "stand_ins" / "driver.c").read_text()
+    source = (Path(__file__).parents[2] / "support" / "stand_ins" / "driver.c").read_text()
     driver = compile_c(tmp_path / "stand-ins" / "libcuda.so.1", source, "-shared")
     for name in ("cu12", "cu13"):
         path = module_file(project.variants[name])

@@ -10,7 +10,7 @@ from llamaship.loader._gpu.advice import advice, advice_without_wheel
 from llamaship.loader._gpu.choice import choose_gpu, least_driver
 from llamaship.loader._gpu_signs import nvidia_release, signs
 
-HOSTS = json.loads((Path(__file__).parents[1] / "data" / "hosts.json").read_bytes())["hosts"]
+HOSTS = json.loads((Path(__file__).parents[2] / "data" / "hosts.json").read_bytes())["hosts"]
 LINUX = {"os": "linux", "arch": "x86_64", "libc": "glibc 2.36", "cpu_flags": ["sse2"]}
 CAPABILITIES = [
     "3.7",

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from actions import Workflow
 from llamaship.config.defaults import write_project
+from support.actions import Workflow
 
 # It makes the wheel as cibuildwheel does, with `python -m build`, and tests nothing.
 CIBUILDWHEEL = """

@@ -11,12 +11,12 @@ import zipfile
 from urllib.parse import unquote
 
 import pytest
-from installers import Installer, runtime
 
 from llamaship.artifacts.archives import write_wheel
 from llamaship.artifacts.stage import write_files
 from llamaship.cache import file_hash, folder_hashes
 from llamaship.publish import folder as folder_module
+from support.installers import Installer, runtime
 
 CPU = "llama-runtime[cpu]"
 each_installer = pytest.mark.parametrize("installer", ["pip", "uv"], indirect=True)

@@ -101,9 +101,9 @@ def test_the_loader_imports_little_and_only_the_standard_library():
         import sys, loader
         assert not {"typing", "dataclasses", "pathlib", "subprocess"} & set(sys.modules)
         import importlib, pkgutil
-        for module in pkgutil.iter_modules(loader.__path__):
-            if module.name not in ("auto", "__main__"):
-                importlib.import_module("loader." + module.name)
+        for module in pkgutil.walk_packages(loader.__path__, "loader."):
+            if module.name not in ("loader.auto", "loader.__main__"):
+                importlib.import_module(module.name)
         print(*{name.split(".")[0] for name in sys.modules} - sys.stdlib_module_names)
     """
     folder = Path(loader.__file__).parents[1]
