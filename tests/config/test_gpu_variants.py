@@ -34,7 +34,11 @@ def options(project, name):
         ("- name: vulkan", "- name: avx2", "the name 'avx2' is taken"),
         ("backend: vulkan", "backend: cuda", "runs only Vulkan"),
         ("backend: vulkan", "backend: vulkan\n    recipe: cpu", "does not build ggml-vulkan"),
-        ("platforms: [macos-arm64]", "platforms: [macos-x86_64]", "Metal needs an arm64"),
+        (
+            "platforms: [macos-arm64]",
+            "platforms: [macos-x86_64]",
+            "Metal runs only on macos aarch64",
+        ),
         ("platforms: [macos-arm64]", "platforms: [macos-arm]", "did you mean 'macos-arm64'"),
         ('macos: "14.0"', 'macos: "13.0"', "is newer than the macOS 13.0"),
         (": linux-x86_64-cu12,", ": cu12,", "toolchain-cu12.yaml"),

@@ -3,13 +3,19 @@
 import json
 import re
 import shlex
+import shutil
+import sys
 import tarfile
 
 import pytest
 
 from llamaship.loader._runner import launch
+from llamaship.pipeline.steps import Pipeline
 from llamaship.smoke.canaries.catalogue import WEIGHT_TYPES
+from llamaship.smoke.cpu_testbeds import cpu_testbed
+from llamaship.smoke.machines import Surroundings
 from llamaship.smoke.qemu_faults import unfit_for
+from llamaship.toolchain.qemu import find_qemu
 
 
 @pytest.fixture
@@ -145,23 +151,89 @@ def test_an_earlier_record_is_not_taken_for_this_run(folder, edit, ship, dist, m
     assert "nothing was run: qemu-x86_64 is not installed" in errors
 
 
-@pytest.fixture
-def sde(folder, monkeypatch):
-    """A script stands in for Intel SDE, which cannot be redistributed."""
+# From `sde -help`: each option sets CPUID and the check of instructions for one chip.
+SDE_CHIPS = "p4 mrm pnr nhm wsm snb ivb hsw bdw skl cnl icl skx clx cpx icx tgl adl spr future"
+# A stand-in for Intel SDE, which cannot be redistributed. Its manual gives the usage
+# `sde [options] -- application [arguments]`. QEMU plays the chips that it has.
+SDE = """#!{python}
+import os, sys
+split = sys.argv.index("--")
+(chip,) = sys.argv[1:split]
+cpu = {cpus!r}[chip]
+if {broken!r}:
+    # It loses all but the start of the program's input.
+    reader, writer = os.pipe()
+    os.write(writer, sys.stdin.buffer.read(1000))
+    os.dup2(reader, 0)
+os.execv({qemu!r}, ["qemu", "-cpu", cpu, *sys.argv[split + 1 :]])
+"""
 
-    def write(script):
-        (folder / "sde").write_text(f"#!/bin/sh\n{script}\n")
+
+@pytest.fixture
+def sde(folder, monkeypatch, project, cache):
+    qemu = str(find_qemu("x86_64", project.toolchains["qemu"], cache))
+
+    def write(haswell="Haswell", *, broken=False):
+        cpus = {"-nhm": "Nehalem", "-snb": "SandyBridge", "-hsw": haswell}
+        text = SDE.format(python=sys.executable, cpus=cpus, broken=broken, qemu=qemu)
+        (folder / "sde").write_text(text)
         (folder / "sde").chmod(0o755)
         monkeypatch.setenv("LLAMASHIP_SDE", str(folder / "sde"))
 
     return write
 
 
-def test_sde_gets_the_cpu_and_the_runner(edit, ship, sde):
-    sde('[ "$1 $2" = "-hsw --" ] && exec "$3"')
-    edit("qemu: Haswell", "sde: hsw")
-    status, output, _ = ship("smoke", "--variant", "avx2", "--on", "sde", "--case", "conformer")
-    assert (status, output) == (0, "avx2: the cases passed on sde hsw\n")
+@pytest.fixture(autouse=True)
+def _own_evidence(cache, tmp_path, monkeypatch):
+    """A failure stands against a module's bytes, which other tests share."""
+    if cache.evidence.exists():
+        shutil.copytree(cache.evidence, tmp_path / "evidence", copy_function=shutil.copyfile)
+    monkeypatch.setenv("LLAMASHIP_EVIDENCE", str(tmp_path / "evidence"))
+
+
+def test_the_matrix_names_only_chips_that_sde_has(project):
+    named = {chip for v in project.variants.values() for chip in v.emulate.get("sde", ())}
+    assert named and named <= set(SDE_CHIPS.split())
+
+
+@pytest.mark.parametrize(
+    ("chip", "status", "words"),
+    [("hsw", 0, "the cases passed on sde hsw"), ("snb", 1, "on sde snb it needs f16c, fma, avx2")],
+)
+def test_sde_becomes_the_chip_that_the_matrix_names(edit, ship, sde, chip, status, words):
+    sde()
+    edit("qemu: Haswell", f"sde: {chip}")
+    found, *texts = ship("smoke", "--variant", "avx2", "--on", "sde", "--case", "conformer")
+    assert (found, words in "".join(texts)) == (status, True)
+
+
+def test_a_runner_that_the_kernel_hands_to_an_emulator_is_no_hardware(tree, project, cache):
+    """A script's first line stands in for binfmt_misc, which takes root to set up."""
+
+    def machine():
+        return cpu_testbed(tree, "avx2", "native", "", Surroundings()).machine.kind
+
+    assert machine() == "native"
+    runner = tree / "lib" / "llama_runtime-runner"
+    real = runner.rename(runner.with_name("real"))
+    qemu = find_qemu("x86_64", project.toolchains["qemu"], cache)
+    runner.write_text(f"#!{qemu} {real}\n")
+    runner.chmod(0o755)
+    assert machine() == "translated"
+
+
+def test_wrong_output_outlasts_changes_to_the_gate_and_to_emulate(
+    folder, edit, ship, dist, project, cache, monkeypatch
+):
+    pipeline = Pipeline(project, cache)
+    records = pipeline.check(project.variants["avx2"]).records
+    (run,) = [record for record in records if record.machine == "qemu"]
+    wrong = run.results[0].model_copy(update={"problem": "error 1 against NumPy logits"})
+    pipeline.store.add(run.model_copy(update={"results": (wrong,)}))
+    edit("    emulate: {qemu: Haswell}\n", "")
+    monkeypatch.setattr("llamaship.smoke.rules.gate_code", lambda: "another gate")
+    status, _, errors = ship("release", "--variant", "avx2")
+    assert (status, "FAILED avx2: on qemu Haswell" in errors) == (1, True)
 
 
 CHECK = """
@@ -188,19 +260,18 @@ def test_the_matrixs_own_check_blocks_the_release(folder, edit, ship, dist):
 
 
 def test_a_failure_stops_the_release_until_its_hosts_are_avoided(folder, edit, ship, sde, dist):
-    # This stand-in breaks off all but the shortest runs.
-    sde('head -c 1000 | qemu-x86_64 -cpu Haswell,-aes "$3"')
-    edit("qemu: Haswell", "sde: broken")
+    sde("Haswell,-aes", broken=True)
+    edit("qemu: Haswell", "sde: hsw")
     status, _, errors = ship("release", "--variant", "avx2")
     assert status == 1
-    assert "FAILED avx2: on sde broken" in errors
+    assert "FAILED avx2: on sde hsw" in errors
     assert not (folder / "dist").exists()
 
     fault = "known_faults: [{reason: crashes there, without_flags: [aes]}]"
     edit("named_for: [avx2]", f"named_for: [avx2]\n    {fault}")
     status, output, _ = ship("release", "--variant", "avx2")
     assert status == 0
-    assert "on sde broken it has a known fault on this machine: crashes there" in output
+    assert "on sde hsw it has a known fault on this machine: crashes there" in output
     with tarfile.open(next(folder.glob("dist/archives/*avx2*"))) as archive:
         descriptor = json.load(archive.extractfile("components/cpu-avx2.json"))
     assert descriptor["known_faults"][0]["without_flags"] == ["aes"]

@@ -1,5 +1,6 @@
 """A release made without a GPU, and its gate on a machine with a stand-in for one."""
 
+import hashlib
 import json
 import shutil
 import subprocess
@@ -7,16 +8,14 @@ import sys
 
 import pytest
 
-from llamaship.artifacts.evidence import EvidenceStore
 from llamaship.builder.builder import Builder
 from llamaship.cache import folder_hashes
 from llamaship.cli.main import main
 from llamaship.config.defaults import write_project
-from llamaship.smoke import gate as gate_module
 
 
 @pytest.fixture(scope="module")
-def release(tmp_path_factory, stand_in, drivers):
+def release(tmp_path_factory, stand_in, drivers, cache, dist):
     """Releases avx2 and a stand-in as vulkan. Returns that variant's entry of the manifest."""
     root = tmp_path_factory.mktemp("project")
     write_project(root)
@@ -24,23 +23,13 @@ def release(tmp_path_factory, stand_in, drivers):
     matrix.write_text(matrix.read_text().replace("    lavapipe: linux-x86_64-lavapipe\n", ""))
     real, module = Builder.module, stand_in("vulkan")
 
-    class ApartStore(EvidenceStore):
-        """Keeps the stand-in's records out of the user's cache, and each release's apart."""
-
-        def __init__(self, folder):
-            super().__init__(folder)
-            self.own = EvidenceStore(root / "store")
-
-        def folder(self, subject):
-            apart = subject.variant == "vulkan"
-            return self.own.folder(subject) if apart else super().folder(subject)
-
     def run(dist):
-        shutil.rmtree(root / "store", ignore_errors=True)
+        """Each release starts from the same evidence, and adds to no other test's."""
+        shutil.rmtree(root / "evidence", ignore_errors=True)
+        shutil.copytree(cache.evidence, root / "evidence")
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(Builder, "module", lambda w, v, *a: module if v.gpu else real(w, v, *a))
-            patch.setattr(gate_module, "EvidenceStore", ApartStore)
-            patch.setattr("llamaship.pipeline.steps.EvidenceStore", ApartStore)
+            patch.setenv("LLAMASHIP_EVIDENCE", str(root / "evidence"))
             patch.setenv("LD_LIBRARY_PATH", str(drivers))
             patch.delenv("GITHUB_STEP_SUMMARY", raising=False)
             variants = "--variant=avx2", "--variant=vulkan"
@@ -128,6 +117,19 @@ def test_a_known_limit_is_neither_a_failure_nor_a_pass(gate, carried):
     status, output = gate(carried, "2:1002:wrong", "--case", "loud-q8_0/11tokens*")
     assert (status, " 0 ok, 2 skipped" in output, "passed" in output) == (0, True, False)
     assert gate(carried, "2:1002:wrong", "--case", "loud-q8_0/3tokens*")[0] == 1
+
+
+def test_a_release_of_another_llamaship_can_be_gated(gate, carried):
+    """As the first release wrote it: under another gate's code, and with no list of cases."""
+    rules = carried / "gate" / "rules.json"
+    rules.write_text(json.dumps(json.loads(rules.read_bytes()) | {"code": "0" * 64}))
+    manifest = json.loads((carried / "manifest.json").read_bytes())
+    del manifest["gate_cases"]
+    (listed,) = [file for file in manifest["files"] if file["name"] == "gate/rules.json"]
+    listed["sha256"] = hashlib.sha256(rules.read_bytes()).hexdigest()
+    (carried / "manifest.json").write_text(json.dumps(manifest))
+    status, output = gate(carried, "", "--variant", "avx2", "--case", "conformer")
+    assert (status, "1 ok" in output) == (0, True), output
 
 
 def test_cases_without_their_model_are_skipped(gate, carried):

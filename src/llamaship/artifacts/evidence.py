@@ -1,27 +1,36 @@
-"""Records of checks, bound to the hashes of what was checked, and the status they add up to."""
+"""Records of checks. Each says: these bytes, this machine, these cases, these results."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from enum import StrEnum
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from llamaship.cache import digest, write_atomically
-from llamaship.errors import ShipError
+from llamaship.errors import InputError
 from llamaship.loader._types import Host
 
-Status = Literal["passed", "emulated", "unverified", "failed"]
 NATIVE = "native"
 LAVAPIPE = "lavapipe"
 WINE = "wine"
+# Started as if natively, but Rosetta, binfmt or the like ran it.
+TRANSLATED = "translated"
 GPU_MACHINES = (NATIVE, LAVAPIPE)
 MACHINES = (*GPU_MACHINES, "qemu", WINE, "sde", "bochs")
 # Bochs takes minutes, and runs only when asked for.
 DEFAULT_MACHINES = MACHINES[:-1]
-NO_REAL_MODEL = "the real model was not among the files"
-KNOWN_LIMIT = "known limit: "
+
+
+class Skip(StrEnum):
+    """Why the gate did not judge a case. Each value is how the reason's text starts."""
+
+    KNOWN_LIMIT = "known limit: "
+    WAIVED = "waived: "
+    UNSUPPORTED = "the device has no "
+    NO_MODEL = "the real model was not among the files"
+    AFTER_FAILURE = "not run after the failure"
 
 
 class Result(BaseModel):
@@ -35,18 +44,25 @@ class Result(BaseModel):
     # The problem is a crash or a time-out, not output that was judged.
     stopped: bool = False
     skipped: str | None = None
+    # The stored format has only the text.
+    skip: Skip | None = Field(default=None, exclude=True)
     weight_type: str | None = None
     batch: int | None = None
     reference: str | None = None
+    # A hash of what the case's output is held to, apart from thresholds. Older records have none.
+    basis: str | None = None
     metric: str | None = None
     # None beside a threshold means NaN or infinity, which JSON cannot hold.
     error: float | None = None
     threshold: float | None = None
     text: str | None = None
 
-    @property
-    def excused(self) -> bool:
-        return (self.skipped or "").startswith(KNOWN_LIMIT)
+    @model_validator(mode="before")
+    @classmethod
+    def _read_skip(cls, data: Any) -> Any:
+        if isinstance(data, dict) and isinstance(reason := data.get("skipped"), str):
+            return data | {"skip": next(filter(reason.startswith, Skip), None)}
+        return data
 
 
 class Subject(BaseModel):
@@ -60,13 +76,21 @@ class Subject(BaseModel):
     module: str | None
     rules: str
 
+    def shares_files_with(self, run: "Subject") -> bool:
+        """Whether it is about that variant's module, or about the core beneath it."""
+        own = self.variant, self.module
+        return self.core == run.core and own in (("core", None), (run.variant, run.module))
 
-class Record(BaseModel):
+
+class _Heading(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format_version: Literal[1] = 1
     subject: Subject
-    # native, or an emulator's name.
+
+
+class Record(_Heading):
+    # native, translated, or an emulator's name.
     machine: str
     # The processor that did the work, which for a GPU variant is the card.
     cpu: str
@@ -84,7 +108,7 @@ class Record(BaseModel):
     @property
     def judged(self) -> set[str]:
         """The cases that passed or failed. One within a known limit did neither."""
-        excused = {result.case for result in self.results if result.excused}
+        excused = {result.case for result in self.results if result.skip is Skip.KNOWN_LIMIT}
         ran = {result.case for result in self.results if not result.skipped}
         return (ran - excused) | {result.case for result in self.failures}
 
@@ -95,6 +119,11 @@ class Record(BaseModel):
     @property
     def host(self) -> Host:
         return {"cpu_flags": list(self.cpu_flags), "sve_bits": self.sve_bits}
+
+    @property
+    def asked_as(self) -> str:
+        """The value of `--on` that leads to this machine."""
+        return NATIVE if self.machine == TRANSLATED else self.machine
 
     @property
     def where(self) -> str:
@@ -110,80 +139,34 @@ def evidence_file(record: Record) -> str:
     return f"evidence/{name}.json"
 
 
+def read_records(paths: Iterable[Path], about: Subject | None = None) -> list[Record]:
+    """With `about`, the long results are parsed only for records of those files."""
+    records = []
+    for path in sorted(paths):
+        data = path.read_bytes()
+        try:
+            if not about or _Heading.model_validate_json(data).subject.shares_files_with(about):
+                records.append(Record.model_validate_json(data))
+        except ValidationError:
+            raise InputError(f"{path} is damaged; copy it again, or move it away") from None
+    return records
+
+
 class EvidenceStore:
     """Records are only ever added."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def folder(self, subject: Subject) -> Path:
-        return self._folder / f"{subject.variant}-{digest(subject.model_dump())[:24]}"
+        self.folder = folder
 
     def add(self, record: Record) -> Record:
+        subject = record.subject
         text = record.model_dump_json()
-        write_atomically(self.folder(record.subject) / f"{digest(text)[:32]}.json", text)
+        folder = self.folder / f"{subject.variant}-{digest(subject.model_dump())[:24]}"
+        write_atomically(folder / f"{digest(text)[:32]}.json", text)
         return record
 
-    def standing(self, subject: Subject) -> list[Record]:
-        records = []
-        for path in self.folder(subject).glob("*.json"):
-            try:
-                records.append(Record.model_validate_json(path.read_bytes()))
-            except ValidationError:
-                raise ShipError(f"{path} is damaged; delete it to run the check again") from None
-        return standing(records)
-
-
-def standing(records: Iterable[Record]) -> list[Record]:
-    """Each check's latest record from each machine, except that wrong output stands for good.
-
-    A crash or a time-out can come from the machine. Wrong output that comes and goes is a race,
-    and running again until it goes must not release it.
-    """
-    ordered = sorted(records, key=lambda record: (record.wrong_output, record.time))
-    return list({(r.subject, r.machine, r.cpu): r for r in ordered}.values())
-
-
-@dataclass(frozen=True)
-class Verdict:
-    variant: str
-    records: Sequence[Record]
-    # Each machine that the variant did not run on, with the reason.
-    not_run: dict[str, str]
-    # Where the gate's records are kept.
-    store: Path | None = None
-
-    @property
-    def status(self) -> Status:
-        if any(record.failures for record in self.records):
-            return "failed"
-        machines = {record.machine for record in self._runs}
-        return "passed" if NATIVE in machines else "emulated" if machines else "unverified"
-
-    @property
-    def reason(self) -> str:
-        """Holds no timing and no name of the build machine, as it goes into the wheel."""
-        if self.status == "failed":
-            failures = sum(len(record.failures) for record in self.records)
-            return f"{failures} failure{'s' * (failures != 1)}"
-        if self.status == "passed":
-            whole = any(
-                all(result.skipped != NO_REAL_MODEL for result in record.results)
-                for record in self._runs
-                if record.machine == NATIVE
-            )
-            partly = "" if whole else ", without the real model's cases"
-            return f"ran on real hardware{partly}{self._excused}"
-        if self.status == "emulated":
-            places = " and ".join(sorted({record.where for record in self._runs}))
-            return f"ran under {places}{self._excused}"
-        return "; ".join(self.not_run.values()) or "has not been run"
-
-    @property
-    def _excused(self) -> str:
-        wrong = any(result.excused for record in self._runs for result in record.results)
-        return ", and is wrong within known limits" * wrong
-
-    @property
-    def _runs(self) -> list[Record]:
-        return [record for record in self.records if record.subject.check == "smoke"]
+    def about(self, subject: Subject) -> list[Record]:
+        """Those of any check of its files, under any rules."""
+        patterns = (f"{name}-{'?' * 24}/*.json" for name in {"core", subject.variant})
+        paths = (path for pattern in patterns for path in self.folder.glob(pattern))
+        return read_records(paths, subject)

@@ -61,7 +61,12 @@ class Manifest(BaseModel):
     commit: ObjectId
     variants: list[Entry] = Field(min_length=1)
     tools: list[Entry] = []
+    # What `passed` takes of a variant. Older releases do not say.
+    gate_cases: list[str] = []
     files: list[_File]
+
+    def required_cases(self, entry: Entry) -> list[str]:
+        return [] if entry.backend == TOOLS else self.gate_cases
 
     @property
     def entries(self) -> list[Entry]:

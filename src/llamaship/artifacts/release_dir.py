@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
 
-from llamaship.artifacts.evidence import Record
+from llamaship.artifacts.evidence import Record, read_records
 from llamaship.artifacts.manifest import MANIFEST, Entry, Manifest, archive_name
 from llamaship.cache import file_hash
 from llamaship.config.document import read_limited
@@ -63,7 +63,7 @@ class ReleaseDir:
 
     def records(self) -> list[Record]:
         names = [name for name in self.hashes if name.startswith("evidence/")]
-        return [read_record(self.verified(name)) for name in names]
+        return read_records(map(self.verified, names))
 
     def require_release(self, name: str, version: str, commit: str) -> None:
         found = self.manifest
@@ -74,13 +74,6 @@ class ReleaseDir:
             )
         if (found.name, found.version) != (name, version):
             raise ShipError(f"{self.folder} is {found.name} {found.version}, not {name} {version}")
-
-
-def read_record(path: Path) -> Record:
-    try:
-        return Record.model_validate_json(path.read_bytes())
-    except ValidationError:
-        raise InputError(f"{path} is damaged; copy it again, or move it away") from None
 
 
 def _leads_out(name: str) -> bool:

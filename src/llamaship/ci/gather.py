@@ -10,9 +10,10 @@ from pathlib import Path
 
 from llamaship.artifacts.component import Files
 from llamaship.artifacts.descriptors import with_status
-from llamaship.artifacts.evidence import NATIVE, Record, Verdict, standing
+from llamaship.artifacts.evidence import NATIVE, evidence_file, read_records
 from llamaship.artifacts.manifest import MANIFEST, Entry
-from llamaship.artifacts.release_dir import ReleaseDir, read_record
+from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.artifacts.status import Expected, judge
 from llamaship.cache import Cache, digest
 from llamaship.ci.plan import planned
 from llamaship.config.project import Project
@@ -46,22 +47,22 @@ def gather(
     ]
     if missing:
         raise ShipError(f"{parts} lacks {', '.join(missing)}; nothing was written")
-    platform_releases = [artifacts.platform_release(platform) for platform in artifacts.platforms]
+    releases = [artifacts.platform_release(platform) for platform in artifacts.platforms]
 
     def finish(new: Path) -> None:
-        for wheel in next(filter(None, (p.binding_wheels() for p in artifacts.release_dirs)), ()):
+        for wheel in next(filter(None, (p.binding_wheels() for p in artifacts.jobs)), ()):
             shutil.copyfile(wheel, new / wheel.name)
         if wheels:
             _take_wheels(wheels, new)
         if test_bundle := next(
-            (release_dir for release_dir in artifacts.release_dirs if POOLS in release_dir.hashes),
+            (job for job in artifacts.jobs if POOLS in job.hashes),
             None,
         ):
             (new / "gate").mkdir()
             for name in (RULES, POOLS):
                 shutil.copyfile(test_bundle.verified(name), new / name)
 
-    return write_release(project, platform_releases, dist, cache, finish)
+    return write_release(project, releases, dist, cache, finish)
 
 
 class JobArtifacts:
@@ -73,28 +74,28 @@ class JobArtifacts:
         # A release's site has a copy of its manifest.
         sites = {path.parent for path in folder.rglob(INDEX)}
         manifests = [p for p in sorted(folder.rglob(MANIFEST)) if sites.isdisjoint(p.parents)]
-        self.release_dirs = [ReleaseDir(path.parent) for path in manifests]
-        if not self.release_dirs:
+        self.jobs = [ReleaseDir(path.parent) for path in manifests]
+        if not self.jobs:
             raise InputError(f"there is no {MANIFEST} below {folder}")
         self.entries: dict[tuple[str, str], tuple[Entry, ReleaseDir]] = {}
-        for release_dir in self.release_dirs:
-            release_dir.require_release(project.name, project.matrix.version, project.source.commit)
-            for entry in release_dir.manifest.variants:
-                self._check_against_matrix(entry, release_dir)
-            for entry in release_dir.manifest.entries:
-                self._add(entry, release_dir)
-        self._records = {(r.subject, r.time): r for p in self.release_dirs for r in p.records()}
-        for path in sorted(folder.rglob("*-smoke-*.json")):
-            record = read_record(path)
+        for job in self.jobs:
+            job.require_release(project.name, project.matrix.version, project.source.commit)
+            for entry in job.manifest.variants:
+                self._check_against_matrix(entry, job)
+            for entry in job.manifest.entries:
+                self._add(entry, job)
+        self._records = {(r.subject, r.time): r for p in self.jobs for r in p.records()}
+        for record in read_records(folder.rglob("*-smoke-*.json")):
             if self._records.setdefault((record.subject, record.time), record) != record:
-                raise ShipError(f"{path} differs from another copy of the same record")
+                raise ShipError(f"two copies of {evidence_file(record)} differ")
+        subjects = [entry.subject for entry, _ in self.entries.values()]
         for record in self._records.values():
-            if not any(_is_about(record, entry) for entry, _ in self.entries.values()):
+            if not any(record.subject.shares_files_with(subject) for subject in subjects):
                 subject = record.subject
                 raise ShipError(
                     f"the {subject.check} record of {subject.variant} from {record.where} is "
                     f"evidence for another hash (core {subject.core[:12]}, module "
-                    f"{str(subject.module)[:12]}) or another gate, not for these files"
+                    f"{str(subject.module)[:12]}), not for these files"
                 )
 
     @property
@@ -107,76 +108,64 @@ class JobArtifacts:
             raise InputError(f"{self._folder} has nothing for {name}")
         platform = next(p for p in self._project.matrix.platforms if p.name == name)
         found = [self.entries[name, v] for v in self._project.variants if (name, v) in self.entries]
-        entry, release_dir = found[0]
-        core = release_dir.tree(name, "core")
+        entry, job = found[0]
+        core = job.tree(name, "core")
         # Not the archives' hashes: another machine's zlib may pack them differently.
-        for other in {
-            home for home in self.release_dirs if home.archive(name, "core") in home.hashes
-        }:
+        for other in {home for home in self.jobs if home.archive(name, "core") in home.hashes}:
             if other.tree(name, "core") != core:
-                raise ShipError(f"{other.folder} and {release_dir.folder} have different cores")
+                raise ShipError(f"{other.folder} and {job.folder} have different cores")
         binaries = {path: _hash(data) for path, data in core.items() if path.startswith("lib/")}
         if digest(binaries) != entry.core:
-            raise ShipError(f"the core in {release_dir.folder} is not the one that was checked")
+            raise ShipError(f"the core in {job.folder} is not the one that was checked")
         tools = self.entries.get((name, TOOLS)) if TOOLS not in self._project.variants else None
         checked = [self._checked(*pair) for pair in found]
-        return PlatformRelease(platform, core, checked, tools and self._checked(*tools))
+        cases = job.manifest.gate_cases
+        return PlatformRelease(platform, core, checked, tools and self._checked(*tools), cases)
 
-    def _check_against_matrix(self, entry: Entry, release_dir: ReleaseDir) -> None:
+    def _check_against_matrix(self, entry: Entry, job: ReleaseDir) -> None:
         label = f"{entry.variant} for {entry.platform}"
         platforms = {platform.name: platform for platform in self._project.matrix.platforms}
         if entry.platform not in platforms or entry.variant not in self._project.variants:
-            raise ShipError(f"{release_dir.folder} has {label}, which the matrix does not")
+            raise ShipError(f"{job.folder} has {label}, which the matrix does not")
         if entry.needs != self._project.variants[entry.variant].needs:
             raise ShipError(
-                f"{label} in {release_dir.folder} was built with other `needs` than the matrix's"
+                f"{label} in {job.folder} was built with other `needs` than the matrix's"
             )
         cuda = (entry.model_extra or {}).get("cuda")
         if isinstance(cuda, dict) and (cuda.get("narrowed") or not cuda.get("toolkit_pinned")):
             raise ShipError(
-                f"{label} in {release_dir.folder} was built with CUDA options, not the matrix's"
+                f"{label} in {job.folder} was built with CUDA options, not the matrix's"
             )
 
-    def _add(self, entry: Entry, release_dir: ReleaseDir) -> None:
+    def _add(self, entry: Entry, job: ReleaseDir) -> None:
         label = f"{entry.variant} for {entry.platform}"
         for other, home in self.entries.values():
             if other.platform != entry.platform:
                 continue
             if other.core != entry.core:
-                raise ShipError(f"{home.folder} and {release_dir.folder} have different cores")
+                raise ShipError(f"{home.folder} and {job.folder} have different cores")
             if other.variant == entry.variant and other.subject != entry.subject:
-                raise ShipError(
-                    f"{home.folder} and {release_dir.folder} have different builds of {label}"
-                )
-        self.entries.setdefault((entry.platform, entry.variant), (entry, release_dir))
+                raise ShipError(f"{home.folder} and {job.folder} have different builds of {label}")
+        self.entries.setdefault((entry.platform, entry.variant), (entry, job))
 
-    def _checked(self, entry: Entry, release_dir: ReleaseDir) -> Checked:
+    def _checked(self, entry: Entry, job: ReleaseDir) -> Checked:
         label = f"{entry.variant} for {entry.platform}"
-        records = standing(r for r in self._records.values() if _is_about(r, entry))
-        if {r.subject.variant for r in records if r.subject.check == "audit"} != {
-            "core",
-            entry.variant,
-        }:
-            raise ShipError(f"{label} has no record of its audit")
+        cases = job.manifest.required_cases(entry)
+        expected = Expected.by_matrix(
+            self._project, self._project.source.commit, entry.subject, cases
+        )
         not_run = {NATIVE: entry.reason} if entry.status == "unverified" else {}
-        ran = any(record.subject.check == "smoke" for record in records)
-        verdict = Verdict(entry.variant, records, {} if ran else not_run)
-        if failures := [describe(r, result) for r in records for result in r.failures]:
+        verdict = judge(self._records.values(), expected, not_run)
+        if sum(record.subject.check == "audit" for record in verdict.records) != 2:
+            raise ShipError(f"{label} has no record of its audit")
+        if failures := [describe(r, result) for r in verdict.records for result in r.failures]:
             raise ShipError(f"{label} failed its checks, and is not packed. {failures[0]}")
-        files: Files = release_dir.tree(entry.platform, entry.part)
+        files: Files = job.tree(entry.platform, entry.part)
         name = f"components/{entry.part}.json"
         if _hash(files[json.loads(files[name])["module"]]) != entry.module:
-            raise ShipError(f"{label} in {release_dir.folder} is not the file that was checked")
+            raise ShipError(f"{label} in {job.folder} is not the file that was checked")
         described = with_status(files[name], verdict.status, verdict.reason)
         return Checked(entry, verdict, {**files, name: described})
-
-
-def _is_about(record: Record, entry: Entry) -> bool:
-    subject = record.subject
-    if subject.check == "smoke":
-        return subject == entry.subject
-    about = subject.variant, subject.module
-    return subject.core == entry.core and about in (("core", None), (entry.variant, entry.module))
 
 
 def _hash(data: bytes) -> str:

@@ -5,8 +5,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from llamaship.artifacts.evidence import Verdict
 from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.artifacts.status import Verdict
 from llamaship.cli.options import narrowing, project_of, repeated
 from llamaship.cli.results import report
 from llamaship.cli.terminal import user_cache

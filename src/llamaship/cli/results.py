@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from llamaship.artifacts.evidence import NATIVE, Record, Verdict
+from llamaship.artifacts.evidence import NATIVE, Record
+from llamaship.artifacts.status import Verdict
 from llamaship.cli.terminal import say, table
 from llamaship.errors import ShipError
 from llamaship.report.files import append_job_summary, write_reports
@@ -17,14 +18,10 @@ def report(summary: Summary, folder: Path) -> None:
     show_summary(summary)
     write_reports(summary, folder)
     if summary.failed:
-        standing = [
-            f"\nThis stands against {verdict.variant}'s files; see its records in {verdict.store}."
-            for verdict in summary.verdicts
-            if verdict.store and any(record.wrong_output for record in verdict.records)
-        ]
-        failed = ", ".join(summary.failed)
-        page = folder / "report.html"
-        raise ShipError(f"{failed} failed; {page} has every result.{''.join(standing)}")
+        message = f"{', '.join(summary.failed)} failed; {folder / 'report.html'} has every result."
+        if any(record.wrong_output for record in summary.records):
+            message += "\nWrong output stands against these files; running again does not clear it."
+        raise ShipError(message)
 
 
 def show_failures(summary: Summary) -> None:

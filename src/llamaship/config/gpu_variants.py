@@ -10,6 +10,7 @@ from llamaship.config.recipes import Recipes, Setting, settings
 from llamaship.config.schema import GpuVariantEntry, Matrix, Platform
 from llamaship.config.variants import Gpu, Variant
 from llamaship.loader._choice import version
+from llamaship.loader._gpu.backends import BACKENDS
 
 DEPLOYMENT_TARGET = "CMAKE_OSX_DEPLOYMENT_TARGET"
 
@@ -22,6 +23,8 @@ def resolve_gpu_variants(matrix: Matrix, recipes: Recipes, document: Document) -
         # The last two are values of the loader's GPU setting.
         if entry.name.replace("_", "-") in taken or entry.name in ("none", "require"):
             raise document.error((*place, "name"), f"the name {entry.name!r} is taken")
+        if entry.backend not in BACKENDS:
+            raise document.error((*place, "backend"), f"must be one of {', '.join(BACKENDS)}")
         recipe = recipes.named(entry.recipe or entry.backend, document, (*place, "recipe"))
         if recipe.recipe.target != f"ggml-{entry.backend}":
             cause = f"does not build ggml-{entry.backend}; give it `extends: {entry.backend}`"
@@ -52,25 +55,26 @@ def _check_platforms(
     document: Document,
     place: Place,
 ) -> None:
+    backend = BACKENDS[entry.backend]
     for index, name in enumerate(entry.platforms):
         here = (*place, "platforms", index)
         if not (platform := platforms.get(name)):
             raise document.error(
                 here, f"there is no platform {name!r}{suggestion(name, platforms)}"
             )
-        if entry.backend != "metal":
-            continue
-        if (platform.os, platform.arch) != ("macos", "aarch64") or not platform.macos:
-            raise document.error(here, "Metal needs an arm64 macOS platform that has `macos`")
-        target = options[DEPLOYMENT_TARGET]
-        with _blame(target.document, target.place):
-            if version(target.value) > version(platform.macos):
-                raise ValueError(f"is newer than the macOS {platform.macos} that {name} claims")
+        if backend.only_on and backend.only_on != (platform.os, platform.arch):
+            raise document.error(here, f"{backend.title} runs only on {' '.join(backend.only_on)}")
+        if target := options.get(DEPLOYMENT_TARGET):
+            with _blame(target.document, target.place):
+                if not platform.macos:
+                    raise ValueError(f"needs `macos`, the oldest release that {name} claims")
+                if version(target.value) > version(platform.macos):
+                    raise ValueError(f"is newer than the macOS {platform.macos} that {name} claims")
     for name in entry.toolchains:
         if name not in entry.platforms or not platforms[name].toolchain:
             cause = "is not among this variant's platforms, or has no toolchain for its core"
             raise document.error((*place, "toolchains", name), cause)
-    if entry.lavapipe and entry.backend != "vulkan":
+    if entry.lavapipe and not backend.has_software_device:
         raise document.error((*place, "lavapipe"), "runs only Vulkan")
 
 

@@ -193,7 +193,7 @@ class CudaSection(Section):
 
 class GpuVariantEntry(Section):
     name: Name
-    backend: Literal["cuda", "metal", "vulkan"]
+    backend: Name
     platforms: Annotated[tuple[Name, ...], Field(min_length=1)]
     # By platform.
     toolchains: dict[Name, Name] = {}

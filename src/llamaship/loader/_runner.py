@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import os
 import signal
 import struct
@@ -17,6 +18,7 @@ _STARVED = (
     *("out of memory", "busy or unavailable", "OutOfDeviceMemory", "OutOfHostMemory"),
     *("ALLOC_FAILED", "resource allocation failed", "NOT_INITIALIZED", "was not initialized"),
 )
+_FIRST_WINDOWS_CRASH = 0xC000_0000
 _WINDOWS_CRASHES = {
     0xC000_0005: "Access violation",
     0xC000_001D: "Illegal instruction",
@@ -26,13 +28,32 @@ _WINDOWS_CRASHES = {
 Launch = Callable[[Sequence[str], bytes, float], "subprocess.CompletedProcess[bytes]"]
 
 
+class Stop(enum.Enum):
+    """How a run ended early. Each value is the verb that says so."""
+
+    UNSTARTED = "could not start"
+    HUNG = "hung"
+    REFUSED = "failed"
+    CRASHED = "crashed"
+
+
+class Failure(NamedTuple):
+    stop: Stop
+    detail: str
+    # The machine's circumstances stopped it, so this says nothing for certain about the module.
+    circumstantial: bool = False
+    # The process ended by itself, and not by a signal or an exception.
+    exited: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.stop.value}: {self.detail}"
+
+
 class Outcome(NamedTuple):
     """One reply for each step that succeeded, and what stopped the rest."""
 
     replies: list[bytes]
-    problem: str | None = None
-    # The machine's circumstances stopped it, so this says nothing for certain about the module.
-    circumstantial: bool = False
+    problem: Failure | None = None
 
 
 def step(verb: str, data: bytes | str = b"", *numbers: int) -> bytes:
@@ -76,27 +97,28 @@ def run(runner: str, steps: Sequence[bytes], timeout: float, how: Launch = launc
     try:
         done = how([runner], b"".join(steps), timeout)
     except subprocess.TimeoutExpired as expired:
-        replies = _parse(expired.stdout or b"").replies
-        return Outcome(replies, f"hung: no answer within {timeout:.0f} s", True)
+        hung = Failure(Stop.HUNG, f"no answer within {timeout:.0f} s", circumstantial=True)
+        return Outcome(_parse(expired.stdout or b"").replies, hung)
     except OSError as error:
-        return Outcome([], f"could not start: {error}", True)
-    outcome = _parse(done.stdout)
-    if not outcome.problem and done.returncode == 0 and len(outcome.replies) == len(steps):
-        return outcome
+        return Outcome([], Failure(Stop.UNSTARTED, str(error), circumstantial=True))
+    replies, refusal = _parse(done.stdout)
+    if not refusal and done.returncode == 0 and len(replies) == len(steps):
+        return Outcome(replies)
     errors = done.stderr.decode(errors="replace")
     # Linux kills a process when memory runs out.
-    starved = done.returncode == -9 or any(s in f"{errors}{outcome.problem}" for s in _STARVED)
-    if outcome.problem:
-        return outcome._replace(circumstantial=outcome.circumstantial or starved)
+    starved = done.returncode == -9 or any(s in f"{errors}{refusal}" for s in _STARVED)
+    if refusal:
+        return Outcome(replies, refusal._replace(circumstantial=refusal.circumstantial or starved))
     # CUDA names the cause some lines before ggml aborts.
     lines = errors.strip().splitlines()
     lines = [line for line in lines if "CUDA error: " in line] or lines
-    said = f" ({lines[-1][:300]})" if lines else ""
-    return Outcome(outcome.replies, f"crashed: {describe_exit(done.returncode)}{said}", starved)
+    detail = describe_exit(done.returncode) + (f" ({lines[-1][:300]})" if lines else "")
+    exited = 0 <= done.returncode < _FIRST_WINDOWS_CRASH
+    return Outcome(replies, Failure(Stop.CRASHED, detail, starved, exited))
 
 
 def describe_exit(status: int) -> str:
-    if status >= 0xC000_0000:
+    if status >= _FIRST_WINDOWS_CRASH:
         return _WINDOWS_CRASHES.get(status, f"exception {status:#x}")
     return (signal.strsignal(-status) if status < 0 else None) or f"exit status {status}"
 
@@ -112,6 +134,6 @@ def _parse(output: bytes) -> Outcome:
         payload = output[end + 1 : start]
         if int(status) != 0:
             message = payload.decode(errors="replace")
-            return Outcome(replies, f"failed: {message}", int(status) == _OUT_OF_MEMORY)
+            return Outcome(replies, Failure(Stop.REFUSED, message, int(status) == _OUT_OF_MEMORY))
         replies.append(payload)
     return Outcome(replies)

@@ -103,8 +103,8 @@ def load_cpu(installation: Installation) -> Runtime:
             if not tried or os.path.exists(suspicion_file(name)):
                 from ._selftest.verdicts import cpu_trial, objection
 
-                if reason := objection(cpu_trial(installation, module)):
-                    installation.broken[name] = reason
+                if found := objection(cpu_trial(installation, module)):
+                    installation.broken[name] = found.problem
                     continue
             shim = _open_core(installation, mode)
             _register(shim, installation.path(module["module"]), mode)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from llamaship.artifacts.component import Files
-from llamaship.artifacts.evidence import Verdict
 from llamaship.artifacts.manifest import Entry
 from llamaship.artifacts.stage import write_files
+from llamaship.artifacts.status import Verdict
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform
 from llamaship.package import backend
@@ -32,6 +32,8 @@ class PlatformRelease:
     core: Files
     variants: Sequence[Checked]
     tools: Checked | None = None
+    # What `passed` takes of a variant.
+    gate_cases: Sequence[str] = ()
 
     @property
     def checked(self) -> list[Checked]:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar, cast
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from llamaship.artifacts.descriptors import candidate, gpu_candidate, target
 from llamaship.config.document import read_limited
@@ -14,7 +14,8 @@ from llamaship.config.schema import KnownFault
 from llamaship.errors import InputError
 from llamaship.loader._choice import choose, platform_mismatch, version
 from llamaship.loader._gpu.advice import advice
-from llamaship.loader._gpu.choice import choose_gpu, not_arm64
+from llamaship.loader._gpu.backends import BACKENDS
+from llamaship.loader._gpu.choice import Unmet, choose_gpu, not_arm64
 from llamaship.loader._types import Candidate, Failures, GpuCandidate, Host
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -57,6 +58,11 @@ def _capability(value: object) -> object:
     return f"{major}.{minor}"
 
 
+def _failure(text: str) -> str:
+    """The stored report has only the words."""
+    return Unmet(text) if text.startswith("needs") else text
+
+
 Spelled = Annotated[str, BeforeValidator(_spell)]
 _Arch = Annotated[str, Field(pattern="^[0-9]{2,3}[af]?$")]
 
@@ -81,7 +87,7 @@ class _HostFile(BaseModel):
         list[_Card], BeforeValidator(lambda value: value or []), Field(max_length=256)
     ] = []
     gpu_problems: dict[str, str] = {}
-    faulty_drivers: list[Literal["cuda", "vulkan"]] = []
+    faulty_drivers: list[str] = []
     gpu_signs: list[Literal["nvidia", "amd", "intel"]] = []
 
     def host(self) -> Host:
@@ -105,7 +111,7 @@ class _CudaCode(BaseModel):
 class _GpuComponent(BaseModel):
     name: str
     rank: int
-    backend: Literal["cuda", "metal", "vulkan"]
+    backend: str
     extra: str
     os: str
     arch: str
@@ -120,7 +126,7 @@ class _Report(BaseModel):
     broken: dict[str, str]
     gpu_components: list[_GpuComponent] = []
     gpu_offers: list[_GpuComponent] = []
-    gpu_failures: dict[str, dict[str, str]] = {}
+    gpu_failures: dict[str, dict[str, Annotated[str, AfterValidator(_failure)]]] = {}
     forced: dict[str, str | None]
     error: str | None
 
@@ -147,7 +153,7 @@ def explain_host(project: Project, path: Path) -> Explanation:
         answer = _with_gpu(Explanation(cpu=choice.cpu, rejected=choice.rejected), host, gpus, gpus)
         for variant in project.variants.values():
             if variant.gpu and variant not in project.gpu_variants_of(platform):
-                reason = not_arm64(host) if variant.backend == "metal" else None
+                reason = not_arm64(host) if BACKENDS[variant.backend].only_on else None
                 answer.rejected[variant.name] = reason or f"is not built for {platform.name}"
         answer.platform = platform.name
         return answer

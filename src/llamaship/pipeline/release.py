@@ -26,7 +26,7 @@ from llamaship.report.summary import Summary
 
 def write_release(
     project: Project,
-    platform_releases: Sequence[PlatformRelease],
+    releases: Sequence[PlatformRelease],
     folder: Path,
     cache: Cache,
     finish: Callable[[Path], None],
@@ -35,18 +35,11 @@ def write_release(
     name = project.name
     version = project.matrix.version
     source = project.source
-    entries = [
-        _describe(checked)
-        for platform_release in platform_releases
-        for checked in platform_release.variants
-    ]
+    entries = [_describe(checked) for release in releases for checked in release.variants]
     about: dict[str, object] = {"name": name, "version": version, "variants": entries}
     about |= {"commit": source.commit, "tree": source.tree}
-    about["tools"] = [
-        _describe(platform_release.tools)
-        for platform_release in platform_releases
-        if platform_release.tools
-    ]
+    about["tools"] = [_describe(release.tools) for release in releases if release.tools]
+    about["gate_cases"] = sorted({case for release in releases for case in release.gate_cases})
     about["parts"] = described = list[object]()
     summaries = []
     add_to_site = functools.partial(_add_to_site, folder, cache.progress)
@@ -55,26 +48,22 @@ def write_release(
         cache.progress.task(f"package {name} {version}"),
     ):
         (new / "archives").mkdir()
-        for platform_release in platform_releases:
-            packed = make_wheels(platform_release.sources(project), new)
-            platform = platform_release.platform.name
-            parts = {"core": platform_release.core} | {
-                c.entry.part: c.files for c in platform_release.checked
-            }
+        for release in releases:
+            packed = make_wheels(release.sources(project), new)
+            platform = release.platform.name
+            parts = {"core": release.core} | {c.entry.part: c.files for c in release.checked}
             for part, tree in parts.items():
                 packed.append(new / (archive := archive_name(name, version, platform, part)))
                 write_tar(packed[-1], tree)
                 described.append(describe_part(new, archive, platform, part, tree))
-            if ABI in platform_release.core:
-                write_files(new, {f"abi/{platform}.json": platform_release.core[ABI]})
-            verdicts = [checked.verdict for checked in platform_release.checked]
+            if ABI in release.core:
+                write_files(new, {f"abi/{platform}.json": release.core[ABI]})
+            verdicts = [checked.verdict for checked in release.checked]
             sizes = {path.name: path.stat().st_size for path in packed}
             summaries.append(
                 summary := Summary(name, version, platform, source.commit, verdicts, sizes)
             )
-            write_reports(
-                summary, new if len(platform_releases) == 1 else new / "reports" / platform
-            )
+            write_reports(summary, new if len(releases) == 1 else new / "reports" / platform)
             write_files(
                 new, {evidence_file(r): r.model_dump_json().encode() for r in summary.records}
             )

@@ -1,6 +1,5 @@
 """Build, audit, smoke and package, each step resting on those before it."""
 
-import dataclasses
 import functools
 import shutil
 import time
@@ -9,15 +8,24 @@ from pathlib import Path
 
 from llamaship.artifacts.component import Component, module_file
 from llamaship.artifacts.descriptors import describe_core, describe_module, target
-from llamaship.artifacts.evidence import NATIVE, EvidenceStore, Record, Subject, Verdict
+from llamaship.artifacts.evidence import (
+    NATIVE,
+    EvidenceStore,
+    Record,
+    Subject,
+    evidence_file,
+    read_records,
+)
 from llamaship.artifacts.manifest import Entry
-from llamaship.artifacts.release_dir import ReleaseDir, read_record
+from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import contents
+from llamaship.artifacts.status import Expected, Verdict, judge
 from llamaship.audit.cuda import read_device_code
 from llamaship.audit.policy import Policy, audit, audit_file
 from llamaship.builder.builder import Builder
 from llamaship.cache import Cache, file_hash
 from llamaship.config.project import Project
+from llamaship.config.recipes import ResolvedRecipe
 from llamaship.config.variants import Variant
 from llamaship.config.wheels import assign_wheels, widest_cpu_wheel
 from llamaship.errors import InputError, ShipError
@@ -30,6 +38,7 @@ from llamaship.smoke.gate import Gate
 from llamaship.smoke.machines import why_not_native
 from llamaship.smoke.packaged import write_test_bundle
 from llamaship.smoke.request import Request
+from llamaship.smoke.run import required_cases
 from llamaship.source import binding_source
 
 
@@ -55,32 +64,32 @@ class Pipeline:
         self, variant: Variant, replacement: Path | None = None, *, reuse: bool = True
     ) -> Verdict:
         module = self.builder.module(variant, replacement)
-        platform = self.builder.platform
-        folders = [self._cache.root]
-        oldest = self.builder.baseline.needs
         policy = Policy(
-            variant.on(platform),
-            variant.recipe.recipe,
-            variant.needs or oldest,
-            variant.signature,
-            folders,
-            variant.cuda,
-            self.builder.cuda_toolkit(variant),
+            platform=variant.on(self.builder.platform),
+            recipe=variant.recipe.recipe,
+            needs=variant.needs or self.builder.baseline.needs,
+            signature=variant.signature,
+            build_folders=[self._cache.root],
+            cuda=variant.cuda,
+            toolkit=self.builder.cuda_toolkit(variant),
         )
-        records = [
-            self.audit_for_oldest(self.builder.core, None, reuse=reuse),
-            self._audit(module, module.files[module_file(variant)].sha256, policy, reuse),
-        ]
-        return Verdict(variant.name, records, {})
+        return self.audit_with_core(
+            module, module.files[module_file(variant)].sha256, policy, reuse
+        )
 
-    def audit_for_oldest(self, part: Component, sha256: str | None, *, reuse: bool) -> Record:
-        """Of the core or, given the hash of their program, of the tools."""
-        project = self.project
-        platform = self.builder.platform
-        recipe = project.tools_recipe(platform) if sha256 else project.core_recipes[platform.name]
+    def audit_with_core(
+        self, component: Component, sha256: str, policy: Policy, reuse: bool
+    ) -> Verdict:
+        """`sha256` is of the component's module or program."""
+        core_policy = self.policy_for_oldest(self.project.core_recipes[self.builder.platform.name])
+        core = self._audit(self.builder.core, None, core_policy, reuse)
+        own = self._audit(component, sha256, policy, reuse)
+        return judge([core, own], Expected(own.subject))
+
+    def policy_for_oldest(self, recipe: ResolvedRecipe) -> Policy:
+        """For what must run on the platform's oldest CPU: the core and the tools."""
         needs = self.builder.baseline.needs
-        policy = Policy(platform, recipe.recipe, needs, (), [self._cache.root])
-        return self._audit(part, sha256, policy, reuse)
+        return Policy(self.builder.platform, recipe.recipe, needs, build_folders=[self._cache.root])
 
     def audit_foreign(self, variant: Variant, module: Path) -> Verdict:
         """Of a file that was built elsewhere. It adds no evidence, as there is no core for it."""
@@ -89,15 +98,15 @@ class Pipeline:
         assert variant.gpu is not None
         name = variant.gpu.entry.platforms[0]
         project = self.project
-        mac = next(platform for platform in project.matrix.platforms if platform.name == name)
+        home = next(platform for platform in project.matrix.platforms if platform.name == name)
         recipe = project.core_recipes[name].recipe
-        needs = project.variants_of(mac)[0].needs
-        metal = recipe.model_copy(update={"target": variant.recipe.recipe.target})
-        policy = Policy(mac, metal, needs, (), [self._cache.root])
+        needs = project.variants_of(home)[0].needs
+        own_recipe = recipe.model_copy(update={"target": variant.recipe.recipe.target})
+        policy = Policy(home, own_recipe, needs, (), [self._cache.root])
         start = time.monotonic()
         found = audit_file(module, module.name, module.parent, None, policy)
         # A platform that is not built does not say which instructions its compiler assumes.
-        results = tuple(r for r in found if mac.toolchain or r.group != "instructions")
+        results = tuple(r for r in found if home.toolchain or r.group != "instructions")
         subject = Subject(
             check="audit",
             variant=variant.name,
@@ -107,29 +116,29 @@ class Pipeline:
         )
         seconds = time.monotonic() - start
         record = Record(subject=subject, machine=NATIVE, cpu="", seconds=seconds, results=results)
-        return Verdict(variant.name, [record], {})
+        return judge([record], Expected(subject))
 
-    def adopt(self, variant: Variant, folder: Path) -> list[Path]:
-        """Takes in what `llamaship gate` left in a release. Returns those that do not count."""
-        stale = []
+    def adopt(self, variant: Variant, folder: Path) -> None:
+        """Takes in what `llamaship gate` left in a release."""
         packed = dist.released_files(folder)
         subject = self.gate.subject(variant, self.builder.module(variant))
-        for path in sorted(folder.glob(f"evidence/{variant.name}-smoke-*.json")):
-            if not variant.gpu and f"evidence/{path.name}" in packed:
+        for record in read_records(folder.glob(f"evidence/{variant.name}-smoke-*.json")):
+            if not variant.gpu and evidence_file(record) in packed:
                 continue
-            record = self.store.add(read_record(path))
+            self.store.add(record)
             self._verdicts.pop(variant.name, None)
-            if record.subject != subject:
-                stale += [path] * (record.machine == NATIVE)
-        return stale
+            if record.subject != subject and record.machine == NATIVE and not record.failures:
+                path = folder / evidence_file(record)
+                note = f"{path} is about other files or another gate, and does not count"
+                self._cache.progress.note(note)
 
     def check(self, variant: Variant) -> Verdict:
         """All the evidence that a release needs, reusing earlier passes of the same files."""
         if variant.name not in self._verdicts:
             verdict = self.audit(variant)
             if verdict.status != "failed":
-                run = self.gate.judge(variant, self.builder.module(variant), Request(reuse=True))
-                verdict = dataclasses.replace(run, records=[*verdict.records, *run.records])
+                module = self.builder.module(variant)
+                verdict = self.gate.judge(variant, module, Request(reuse=True))
             self._verdicts[variant.name] = verdict
         return self._verdicts[variant.name]
 
@@ -143,9 +152,7 @@ class Pipeline:
         self.builder.prepare(variants)
         for variant in variants:
             self.build(variant)
-            for path in self.adopt(variant, folder):
-                note = f"{path} is about other files or another gate, and does not count"
-                self._cache.progress.note(note)
+            self.adopt(variant, folder)
         return [self.check(variant) for variant in variants]
 
     def package(self, variant: Variant) -> dict[str, bytes]:
@@ -197,8 +204,8 @@ class Pipeline:
                 for cpu_wheel in widest_cpu_wheel(project.matrix.wheels, variants):
                     pack_binding(project, binding, cpu_wheel, new)
 
-        platform_release = PlatformRelease(platform, core, checked, tools)
-        return write_release(project, [platform_release], folder, self._cache, finish)[0]
+        release = PlatformRelease(platform, core, checked, tools, required_cases(gate.models))
+        return write_release(project, [release], folder, self._cache, finish)[0]
 
     def _entry(self, variant: Variant) -> Entry:
         module = self.builder.module(variant)
@@ -235,7 +242,8 @@ class Pipeline:
             module=module,
             rules=policy.digest,
         )
-        passes = [record for record in self.store.standing(subject) if not record.failures]
+        on_record = judge(self.store.about(subject), Expected(subject)).records
+        passes = [r for r in on_record if r.subject == subject and not r.failures]
         if reuse and passes:
             return passes[0]
         start = time.monotonic()

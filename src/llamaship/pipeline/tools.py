@@ -2,22 +2,23 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
 from llamaship.artifacts.component import module_file, tools_file
-from llamaship.artifacts.descriptors import candidate, describe_tools, target
-from llamaship.artifacts.evidence import NATIVE, Record, Verdict
+from llamaship.artifacts.descriptors import candidate, describe_tools, roles, target
+from llamaship.artifacts.evidence import NATIVE, TRANSLATED, Record
 from llamaship.artifacts.manifest import Entry
 from llamaship.artifacts.stage import contents, staged
-from llamaship.cache import digest, folder_hashes
+from llamaship.artifacts.status import Expected, judge
+from llamaship.cache import code_digest, digest
 from llamaship.config.project import Project
 from llamaship.config.variants import TOOLS, Variant
 from llamaship.errors import InputError
 from llamaship.loader._choice import choose
 from llamaship.package.release import Checked
 from llamaship.pipeline.steps import Pipeline
-from llamaship.smoke.machines import why_not_native
-from llamaship.smoke.tools_check import check_tools
+from llamaship.smoke import tools_check
+from llamaship.smoke.case import short_digest
+from llamaship.smoke.machines import is_translated, why_not_native
 
 
 def require_free_name(project: Project) -> None:
@@ -36,31 +37,26 @@ def checked_tools(pipeline: Pipeline, variants: Sequence[Variant]) -> Checked:
         backend=TOOLS,
         core=core.digest,
         module=tools.files[tools_file(project, builder.platform)].sha256,
-        gate_rules=digest(project.model.model_dump(), folder_hashes(Path(__file__).parent, "*.py")),
+        gate_rules=digest(project.model.model_dump(), code_digest(tools_check)),
     )
-    records = [
-        pipeline.audit_for_oldest(core, None, reuse=True),
-        pipeline.audit_for_oldest(tools, entry.module, reuse=True),
-    ]
-    not_run = {}
-    if not any(record.failures for record in records):
-        outcome = _run(pipeline, entry, [variant for variant in variants if not variant.gpu])
-        if isinstance(outcome, str):
-            not_run[NATIVE] = outcome
-        else:
-            records += outcome
-    verdict = Verdict(TOOLS, records, not_run, pipeline.store.folder(entry.subject))
+    policy = pipeline.policy_for_oldest(project.tools_recipe(builder.platform))
+    verdict = pipeline.audit_with_core(tools, entry.module, policy, reuse=True)
+    if verdict.status != "failed":
+        expected = Expected(entry.subject)
+        why_not = None
+        if judge(pipeline.store.about(entry.subject), expected).status != "passed":
+            why_not = _run(pipeline, entry, [variant for variant in variants if not variant.gpu])
+        not_run = {NATIVE: why_not} if why_not else {}
+        verdict = judge(pipeline.store.about(entry.subject), expected, not_run)
     descriptor = describe_tools(project, core, tools, verdict.status, verdict.reason)
     return Checked(entry, verdict, contents(tools) | descriptor)
 
 
-def _run(pipeline: Pipeline, entry: Entry, variants: Sequence[Variant]) -> list[Record] | str:
+def _run(pipeline: Pipeline, entry: Entry, variants: Sequence[Variant]) -> str | None:
+    """Adds a record, or returns why the tools cannot run here."""
     project = pipeline.project
     builder = pipeline.builder
     gate = pipeline.gate
-    standing = pipeline.store.standing(entry.subject)
-    if standing and all(record.wrong_output or not record.failures for record in standing):
-        return standing
     if reason := why_not_native(target(builder.platform)):
         return f"the runtime {reason}"
     # Another libc's probe does not open in this process.
@@ -69,21 +65,24 @@ def _run(pipeline: Pipeline, entry: Entry, variants: Sequence[Variant]) -> list[
     if name is None:
         return "no variant of this release runs on the build machine"
     variant = project.variants[name]
-    cache = builder.cache
+    components = builder.core, builder.tools, builder.module(variant)
     start = time.monotonic()
     with (
-        staged(cache.root / "stages", builder.core, builder.tools, builder.module(variant)) as tree,
-        cache.progress.task(f"run the tools with {name}"),
+        staged(builder.cache.root / "stages", *components) as tree,
+        builder.cache.progress.task(f"run the tools with {name}"),
     ):
-        program = tools_file(project, builder.platform)
-        module = module_file(variant)
-        command = [str(tree / program), "--cpu", str(tree / module)]
-        results = check_tools(command, gate.real_model, project.model, tree)
-    cpu = gate.host["cpu_model"] if native else "this machine"
-    seconds = time.monotonic() - start
-    pipeline.store.add(
-        Record(
-            subject=entry.subject, machine=NATIVE, cpu=cpu, seconds=seconds, results=tuple(results)
-        )
+        program = tree / tools_file(project, builder.platform)
+        command = [str(program), "--cpu", str(tree / module_file(variant))]
+        results = tools_check.check_tools(command, gate.real_model, project.model, tree)
+        runner = tree / roles(project, builder.platform)["runner"]
+        translated = is_translated(runner, gate.host if native else {})
+    basis = short_digest(project.model.model_dump())
+    record = Record(
+        subject=entry.subject,
+        machine=TRANSLATED if translated else NATIVE,
+        cpu=gate.host["cpu_model"] if native else "this machine",
+        seconds=time.monotonic() - start,
+        results=tuple(result.model_copy(update={"basis": basis}) for result in results),
     )
-    return pipeline.store.standing(entry.subject)
+    pipeline.store.add(record)
+    return None

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import jinja2
 
-from llamaship.artifacts.evidence import NATIVE, Record, Result, Verdict
+from llamaship.artifacts.evidence import NATIVE, Record, Result
 from llamaship.artifacts.speeds import Comparison
+from llamaship.artifacts.status import Verdict
 from llamaship.report.summary import Summary, describe, printable
 
 # The plot's axis: an error's share of its threshold, in powers of ten.

@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from llamaship.artifacts.evidence import NATIVE, Record, Result, Verdict
+from llamaship.artifacts.evidence import NATIVE, Record, Result
 from llamaship.artifacts.speeds import Results
+from llamaship.artifacts.status import Verdict
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Summary:
         variant = subject.variant if subject.module else self.verdicts[0].variant
         words = ["audit" if subject.check == "audit" else self.gate, "--variant", variant]
         if subject.check == "smoke":
-            words += ["--case", result.case, "--on", record.machine]
+            words += ["--case", result.case, "--on", record.asked_as]
         return shlex.join(["llamaship", *words, *self.arguments])
 
 

@@ -13,7 +13,7 @@ from llamaship.loader._runner import step
 from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.conformer import OUTPUT_WIDTH, sound
 from llamaship.smoke.canaries.models import TestModels
-from llamaship.smoke.case import Case, floats
+from llamaship.smoke.case import Case, floats, short_digest
 from llamaship.smoke.thresholds import Thresholds
 
 AUDIO_REFERENCE = "audio-reference.json"
@@ -45,4 +45,7 @@ def audio_case(
             yield from case.compare([pair], thresholds.limits["audio"], name)
 
     # The spectrogram's transform and its filter bank.
-    return Case("audio", "conformer", [audio_step(models)], judge, "f32", cpu_products=2)
+    products = 2
+    steps = [audio_step(models)]
+    basis = short_digest(pinned.embeddings)
+    return Case("audio", "conformer", steps, judge, "f32", cpu_products=products, basis=basis)

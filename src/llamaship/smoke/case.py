@@ -7,7 +7,8 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from llamaship.artifacts.evidence import KNOWN_LIMIT, Result
+from llamaship.artifacts.evidence import Result, Skip
+from llamaship.cache import digest
 from llamaship.smoke.canaries.weights import Floats
 from llamaship.smoke.thresholds import Limits
 
@@ -27,10 +28,12 @@ class Case:
     computes: bool = True
     # How many of its matrix products upstream keeps on the CPU, whatever GPU there is.
     cpu_products: int = 0
+    # A hash of its reference. Wrong output stands until this or a threshold changes.
+    basis: str | None = None
 
     def result(self, **fields: object) -> Result:
         known = {"group": self.group, "case": self.name, "weight_type": self.weight_type}
-        return Result.model_validate(known | fields)
+        return Result.model_validate({**known, "basis": self.basis, **fields})
 
     def within(self, known_limits: Mapping[str, str]) -> "Case":
         """Wrong output within a known limit is no failure, and no pass either."""
@@ -39,7 +42,7 @@ class Case:
         def judge(_: Case, replies: Sequence[bytes]) -> list[Result]:
             results = list(self.judge(self, replies))
             if wrong := next((result.problem for result in results if result.problem), None):
-                return [self.result(skipped=f"{KNOWN_LIMIT}{reasons[0]} ({wrong})")]
+                return [self.result(skipped=f"{Skip.KNOWN_LIMIT}{reasons[0]} ({wrong})")]
             return results
 
         return replace(self, judge=judge) if reasons else self
@@ -70,6 +73,10 @@ class Case:
         for index, metric in enumerate(Limits._fields):
             batch, worst = max(measures, key=lambda measure: measure[1][index])
             yield self.measured(metric, worst[index], limits[index], reference, batch)
+
+
+def short_digest(*values: object) -> str:
+    return digest(*values)[:12]
 
 
 def floats(reply: bytes, width: int) -> Floats:

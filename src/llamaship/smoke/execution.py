@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamaship.artifacts.evidence import NATIVE, Result
+from llamaship.artifacts.evidence import NATIVE, Result, Skip
 from llamaship.errors import ShipError
-from llamaship.loader._runner import Outcome, run, step
-from llamaship.loader._selftest.cases import GPU_TIME_LIMIT, TIME_LIMIT, WRONG, run_selftest
+from llamaship.loader._runner import Outcome, Stop, run, step
+from llamaship.loader._selftest.cases import GPU_TIME_LIMIT, TIME_LIMIT, run_selftest
 from llamaship.progress import Advance
-from llamaship.smoke.canaries.catalogue import GPU_TYPES
-from llamaship.smoke.case import Case
+from llamaship.smoke.canaries.catalogue import GPU_TYPES, REFERENCE_VERSION
+from llamaship.smoke.case import Case, short_digest
 from llamaship.smoke.machines import Machine
-from llamaship.smoke.request import Request
+from llamaship.smoke.thresholds import GPU_SELFTEST, SELFTEST
 
 # The flag behind each feature that ggml reports a module as compiled for.
 _FEATURES = {
@@ -27,6 +27,7 @@ _FEATURES = {
     "MATMUL_INT8": "i8mm",
     "SVE": "sve",
 }
+SELFTEST_CASE = "selftest"
 # Only loads the module; every case ends by asking which module is at work.
 IDENTITY = Case("module", "module", [], lambda case, replies: [], computes=False)
 _MOST_CRASHES = 10
@@ -38,7 +39,9 @@ _LONGEST_LIMIT = 120
 @dataclass(frozen=True)
 class GpuSide:
     module: Path
+    backend: str
     card: str
+    driver: str
     # Load the module, for that card alone.
     steps: Sequence[bytes]
 
@@ -54,23 +57,27 @@ class Testbed:
     patience: float = 1
     gpu: GpuSide | None = None
 
-    def run(self, steps: Sequence[bytes], time_limit: float) -> Outcome:
+    def run(self, steps: Sequence[bytes], time_limit: float) -> tuple[Outcome, bool]:
+        """Returns the outcome of the steps, and whether the module had loaded before them."""
         limit = min(time_limit, _LONGEST_LIMIT) * self.machine.slowness * self.patience
         loading = [step("module", str(self.module)), *(self.gpu.steps if self.gpu else ())]
-        outcome = run(str(self.runner), [*loading, *steps], limit, self.machine.launch)
-        if (outcome.problem or "").startswith("could not start"):
-            raise ShipError(f"the gate's runner {outcome.problem}")
-        if len(outcome.replies) < len(loading):
-            return outcome._replace(replies=[], problem=f"loading the module {outcome.problem}")
-        return outcome._replace(replies=outcome.replies[len(loading) :])
+        replies, problem = run(str(self.runner), [*loading, *steps], limit, self.machine.launch)
+        if problem and problem.stop is Stop.UNSTARTED:
+            raise ShipError(f"the gate's runner {problem}")
+        return Outcome(replies[len(loading) :], problem), len(replies) >= len(loading)
 
     def selftest(self, data: Path) -> Result:
         """The data that ships must pass a good module, or the loader would refuse good ones."""
         limit, gpu = (GPU_TIME_LIMIT, self.gpu.steps) if self.gpu else (TIME_LIMIT, ())
         limit *= self.patience
-        problem, _ = run_selftest(str(self.runner), str(self.module), str(data), limit, gpu)
-        stopped = bool(problem) and not str(problem).startswith(WRONG)
-        return Result(group="self-test", case="selftest", problem=problem, stopped=stopped)
+        verdict = run_selftest(str(self.runner), str(self.module), str(data), limit, gpu)
+        return Result(
+            group="self-test",
+            case=SELFTEST_CASE,
+            problem=verdict.problem,
+            stopped=bool(verdict.problem) and not verdict.wrong,
+            basis=short_digest(SELFTEST, GPU_SELFTEST, REFERENCE_VERSION),
+        )
 
     def impostor(self, backends: bytes) -> str | None:
         """Whether the work could have been done by anything but the variant under test."""
@@ -93,30 +100,6 @@ class Testbed:
         return None
 
 
-def has_case(cases: Sequence[Case], request: Request, *, selftest: bool) -> bool:
-    names = [*(case.name for case in cases), "coverage", IDENTITY.name, *["selftest"] * selftest]
-    return any(map(request.wants, names))
-
-
-def examine(
-    testbed: Testbed,
-    cases: Sequence[Case],
-    coverage: Iterable[Result],
-    selftest: Path | None,
-    request: Request,
-    advance: Advance,
-) -> list[Result]:
-    """All that one machine's record holds."""
-    results = list(
-        execute(testbed, [c for c in cases if request.wants(c.name)] or [IDENTITY], advance)
-    )
-    if request.wants("coverage"):
-        results += coverage
-    if selftest and request.wants("selftest") and not any(result.problem for result in results):
-        results.append(testbed.selftest(selftest))
-    return results
-
-
 def on_device(case: Case, backends: bytes, results: Iterable[Result]) -> Iterator[Result]:
     """Right output shows nothing about a GPU unless the GPU computed it."""
     work = next(line for line in backends.splitlines() if line.startswith(b"work "))
@@ -124,7 +107,7 @@ def on_device(case: Case, backends: bytes, results: Iterable[Result]) -> Iterato
     products = f"{on_cpu} of {on_cpu + on_gpu} matrix products ran on the CPU"
     if on_gpu and on_cpu <= case.cpu_products:
         yield from (results := list(results))
-        skipped = "the device has no flash attention for this case" if attentions else None
+        skipped = f"{Skip.UNSUPPORTED}flash attention for this case" if attentions else None
         if not all(result.skipped for result in results):
             yield case.result(group="device", skipped=skipped)
         return
@@ -132,7 +115,7 @@ def on_device(case: Case, backends: bytes, results: Iterable[Result]) -> Iterato
     if case.weight_type in GPU_TYPES:
         yield case.result(group="device", problem=products)
     else:
-        yield case.result(skipped=f"the device has no kernel for this type: {products}")
+        yield case.result(skipped=f"{Skip.UNSUPPORTED}kernel for this type: {products}")
 
 
 def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterator[Result]:
@@ -150,34 +133,36 @@ def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterat
         first = process_of(pending[0])
         batch = list(itertools.takewhile(lambda c: process_of(c) == first, pending))  # noqa: B023
         steps = [part for case in batch for part in (*case.steps, step("backends"))]
-        outcome = testbed.run(steps, sum(case.time_limit for case in batch))
-        replies = outcome.replies
+        (replies, failure), loaded = testbed.run(steps, sum(case.time_limit for case in batch))
         for case in batch:
             pending.pop(0)
             mine = replies[: len(case.steps) + 1]
             replies = replies[len(case.steps) + 1 :]
             if len(mine) <= len(case.steps):
                 size = (case.batches or {}).get(len(mine))
-                yield case.result(problem=outcome.problem, batch=size, stopped=True)
+                how = str(failure) if loaded else f"loading the module {failure}"
+                yield case.result(problem=how, batch=size, stopped=True)
                 break
             problem = testbed.impostor(mine[-1])
             if identity is None or (problem and not identity.problem):
-                identity = Result(group="module", case=case.name, problem=problem)
+                identity = case.result(
+                    group="module",
+                    weight_type=None,
+                    problem=problem,
+                    basis=short_digest(testbed.needs),
+                )
             results = case.judge(case, mine[:-1])
             yield from (
                 on_device(case, mine[-1], results) if testbed.gpu and case.computes else results
             )
         else:
-            if outcome.problem:
-                yield batch[-1].result(
-                    problem=f"on closing, the process {outcome.problem}", stopped=True
-                )
-        crashes += bool(outcome.problem)
-        unloadable = (outcome.problem or "").startswith("loading the module")
-        if outcome.circumstantial or unloadable or crashes == _MOST_CRASHES:
+            if failure:
+                yield batch[-1].result(problem=f"on closing, the process {failure}", stopped=True)
+        crashes += bool(failure)
+        if (failure and failure.circumstantial) or not loaded or crashes == _MOST_CRASHES:
             break
         advance(len(cases) - len(pending), len(cases))
     if identity:
         yield identity
     for case in pending:
-        yield case.result(skipped="not run after the failure")
+        yield case.result(skipped=Skip.AFTER_FAILURE.value)

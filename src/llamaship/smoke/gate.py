@@ -1,5 +1,6 @@
 """Puts one variant through the gate on each machine that can run it."""
 
+import dataclasses
 import functools
 import time
 from collections.abc import Collection, Iterator
@@ -19,32 +20,33 @@ from llamaship.artifacts.descriptors import (
 )
 from llamaship.artifacts.evidence import (
     GPU_MACHINES,
-    LAVAPIPE,
     NATIVE,
     WINE,
     EvidenceStore,
     Record,
     Subject,
-    Verdict,
 )
 from llamaship.artifacts.stage import staged, write_files
+from llamaship.artifacts.status import Expected, Verdict, judge
 from llamaship.builder.builder import Builder
 from llamaship.cache import digest
 from llamaship.config.variants import Variant
 from llamaship.errors import ShipError
+from llamaship.loader import LoadError
 from llamaship.loader._choice import platform_mismatch, rejection
 from llamaship.loader._host import describe_cpu, describe_system
 from llamaship.loader._types import Host
 from llamaship.smoke.audio_case import AudioReference, audio_step
 from llamaship.smoke.canaries.models import TestModels, make_models
-from llamaship.smoke.cpu_run import CpuRun
-from llamaship.smoke.gpu_run import GpuRun, lavapipe_setup
+from llamaship.smoke.cpu_testbeds import cpu_testbed
+from llamaship.smoke.gpu_testbeds import lavapipe_setup
 from llamaship.smoke.machines import Surroundings
 from llamaship.smoke.own_checks import run_checks
 from llamaship.smoke.packaged import bundled_models
 from llamaship.smoke.real_model import real_model
-from llamaship.smoke.request import Request, nothing_ran
+from llamaship.smoke.request import NotRun, Request, nothing_ran
 from llamaship.smoke.rules import Rules, rules_of
+from llamaship.smoke.run import Run, required_cases
 from llamaship.toolchain import install_toolchain
 from llamaship.toolchain.qemu import find_qemu
 
@@ -108,34 +110,39 @@ class Gate:
             ),
         )
 
-    def judge(self, variant: Variant, module: Component, request: Request) -> Verdict:
+    def expected(self, variant: Variant, module: Component) -> Expected:
         subject = self.subject(variant, module)
-        passes = [r for r in self._standing(subject, variant) if request.reuse and not r.failures]
-        records: list[Record] = []
-        not_run = {}
-        for kind in self._machines(variant, request):
-            passed = {record.cpu for record in passes if record.machine == kind}
-            run = self._run_on_gpus if variant.gpu else self._run_on_cpu
-            if isinstance(outcome := run(subject, variant, module, kind, request, passed), str):
-                not_run[kind] = outcome
-                continue
-            records += map(self._store.add, outcome) if request.only is None else outcome
-            if any(record.failures for record in outcome):
-                break
+        commit = self._project.source.commit
+        return Expected.by_matrix(self._project, commit, subject, required_cases(self.models))
+
+    def judge(self, variant: Variant, module: Component, request: Request) -> Verdict:
+        """Runs what the request asks for, and judges that with all that is on record."""
+        expected = self.expected(variant, module)
+        passed = set()
+        if request.reuse:
+            known = judge(self._store.about(expected.subject), expected).records
+            places = [(r, (r.machine, r.cpu)) for r in known if r.subject.check == "smoke"]
+            passed = {place for _, place in places} - {p for r, p in places if r.failures}
+        with self._run(variant, module) as run:
+            records, not_run = run.on_each(self._machines(variant, request), request, passed)
         if request.strict and not records:
-            raise nothing_ran(list(not_run.values()))
+            raise nothing_ran(not_run.values())
+        reasons = {kind: cause.reason for kind, cause in not_run.items()}
+        if variant.gpu and NATIVE in reasons and request.reuse:
+            # This goes into the wheel, which says nothing else of the build machine.
+            reasons[NATIVE] = "the build machine has no GPU that it can use"
         if request.only is not None:
-            return Verdict(variant.name, records, not_run)
-        why_not_here = not_run.get(NATIVE, None if NATIVE in request.machines else "not asked for")
-        records = self._standing(subject, variant)
+            return judge(records, expected, reasons)
         for record in records:
-            not_run.pop(record.machine, None)
-        verdict = Verdict(variant.name, records, not_run, self._store.folder(subject))
-        if not self._project.matrix.gate.checks or verdict.status == "failed":
-            return verdict
-        why_not = why_not_here if variant.gpu else self._why_not_here(variant)
-        own = self._own_checks(subject, module, verdict, why_not)
-        return Verdict(variant.name, [*records, own], not_run)
+            self._store.add(record)
+        if self._project.matrix.gate.checks:
+            without = dataclasses.replace(expected, own_checks=())
+            verdict = judge(self._store.about(expected.subject), without, reasons)
+            why_not = reasons.get(NATIVE, None if NATIVE in request.machines else "not asked for")
+            why_not = why_not if variant.gpu else self._why_not_here(variant)
+            if verdict.status != "failed":
+                self._store.add(self._own_checks(expected.subject, module, verdict, why_not))
+        return judge(self._store.about(expected.subject), expected, reasons)
 
     def make_audio_reference(self) -> AudioReference:
         baseline = self._builder.baseline
@@ -147,23 +154,14 @@ class Gate:
 
     def encode_audio(self, variant: Variant) -> bytes:
         """The conformer's output from one of our own modules."""
-        with self._cpu_run(variant, self._builder.module(variant)) as run:
-            if isinstance(testbed := run.testbed(NATIVE), str):
-                raise ShipError(f"{variant.name}: {testbed}")
-            outcome = testbed.run([audio_step(self.models)], 100)
-        if outcome.problem:
-            raise ShipError(f"encoding audio with {variant.name}: {outcome.problem}")
-        return outcome.replies[0]
-
-    def _standing(self, subject: Subject, variant: Variant) -> list[Record]:
-        """Without machines that the loader now avoids, or that the matrix no longer names."""
-        named = {(kind, cpu) for kind, cpus in variant.emulate.items() for cpu in cpus}
-        return [
-            record
-            for record in self._store.standing(subject)
-            if record.machine in (*GPU_MACHINES, WINE) or (record.machine, record.cpu) in named
-            if not rejection(record.host, candidate(variant))
-        ]
+        with self._installed(self._builder.module(variant), "unverified", "is on test") as tree:
+            testbed = cpu_testbed(tree, variant.name, NATIVE, "", Surroundings())
+            if isinstance(testbed, NotRun):
+                raise ShipError(f"{variant.name}: {testbed.reason}")
+            (replies, problem), _ = testbed.run([audio_step(self.models)], 100)
+        if problem:
+            raise ShipError(f"encoding audio with {variant.name}: {problem}")
+        return replies[0]
 
     def _machines(self, variant: Variant, request: Request) -> list[str]:
         """Those that suit the variant; or else all, each of which will say why it does not."""
@@ -190,77 +188,38 @@ class Gate:
         return mismatch or rejection(self.host, candidate(variant))
 
     @contextmanager
-    def _cpu_run(self, variant: Variant, module: Component) -> Iterator[CpuRun]:
-        baseline = variant.name == self._builder.baseline.name
+    def _run(self, variant: Variant, module: Component) -> Iterator[Run]:
+        builder = self._builder
+        compared = not variant.gpu and variant.name != builder.baseline.name
+        toolkit = builder.cuda_toolkit(variant)
         with self._installed(module, "unverified", "is on test") as tree:
-            yield CpuRun(
-                tree,
-                self.subject(variant, module),
-                self.rules,
-                self.models,
-                lambda: self.real_model,
-                self._cache.progress,
-                {str(kind): cpus for kind, cpus in variant.emulate.items()},
-                Surroundings(
-                    [tree, self.models.folder],
-                    self._builder.sysroot,
-                    self._cache.root / "wine",
-                    lambda: self._qemu,
-                ),
-                lambda: {} if baseline else self._baseline_audio,
+            around = Surroundings(
+                cpus={str(kind): cpus for kind, cpus in variant.emulate.items()},
+                folders=[tree, self.models.folder],
+                sysroot=builder.sysroot,
+                wine_prefix=self._cache.root / "wine",
+                qemu=lambda: self._qemu,
+                software_gpu=lambda: self._software_gpu(variant),
+                library_folders=[toolkit / "lib64", toolkit / "lib"] if toolkit else [],
+            )
+            yield Run(
+                tree=tree,
+                subject=self.subject(variant, module),
+                on_gpu=bool(variant.gpu),
+                rules=self.rules,
+                known_limits=variant.known_limits,
+                models=self.models,
+                real_model=lambda: self.real_model,
+                progress=self._cache.progress,
+                around=around,
+                baseline_audio=lambda: self._baseline_audio if compared else {},
             )
 
-    def _run_on_cpu(
-        self,
-        subject: Subject,
-        variant: Variant,
-        module: Component,
-        kind: str,
-        request: Request,
-        passed: Collection[str],
-    ) -> list[Record] | str:
-        """The new records, or why nothing can run."""
-        with self._cpu_run(variant, module) as run:
-            return run.on(kind, request, passed)
-
-    def _run_on_gpus(
-        self,
-        subject: Subject,
-        variant: Variant,
-        module: Component,
-        kind: str,
-        request: Request,
-        passed: Collection[str],
-    ) -> list[Record] | str:
-        assert variant.gpu is not None
-        setup: list[bytes] = []
-        if kind != NATIVE:
-            if kind != LAVAPIPE or not variant.gpu.entry.lavapipe:
-                return f"{kind} cannot run {variant.name}"
-            if passed:
-                return []
-            mesa = self._project.toolchains[variant.gpu.entry.lavapipe]
-            prefix = install_toolchain(mesa, self._cache).prefix
-            setup = lavapipe_setup(prefix, self._cache.root / "shaders")
-        toolkit = self._builder.cuda_toolkit(variant)
-        folders = [toolkit / "lib64", toolkit / "lib"] if toolkit else []
-        with self._installed(module, "unverified", "is on test") as tree:
-            progress = self._cache.progress
-            run = GpuRun(
-                tree,
-                subject,
-                self.rules,
-                self.models,
-                self.real_model,
-                variant.known_limits,
-                progress,
-                folders,
-            )
-            outcome = run.on(kind, request, setup, passed)
-        if isinstance(outcome, str) and kind == NATIVE and request.reuse:
-            # This goes into the wheel, which says nothing else of the build machine.
-            return "the build machine has no GPU that it can use"
-        return outcome
+    def _software_gpu(self, variant: Variant) -> list[bytes]:
+        if not (variant.gpu and variant.gpu.entry.lavapipe):
+            raise LoadError("has no software device in the matrix")
+        mesa = install_toolchain(self._project.toolchains[variant.gpu.entry.lavapipe], self._cache)
+        return lavapipe_setup(mesa.prefix, self._cache.root / "shaders")
 
     @contextmanager
     def _installed(self, module: Component, status: str, reason: str) -> Iterator[Path]:
@@ -287,11 +246,10 @@ class Gate:
         with self._installed(module, verdict.status, verdict.reason) as tree:
             results = run_checks(project, variant, tree, self.real_model, why_not, self._cache)
         rules = digest([check.model_dump() for check in project.matrix.gate.checks])
-        record = Record(
+        return Record(
             subject=subject.model_copy(update={"check": "own", "rules": rules}),
             machine=NATIVE,
             cpu="" if why_not else self.host["cpu_model"],
             seconds=time.monotonic() - start,
             results=tuple(results),
         )
-        return self._store.add(record)

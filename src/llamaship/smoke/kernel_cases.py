@@ -1,23 +1,24 @@
 """The canaries' cases: each path that a kernel can take, judged against NumPy."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 import numpy as np
 
-from llamaship.artifacts.evidence import Result
+from llamaship.artifacts.evidence import Result, Skip
 from llamaship.loader._runner import open_steps, step, token_bytes
 from llamaship.smoke.canaries.catalogue import (
     EXACT_TYPES,
     OTHER_TYPES,
+    REFERENCE_VERSION,
     WEIGHT_TYPES,
     Canary,
     canaries,
 )
 from llamaship.smoke.canaries.models import SHIFT_DROP, SHIFT_KEEP, TestModels, sequence
 from llamaship.smoke.canaries.weights import wrong_types
-from llamaship.smoke.case import Case, floats
+from llamaship.smoke.case import Case, floats, short_digest
 from llamaship.smoke.thresholds import Thresholds
 
 # Kernels switch at 8, 32 and 64 tokens, and have tails for what is left of 2 and of 4.
@@ -103,18 +104,24 @@ def kernel_cases(models: TestModels, thresholds: Thresholds, *, short: bool) -> 
             yield _case(models, canary, path, thresholds)
 
 
+def kernel_case_names(models: TestModels) -> list[str]:
+    return [f"{c.name}/{path.name}" for c in canaries(models.types) for path in _paths(c)]
+
+
 def coverage(models: TestModels, waivers: dict[str, str]) -> Iterator[Result]:
     lacking = [name for name in models.types if name not in OTHER_TYPES + WEIGHT_TYPES]
+    basis = short_digest(OTHER_TYPES, WEIGHT_TYPES)
     if not lacking:
-        yield Result(group="types", case="coverage")
+        yield Result(group="types", case="coverage", basis=basis)
     for name in lacking:
         problem = "this commit has a type that the gate lacks; waive it under gate.waived_types"
         yield Result(
             group="types",
             case="coverage",
+            basis=basis,
             weight_type=name,
             problem=None if name in waivers else problem,
-            skipped=f"waived: {waivers[name]}" if name in waivers else None,
+            skipped=f"{Skip.WAIVED}{waivers[name]}" if name in waivers else None,
         )
 
 
@@ -189,4 +196,5 @@ def _case(models: TestModels, canary: Canary, path: Path, thresholds: Thresholds
         judge=judge,
         weight_type=canary.weight_type,
         batches={index: end - start for index, (_, start, end) in parts.items()},
+        basis=short_digest(asdict(canary), REFERENCE_VERSION),
     )

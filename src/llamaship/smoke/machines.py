@@ -1,12 +1,14 @@
 """Where a runtime can be run: this CPU, Wine, or an emulator set to a CPU that a variant claims."""
 
+import ctypes
 import functools
 import os
 import shutil
 import struct
 import subprocess
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from llamaship.artifacts.evidence import NATIVE, WINE
@@ -15,6 +17,7 @@ from llamaship.loader._choice import platform_mismatch
 from llamaship.loader._host import X86_LEAVES, arm_host, describe_system, x86_host
 from llamaship.loader._runner import Launch, launch, run, step
 from llamaship.loader._types import Host, Target
+from llamaship.process import started
 from llamaship.smoke import bochs
 
 
@@ -35,13 +38,21 @@ class Machine:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What an emulator needs beside the runtime."""
+    """What a run needs beside the runtime."""
 
+    # What messages call this machine.
+    name: str = "the build machine"
+    # By emulator: the CPUs to be.
+    cpus: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # They hold what the runner reads.
     folders: Sequence[Path] = ()
     # Stands for / where another architecture's libc is looked for.
     sysroot: Path | None = None
     wine_prefix: Path | None = None
+    # The runner's steps that show it a software GPU, if it is not the machine's own.
+    software_gpu: Callable[[], Sequence[bytes]] = tuple
+    # Searched for a GPU module's libraries before the usual places.
+    library_folders: Sequence[Path] = ()
     # Called only when it is needed, as it may download QEMU.
     qemu: Callable[[], Path | None] = lambda: None
 
@@ -59,6 +70,20 @@ def why_not_native(target: Target) -> str | None:
     return platform_mismatch(host, target)
 
 
+def is_translated(runner: Path, host: Host) -> bool:
+    """Whether a program that seems to start natively is run by Rosetta, binfmt or Wine."""
+    if sys.platform == "win32":
+        on_arm = "ARM" in os.environ.get("PROCESSOR_IDENTIFIER", "")
+        emulated = on_arm and describe_system()["arch"] == "x86_64"
+        return emulated or hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
+    if sys.platform == "darwin":
+        return bool(host.get("translated"))
+    # An emulator hides itself from its guest, but not from another process. The runner waits.
+    with started([str(runner)], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
+        program = Path(f"/proc/{child.pid}/exe")
+        return program.exists() and not program.samefile(runner)
+
+
 def find_launch(kind: str, cpu: str, target: Target, around: Surroundings) -> Launch | str:
     """How to start the runner there, or why that cannot be done."""
     if (kind == WINE) != (target["os"] == "windows") and kind != NATIVE:
@@ -67,7 +92,7 @@ def find_launch(kind: str, cpu: str, target: Target, around: Surroundings) -> La
         return _wine(around.wine_prefix)
     foreign = why_not_native(target)
     if foreign and not (kind == "qemu" and around.sysroot):
-        return f"cannot run on the build machine: it {foreign}"
+        return f"cannot run on {around.name}: it {foreign}"
     if kind == NATIVE:
         return launch
     if kind == "bochs":
@@ -124,7 +149,7 @@ def ask_runner(runner: Path, arch: str, how: Launch, where: str) -> Host | None:
     """What the probe would say there. None if the core crashes, which the gate will show."""
     leaves = X86_LEAVES if arch == "x86_64" else [(0, 0)]
     outcome = run(str(runner), [step("cpuid", b"", *leaf) for leaf in leaves], 120, how)
-    if outcome.problem and "exit status" in outcome.problem:
+    if outcome.problem and outcome.problem.exited:
         raise InputError(f"{where} did not start; check the variant's `emulate`: {outcome.problem}")
     if outcome.problem:
         return None

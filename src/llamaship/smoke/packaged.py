@@ -6,19 +6,19 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from llamaship.artifacts.evidence import Record, Verdict, evidence_file
+from llamaship.artifacts.evidence import Record, evidence_file, read_records
 from llamaship.artifacts.manifest import Entry
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import scratch_folder, write_files
+from llamaship.artifacts.status import Expected, judge
 from llamaship.cache import Cache, digest, write_atomically
 from llamaship.errors import InputError
 from llamaship.report.summary import Summary
 from llamaship.smoke.canaries.models import TestModels, models_from_pools
-from llamaship.smoke.cpu_run import CpuRun
-from llamaship.smoke.gpu_run import GpuRun
-from llamaship.smoke.machines import why_not_native
-from llamaship.smoke.request import Request, nothing_ran
+from llamaship.smoke.machines import Surroundings, why_not_native
+from llamaship.smoke.request import NotRun, Request, nothing_ran
 from llamaship.smoke.rules import Rules, gate_code
+from llamaship.smoke.run import Run
 
 RULES = "gate/rules.json"
 POOLS = "gate/pools.npz"
@@ -32,108 +32,106 @@ def write_test_bundle(dist: Path, rules: Rules, models: TestModels, real_model: 
     shutil.copyfile(real_model, dist / _MODEL)
 
 
-def bundled_models(release_dir: ReleaseDir, cache: Cache) -> TestModels:
-    if POOLS not in release_dir.hashes:
-        raise InputError(f"{release_dir.folder} has no gate/; make that release with --with-gate")
-    pools = release_dir.verified(POOLS)
-    return models_from_pools(pools, digest(release_dir.hashes[POOLS], gate_code()), cache)
+def bundled_models(release: ReleaseDir, cache: Cache) -> TestModels:
+    if POOLS not in release.hashes:
+        raise InputError(f"{release.folder} has no gate/; make that release with --with-gate")
+    pools = release.verified(POOLS)
+    return models_from_pools(pools, digest(release.hashes[POOLS], gate_code()), cache)
 
 
-def native_platform(release_dir: ReleaseDir, wanted: str | None = None) -> str:
+def native_platform(release: ReleaseDir, wanted: str | None = None) -> str:
     """Of the release's platforms, the first that runs here, or the one that is named."""
     reasons = []
-    for name in dict.fromkeys(entry.platform for entry in release_dir.manifest.variants):
+    for name in dict.fromkeys(entry.platform for entry in release.manifest.variants):
         if wanted in (None, name):
-            core = json.loads(release_dir.tree(name, "core")["components/core.json"])
+            core = json.loads(release.tree(name, "core")["components/core.json"])
             if not (reason := why_not_native(core)):
                 return name
             reasons.append(f"{name} {reason}")
     cause = "; ".join(reasons) or f"it has no platform {wanted}"
-    raise InputError(f"the release in {release_dir.folder} does not run on this machine: {cause}")
+    raise InputError(f"the release in {release.folder} does not run on this machine: {cause}")
 
 
 class PackagedGate:
     def __init__(self, dist: Path, cache: Cache, platform: str | None = None) -> None:
-        self._release_dir = ReleaseDir(dist)
+        self._release = ReleaseDir(dist)
         self._cache = cache
-        self._platform = native_platform(self._release_dir, platform)
-        variants = self._release_dir.manifest.variants
+        self._platform = native_platform(self._release, platform)
+        variants = self._release.manifest.variants
         self._entries = {e.variant: e for e in variants if e.platform == self._platform}
 
     def run(self, names: Sequence[str], request: Request, *, every: bool = False) -> Summary:
         """Adds each whole run's record to the release's evidence/, and changes no other file."""
-        release_dir = self._release_dir
-        manifest = self._release_dir.manifest
+        release = self._release
+        manifest = self._release.manifest
         entries = self._entries
         gpus = [entry for entry in entries.values() if entry.backend != "cpu"]
         if set(names) - entries.keys():
             held = ", ".join(entry.variant for entry in gpus) or "none"
             cpus = ", ".join(name for name, entry in entries.items() if entry not in gpus)
             raise InputError(
-                f"the GPU variants of the release in {release_dir.folder} are: {held}; "
+                f"the GPU variants of the release in {release.folder} are: {held}; "
                 f"its CPU variants are: {cpus}"
             )
         usual = gpus if gpus and not every else list(entries.values())
         chosen = [entries[name] for name in dict.fromkeys(names)]
-        chosen = chosen or list(filter(release_dir.has, usual)) or usual
-        if RULES not in release_dir.hashes:
-            raise InputError(
-                f"{release_dir.folder} has no gate/; make that release with --with-gate"
-            )
-        rules = Rules.model_validate_json(release_dir.verified(RULES).read_bytes())
-        if rules.code != gate_code():
-            raise InputError(
-                "this release was made by another version of llamaship's gate, and would not "
-                "count the record; install the llamaship that made it"
-            )
+        chosen = chosen or list(filter(release.has, usual)) or usual
+        if RULES not in release.hashes:
+            raise InputError(f"{release.folder} has no gate/; make that release with --with-gate")
+        rules = Rules.model_validate_json(release.verified(RULES).read_bytes())
         if request.only is None:
             # Found out before the run, not after it.
-            (release_dir.folder / "evidence").mkdir(exist_ok=True)
-            tempfile.TemporaryFile(dir=release_dir.folder / "evidence").close()
-        model = release_dir.verified(_MODEL) if (release_dir.folder / _MODEL).exists() else None
-        verdicts = [self._judge(entry, rules, model, request) for entry in chosen]
-        if not any(verdict.records for verdict in verdicts):
-            raise nothing_ran([why for verdict in verdicts for why in verdict.not_run.values()])
-        return Summary(
-            manifest.name,
-            manifest.version,
-            self._platform,
-            manifest.commit,
-            verdicts,
-            {},
-            gate="gate",
-        )
+            (release.folder / "evidence").mkdir(exist_ok=True)
+            tempfile.TemporaryFile(dir=release.folder / "evidence").close()
+        model = release.verified(_MODEL) if (release.folder / _MODEL).exists() else None
+        verdicts = []
+        causes: list[NotRun] = []
+        ran = False
+        for entry in chosen:
+            expected, records, not_run = self._run(entry, rules, model, request)
+            ran = ran or bool(records)
+            causes += not_run.values()
+            if request.only is None:
+                for record in records:
+                    path = release.folder / evidence_file(record)
+                    write_atomically(path, record.model_dump_json())
+                    self._cache.progress.note(f"Wrote {path}")
+                records = read_records(release.folder.glob("evidence/*.json"), entry.subject)
+            verdicts.append(judge(records, expected, {k: v.reason for k, v in not_run.items()}))
+        if not ran:
+            raise nothing_ran(causes)
+        about = manifest.name, manifest.version, self._platform, manifest.commit
+        return Summary(*about, verdicts=verdicts, sizes={}, gate="gate")
 
-    def _judge(self, entry: Entry, rules: Rules, model: Path | None, request: Request) -> Verdict:
-        release_dir = self._release_dir
-        progress = self._cache.progress
-        parts = ["core", entry.part]
-        if entry.backend != "cpu":
-            # One CPU module that runs there is enough, so the others need not have been brought.
-            parts += [
-                e.part for e in self._entries.values() if e.backend == "cpu" and release_dir.has(e)
-            ]
-        trees = [release_dir.tree(self._platform, part) for part in parts]
-        models = bundled_models(release_dir, self._cache)
-        records: list[Record] = []
-        not_run = {}
+    def _run(
+        self, entry: Entry, rules: Rules, model: Path | None, request: Request
+    ) -> tuple[Expected, list[Record], dict[str, NotRun]]:
+        """The records are made for the release's own rules, whichever llamaship made it."""
+        release = self._release
+        on_gpu = entry.backend != "cpu"
+        # One CPU module that runs there is enough, so the others need not have been brought.
+        helpers = [e for e in self._entries.values() if e.backend == "cpu" and release.has(e)]
         with scratch_folder(self._cache.root / "stages") as tree:
-            for files in trees:
-                write_files(tree, files)
-            run: CpuRun | GpuRun
-            if entry.backend == "cpu":
-                run = CpuRun(
-                    tree, entry.subject, rules, models, (lambda: model) if model else None, progress
-                )
-            else:
-                run = GpuRun(
-                    tree, entry.subject, rules, models, model, entry.known_limits, progress
-                )
-            for kind in request.machines:
-                if isinstance(outcome := run.on(kind, request), str):
-                    not_run[kind] = outcome.replace("the build machine", "this machine")
-                else:
-                    records += outcome
-        for record in records if request.only is None else ():
-            write_atomically(release_dir.folder / evidence_file(record), record.model_dump_json())
-        return Verdict(entry.variant, records, not_run)
+            for part in ("core", entry.part, *(helper.part for helper in helpers if on_gpu)):
+                write_files(tree, release.tree(self._platform, part))
+            descriptor = json.loads((tree / "components" / f"{entry.part}.json").read_bytes())
+            run = Run(
+                tree=tree,
+                subject=entry.subject,
+                on_gpu=on_gpu,
+                rules=rules,
+                known_limits=entry.known_limits,
+                models=bundled_models(release, self._cache),
+                real_model=(lambda: model) if model else None,
+                progress=self._cache.progress,
+                around=Surroundings(name="this machine"),
+            )
+            records, not_run = run.on_each(request.machines, request)
+        expected = Expected(
+            subject=entry.subject,
+            required_cases=release.manifest.required_cases(entry),
+            candidate=None if on_gpu else descriptor,
+            known_limits=[*rules.known_limits, *entry.known_limits],
+            waived_types=rules.waived_types,
+        )
+        return expected, records, not_run

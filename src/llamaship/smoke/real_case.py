@@ -12,7 +12,7 @@ from llamaship.cache import digest
 from llamaship.config.schema import ModelPin
 from llamaship.loader._runner import open_steps, step, token_bytes
 from llamaship.smoke.canaries.weights import Floats
-from llamaship.smoke.case import Case
+from llamaship.smoke.case import Case, short_digest
 from llamaship.smoke.thresholds import Thresholds
 
 MODEL_REFERENCE = "model-reference.json"
@@ -124,6 +124,7 @@ def real_cases(
             "f16",
             time_limit=100,
             computes=name != "tokeniser",
+            basis=short_digest(reference.model_dump(exclude={"made_with"}), pin.answer_mentions),
         )
         for name, (steps, judge) in plans.items()
     ]

@@ -1,13 +1,11 @@
 """What is asked of one run of the gate."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from llamaship.artifacts.evidence import DEFAULT_MACHINES
 from llamaship.errors import InputError, ShipError
-
-_NO_CASE = "no case"
 
 
 @dataclass(frozen=True)
@@ -27,10 +25,16 @@ class Request:
     def wants(self, case: str) -> bool:
         return fnmatchcase(case, self.only or "*")
 
-    def no_case(self, machine: str) -> str:
-        return f"{_NO_CASE} of the {machine} run is named {self.only!r}"
+
+@dataclass(frozen=True)
+class NotRun:
+    """Why a variant did not run on a kind of machine."""
+
+    reason: str
+    # The request is at fault, not the machine.
+    bad_request: bool = False
 
 
-def nothing_ran(reasons: Sequence[str]) -> ShipError:
-    kind = InputError if any(why.startswith(_NO_CASE) for why in reasons) else ShipError
-    return kind(f"nothing was run: {'; '.join(dict.fromkeys(reasons))}")
+def nothing_ran(causes: Collection[NotRun]) -> ShipError:
+    kind = InputError if any(cause.bad_request for cause in causes) else ShipError
+    return kind(f"nothing was run: {'; '.join(dict.fromkeys(c.reason for c in causes))}")

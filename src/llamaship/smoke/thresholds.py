@@ -6,6 +6,8 @@ A threshold is not to be raised to get a build through: find the cause.
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from llamaship.loader._gpu.backends import BACKENDS
+
 
 class Limits(NamedTuple):
     """Each is relative to the size of the reference."""
@@ -58,6 +60,11 @@ CUDA = GPU._replace(
         "nvfp4": Limits(8e-2, 6e-2, 1.5),
     }
 )
+
+
+def for_gpu(backend: str) -> Thresholds:
+    return CUDA if BACKENDS[backend].rounds_to_weight_type else GPU
+
 
 # The mean squared difference over a batch, in the loader's self-test, and the types for which a GPU
 # gets another.

@@ -4,7 +4,7 @@ import dataclasses
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from llamaship.artifacts.evidence import GPU_MACHINES, NATIVE, evidence_file
+from llamaship.artifacts.evidence import GPU_MACHINES, NATIVE
 from llamaship.cli.options import (
     add_cases,
     add_dist,
@@ -33,13 +33,11 @@ def run(options: Namespace) -> None:
     gate = PackagedGate(options.dist, user_cache(), options.platform)
     summary = gate.run(options.variant, request, every=options.all)
     summary = dataclasses.replace(summary, arguments=repeated(options, "dist", "platform"))
-    for record in summary.records:
-        if options.case is None:
-            say(f"Wrote {options.dist / evidence_file(record)}")
-        elif not summary.failed:
-            ran = record.judged
-            left = {result.case for result in record.results} - ran
-            say(f"{record.subject.variant} on {record.where}: {len(ran)} ok, {len(left)} skipped")
-    # Some of the cases earn no status.
     if options.case is None or summary.failed:
         report(summary, Path("reports"))
+        return
+    # Some of the cases earn no status.
+    for record in summary.records:
+        ran = record.judged
+        left = {result.case for result in record.results} - ran
+        say(f"{record.subject.variant} on {record.where}: {len(ran)} ok, {len(left)} skipped")

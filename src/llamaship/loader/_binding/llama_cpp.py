@@ -36,8 +36,7 @@ _KNOWN = {
 
 def admit(spec: Any, root: str) -> None:
     """Raises if that module of the binding, which is about to run, is for another ABI."""
-    # Runtimes from before ABI descriptions have nothing to compare with.
-    if spec.name not in DECLARING or not os.path.exists(os.path.join(root, ABI)):
+    if spec.name not in DECLARING:
         return
     pinned = _read(os.path.join(root, PINNED))
     path = spec.origin or ""

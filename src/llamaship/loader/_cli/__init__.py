@@ -184,7 +184,7 @@ def _selftest() -> int:
 def _try(name: str, trial: _verdicts.Trial) -> bool:
     start = time.monotonic()
     name = name + trial.where
-    problem, conclusive = _verdicts.test(trial)
+    problem, conclusive, _ = _verdicts.test(trial)
     if problem:
         print(f"{name} failed: it {problem}" if conclusive else f"{name}: the self-test {problem}")
     else:

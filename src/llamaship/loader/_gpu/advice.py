@@ -5,10 +5,12 @@ from __future__ import annotations
 from .._choice import version
 from .._installation import PREFIX
 from .._release import NAME
+from .backends import BACKENDS
 from .choice import (
     DRIVER_RELEASES,
     EVERY_CARD,
     GpuChoice,
+    Unmet,
     choose_gpu,
     driver_name,
     least_driver,
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
 
     from .._types import Card, Failures, GpuCandidate, Host
 
-_BACKENDS = {"cuda": "CUDA", "vulkan": "Vulkan"}
 _VENDORS = {"nvidia": "an NVIDIA", "amd": "an AMD", "intel": "an Intel"}
 
 
@@ -58,7 +59,7 @@ def advice(
             cause = "; ".join(whys) or "no variant in use serves it"
             # Another extra does not help a missing library or a card that is full.
             waiting = any(
-                why.startswith("needs") and key in (EVERY_CARD, str(index))
+                isinstance(why, Unmet) and key in (EVERY_CARD, str(index))
                 for failures in (failed or {}).values()
                 for key, why in failures.items()
             )
@@ -75,7 +76,8 @@ def advice_without_wheel(
     def breadth(candidate: GpuCandidate) -> tuple[int, int]:
         code = candidate.get("cuda")
         if code is None:
-            return (0 if candidate["backend"] == "vulkan" else -1), candidate["rank"]
+            backend = BACKENDS.get(candidate["backend"])
+            return (0 if backend and backend.vendor in (None, *signs) else -1), candidate["rank"]
         needed = DRIVER_RELEASES.get(least_driver(code) or (0, 0), 0)
         fits = "nvidia" in signs and not 0 < release < needed
         return (len(code["native"]) + 1 if fits else -1), candidate["rank"]
@@ -106,16 +108,19 @@ def _unlisted(
     problems = host.get("gpu_problems", {})
     faulty = host.get("faulty_drivers", [])
     for backend in faulty:
-        if backend == "cuda" or not choice.gpu:
-            yield f"{_BACKENDS[backend]} is not used: {problems.get(backend)}."
+        if backend in BACKENDS and (BACKENDS[backend].vendor or not choice.gpu):
+            yield f"{BACKENDS[backend].title} is not used: {problems.get(backend)}."
     used = [host["gpus"][index] for index in choice.cards]
     # From its device file alone, a GPU of Intel's or AMD's may be the processor's own.
     minor = {"intel"} if used else set()
     minor |= {"amd" for card in used if card.get("kind") != "integrated"}
     for vendor in host.get("gpu_signs", ()):
-        backend = "cuda" if vendor == "nvidia" and "cuda" in backends else "vulkan"
+        able = (
+            b.name for b in BACKENDS.values() if b.name in backends and b.vendor in (vendor, None)
+        )
+        backend = next(able, "")
         listed = any(card["vendor"] == vendor for card in host.get("gpus", ()))
-        if not (listed or vendor in minor or backend in faulty) and backend in backends:
+        if not (listed or vendor in minor or backend in faulty) and backend:
             problem = problems.get(backend, "no driver lists it. Install its Vulkan driver")
             yield f"This machine has {_VENDORS[vendor]} GPU, which is not used: {problem}."
 

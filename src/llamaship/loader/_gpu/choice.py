@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from .._choice import platform_mismatch, version
+from .backends import BACKENDS
+from .backends.row import Backend
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,11 +23,10 @@ DRIVER_RELEASES = {
     (12, 9): 575,
     (13, 0): 580,
 }
-_NO_CARD = {
-    "cuda": "finds no NVIDIA card",
-    "metal": "finds no Apple GPU",
-    "vulkan": "finds no Vulkan 1.2 device",
-}
+
+
+class Unmet(str):
+    """Why a variant is unused, when it waits for something, such as a library or a free card."""
 
 
 class GpuChoice:
@@ -60,6 +61,10 @@ def choose_gpu(
         if forced not in (None, "require", name):
             choice.rejected[name] = f"is passed over, because {forced} is forced"
             continue
+        if not (backend := BACKENDS.get(candidate["backend"])):
+            unknown = candidate["backend"]
+            choice.rejected[name] = f"is for {unknown}, which this loader does not know; upgrade it"
+            continue
         failures = (failed or {}).get(name, {})
         whole = _variant_rejection(host, candidate) or failures.get(EVERY_CARD)
         reasons = choice.reasons[name] = {
@@ -67,19 +72,21 @@ def choose_gpu(
             or _card_rejection(host, candidate, card, forced)
             or failures.get(str(index))
             for index, card in enumerate(host.get("gpus", ()))
-            if _concerns(candidate["backend"], card)
+            if _concerns(backend, card)
         }
         cards = [index for index, reason in reasons.items() if not reason]
         if cards:
             served.append((candidate, cards))
         else:
-            problem = host.get("gpu_problems", {}).get(candidate["backend"])
-            none = f"cannot be used: {problem}" if problem else _NO_CARD[candidate["backend"]]
+            problem = host.get("gpu_problems", {}).get(backend.name)
+            none = f"cannot be used: {problem}" if problem else backend.no_card
             choice.rejected[name] = whole or _joined(reasons) or none
     if not served:
         return choice
     # Of equals, max takes the first, which has the highest rank.
-    best, cards = max(served, key=lambda pair: (pair[0]["backend"] != "vulkan", len(pair[1])))
+    best, cards = max(
+        served, key=lambda pair: (bool(BACKENDS[pair[0]["backend"]].vendor), len(pair[1]))
+    )
     choice.gpu = best["name"]
     choice.cards = _preferred(host["gpus"], cards)
     for candidate, fewer in served:
@@ -118,14 +125,6 @@ def driver_name(api: tuple[int, int]) -> str:
     return f"an NVIDIA driver for CUDA {api[0]}.{api[1]} or later"
 
 
-def _concerns(backend: str, card: Card) -> bool:
-    if backend == "vulkan":
-        return bool(card.get("vulkan"))
-    if backend == "cuda":
-        return card["vendor"] == "nvidia" and bool(card.get("compute_capability"))
-    return card["vendor"] == "apple"
-
-
 def not_arm64(host: Host) -> str | None:
     """Why a Mac cannot use Metal. The host's `arch` is that of the process."""
     if host["os"] != "macos" or host["arch"] == "aarch64":
@@ -136,8 +135,12 @@ def not_arm64(host: Host) -> str | None:
 
 
 def _variant_rejection(host: Host, candidate: GpuCandidate) -> str | None:
-    translated = not_arm64(host) if candidate["backend"] == "metal" else None
+    translated = not_arm64(host) if BACKENDS[candidate["backend"]].only_on else None
     return translated or platform_mismatch(host, candidate)
+
+
+def _concerns(backend: Backend, card: Card) -> bool:
+    return backend.vendor in (None, card["vendor"]) and bool(card.get(backend.card_key))
 
 
 def _card_rejection(

@@ -14,16 +14,15 @@ from .._runner import step
 from .._selftest import verdicts as _verdicts
 from .._selftest.cases import GPU_TIME_LIMIT, Verdict, run_selftest
 from .advice import advice
-from .choice import EVERY_CARD, GpuChoice, choose_gpu
+from .backends import BACKENDS
+from .choice import EVERY_CARD, GpuChoice, Unmet, choose_gpu
 from .libraries import find_libraries
-from .survey import TIME_LIMIT, VULKAN_DEVICES, Survey
+from .survey import TIME_LIMIT, Survey
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .._types import Card, Failures, GpuModule
 
-# ggml's switches for working round a driver's faults must reach the self-test too.
-_SWITCHES = ("GGML_CUDA_", "GGML_METAL_", "GGML_VK_")
 # A software device would take half an hour to compile the kernels of every type.
 _IN_SOFTWARE = ("f16", "q4_0")
 
@@ -69,13 +68,15 @@ class Gpus:
             objections = {}
             try:
                 for index, card in zip(choice.cards, self.cards(choice), strict=True):
-                    if reason := _verdicts.objection(self.trial(module, card, cpu)):
-                        objections[str(index)] = reason
+                    if found := _verdicts.objection(self.trial(module, card, cpu)):
+                        objections[str(index)] = (
+                            found.problem if found.conclusive else Unmet(found.problem)
+                        )
                 if not objections:
                     self._register(shim, module, self.cards(choice), mode)
                     return choice
             except LoadError as error:
-                objections[EVERY_CARD] = str(error)
+                objections[EVERY_CARD] = Unmet(error)
             except OSError as error:
                 objections[EVERY_CARD] = f"did not load: {error}"
             self.failed.setdefault(choice.gpu, {}).update(objections)
@@ -102,10 +103,13 @@ class Gpus:
     def trial(self, module: GpuModule, card: Card, cpu: str) -> _verdicts.Trial:
         installation = self._installation
         files = [*libraries(self.survey, module), installation.path(module["module"])]
+        backend = BACKENDS[module["backend"]]
+        # ggml's switches for working round a driver's faults must reach the self-test too.
+        prefixes = tuple(row.switches for row in BACKENDS.values())
         switches = [
             f"{name}={value}"
             for name, value in sorted(os.environ.items())
-            if name.startswith(_SWITCHES) and name not in (VULKAN_DEVICES, "GGML_CUDA_DEVICES")
+            if name.startswith(prefixes) and not name.endswith("_DEVICES")
         ]
         steps = [*(step("variable", text) for text in switches), *opening(module, card, files)]
 
@@ -119,7 +123,7 @@ class Gpus:
         # Hashing a gigabyte at each import would take seconds; sizes and times stand in.
         stamps = [(os.path.realpath(f), os.stat(f).st_size, os.stat(f).st_mtime_ns) for f in files]
         cuda = self.survey.host["cuda_driver"], card.get("compute_capability")
-        driver = card["vulkan_driver"] if module["backend"] == "vulkan" else cuda
+        driver = card.get(backend.driver_key, cuda)
         what = card["name"], card.get("uuid"), driver
         identity = [installation.core["core"], module["files"], stamps, what, switches]
         return _verdicts.Trial(identity, run, card["name"])
@@ -166,10 +170,11 @@ def opening(module: GpuModule, card: Card, files: Sequence[str]) -> list[bytes]:
 
 def selection(module: GpuModule, cards: Sequence[Card]) -> tuple[list[int], dict[str, str]]:
     """The module's own indices of the cards, and what it must find in the environment."""
-    if module["backend"] == "vulkan":
-        visible = ",".join(str(card["vulkan_index"]) for card in cards)
-        return list(range(len(cards))), {VULKAN_DEVICES: visible}
-    return [card.get("cuda_index", 0) for card in cards], {}
+    backend = BACKENDS[module["backend"]]
+    indices = [int(str(card.get(backend.index_key, 0))) for card in cards]
+    if backend.visible_devices:
+        return list(range(len(cards))), {backend.visible_devices: ",".join(map(str, indices))}
+    return indices, {}
 
 
 def workarounds(cards: Sequence[Card]) -> dict[str, str]:

@@ -16,12 +16,11 @@ import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._runner import open_steps, run, step, token_bytes
+from .._runner import Stop, open_steps, run, step, token_bytes
 
 TIME_LIMIT = 30.0
 # A driver may first have to compile every kernel.
 GPU_TIME_LIMIT = 600.0
-WRONG = "gave wrong logits"
 # Address space, of which little is touched.
 _MEGABYTES = 256
 
@@ -30,6 +29,8 @@ class Verdict(NamedTuple):
     problem: str | None
     # False when time, memory or disk ran out: the next try may differ.
     conclusive: bool = True
+    # It ran to the end, and its output was wrong.
+    wrong: bool = False
 
 
 def draw(seed: str, blocks: int, count: int) -> bytes:
@@ -89,12 +90,12 @@ def _run(
     outcome = run(runner, steps, timeout)
     if outcome.problem:
         where = owners[min(len(outcome.replies), len(owners) - 1)]
-        blamed = bool(outcome.replies) and not outcome.circumstantial
+        blamed = bool(outcome.replies) and not outcome.problem.circumstantial
         if gpu:
             # Waiting that long at each start would be worse than a wrong verdict, and a card that
             # another process holds may be free next time.
-            busy = where == "loading" and outcome.problem.startswith("failed")
-            blamed = (blamed and not busy) or outcome.problem.startswith("hung")
+            busy = where == "loading" and outcome.problem.stop is Stop.REFUSED
+            blamed = (blamed and not busy) or outcome.problem.stop is Stop.HUNG
         return Verdict(f"{outcome.problem}, at {where}", blamed)
     for name, index in first_logits.items():
         if gpu and name in plan["gpu_types"]:
@@ -113,8 +114,9 @@ def _run(
             start += len(found)
             if not error <= threshold:
                 return Verdict(
-                    f"{WRONG} for {name} in a batch of {len(batch)}: "
-                    f"error {error:.1e}, threshold {threshold:.1e}"
+                    f"gave wrong logits for {name} in a batch of {len(batch)}: "
+                    f"error {error:.1e}, threshold {threshold:.1e}",
+                    wrong=True,
                 )
     return Verdict(None)
 

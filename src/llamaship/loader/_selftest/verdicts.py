@@ -52,20 +52,30 @@ def cpu_trial(installation: Installation, module: Module) -> Trial:
     return Trial([content, installation.core["core"], installation.host], run)
 
 
-def objection(trial: Trial) -> str | None:
+class Objection:
+    """If it is not `conclusive`, time, memory or disk ran out, and the next try may differ."""
+
+    def __init__(self, problem: str, *, conclusive: bool) -> None:
+        self.problem = problem
+        self.conclusive = conclusive
+
+
+def objection(trial: Trial) -> Objection | None:
     """Why not to use a module, from its remembered verdict or from a new one."""
     known = _recall(trial)
     if known is None:
         with _turn(trial):
             known = _recall(trial)
             if known is None:
-                problem, conclusive = test(trial)
-                if not conclusive:
-                    return f"needs a self-test{trial.where}, which {problem}"
-                known = problem or ""
+                verdict = test(trial)
+                if not verdict.conclusive:
+                    problem = f"needs a self-test{trial.where}, which {verdict.problem}"
+                    return Objection(problem, conclusive=False)
+                known = verdict.problem or ""
     if not known:
         return None
-    return f"failed its self-test{trial.where}: it {known} (`{NAME} selftest` tries again)"
+    problem = f"failed its self-test{trial.where}: it {known} (`{NAME} selftest` tries again)"
+    return Objection(problem, conclusive=True)
 
 
 def test(trial: Trial) -> Verdict:

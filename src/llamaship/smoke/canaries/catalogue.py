@@ -18,6 +18,9 @@ GPU_TYPES = ("f32", "f16", "q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q4_K", "q5_K
 # Indices, and the forms that activations take inside a product.
 OTHER_TYPES = ("i8", "i16", "i32", "i64", "f64", "q8_1", "q8_K")
 
+# Raise it when the canaries' weights or the NumPy pass change what is expected of a module. Only
+# that, or another threshold, lets a later pass clear recorded wrong output.
+REFERENCE_VERSION = 1
 HEAD_SIZE = 64
 LONGEST = 320
 EPSILON = 1e-5

@@ -1,11 +1,11 @@
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamaship.artifacts.evidence import EvidenceStore, Record, Result, Subject, Verdict
+from llamaship.artifacts.evidence import Record, Result, Subject
+from llamaship.artifacts.status import Expected, judge
 from llamaship.cli.results import show_failures
 from llamaship.report.files import junit, markdown
 from llamaship.report.page import render_page
@@ -14,55 +14,22 @@ from llamaship.report.summary import Summary
 SUBJECT = Subject(check="smoke", variant="avx2", core="c", module="m", rules="r")
 GOOD = Result(group="types", case="llama-q4_K/a", metric="error", error=1e-4, threshold=1e-3)
 WRONG = GOOD.model_copy(update={"error": 1.0, "problem": "error 1", "batch": 9})
-HUNG = Result(group="types", case="llama-q4_K/a", problem="hung", stopped=True)
-LOOPS = Result(group="real model", case="real/answer", problem="the answer loops")
 
 
 def record(*results, machine="native", subject=SUBJECT):
     return Record(subject=subject, machine=machine, cpu="Haswell", seconds=1, results=results)
 
 
-def test_a_case_within_a_known_limit_is_not_counted_as_right():
-    excused = Result(group="types", case=GOOD.case, skipped="known limit: a slip (error 1)")
-    found = record(excused, Result(group="module", case=GOOD.case))
-    assert (found.judged, record(GOOD).judged) == (set(), {GOOD.case})
-    assert Verdict("avx2", [found], {}).reason.endswith("is wrong within known limits")
+def verdict(variant, records, not_run):
+    return judge(records, Expected(SUBJECT.model_copy(update={"variant": variant})), not_run)
 
 
 def summary(*verdicts):
     return Summary("llama-runtime", "1", "linux-x86_64", "f" * 40, verdicts, {"a.whl": 5})
 
 
-@pytest.mark.parametrize(
-    ("records", "status"),
-    [
-        ([], "unverified"),
-        ([record(GOOD, subject=SUBJECT.model_copy(update={"check": "audit"}))], "unverified"),
-        ([record(GOOD, machine="qemu")], "emulated"),
-        ([record(GOOD, machine="qemu"), record(GOOD)], "passed"),
-        ([record(WRONG, machine="qemu"), record(GOOD)], "failed"),
-    ],
-)
-def test_status(records, status):
-    assert Verdict("avx2", records, {}).status == status
-
-
-@pytest.mark.parametrize(("first", "stands"), [(WRONG, WRONG), (LOOPS, LOOPS), (HUNG, GOOD)])
-def test_running_again_clears_a_hang_but_not_wrong_output(tmp_path, first, stands):
-    store = EvidenceStore(tmp_path)
-    store.add(record(first))
-    store.add(record(GOOD))
-    assert [found.results for found in store.standing(SUBJECT)] == [(stands,)]
-
-
-@pytest.mark.parametrize("key", ["core", "module", "rules"])
-def test_evidence_counts_only_for_its_own_hashes(tmp_path, key):
-    EvidenceStore(tmp_path).add(record(GOOD))
-    assert EvidenceStore(tmp_path).standing(SUBJECT.model_copy(update={key: "other"})) == []
-
-
 def test_what_did_not_run_is_not_shown_as_passed():
-    report = summary(Verdict("avx2", [record(GOOD)], {}), Verdict("amx", [], {"native": "no AMX"}))
+    report = summary(verdict("avx2", [record(GOOD)], {}), verdict("amx", [], {"native": "no AMX"}))
     suites = ElementTree.fromstring(junit(report))
     assert (suites.get("tests"), suites.get("skipped")) == ("2", "1")
     assert "| amx | unverified | no AMX |" in markdown(report)
@@ -70,7 +37,7 @@ def test_what_did_not_run_is_not_shown_as_passed():
 
 
 def test_a_failure_comes_with_the_command_that_repeats_it(capsys):
-    show_failures(summary(Verdict("avx2", [record(WRONG, machine="qemu")], {})))
+    show_failures(summary(verdict("avx2", [record(WRONG, machine="qemu")], {})))
     assert capsys.readouterr().err == (
         "FAILED avx2: on qemu Haswell, llama-q4_K/a, batch 9: error 1\n"
         "  repeat: llamaship smoke --variant avx2 --case llama-q4_K/a --on qemu\n"
@@ -87,7 +54,7 @@ def structure(page):
 
 def saying(text):
     result = Result(group="real model", case="real/answer", problem=f"bad {text}", text=text)
-    return summary(Verdict("avx2", [record(result, WRONG)], {"qemu": text}))
+    return summary(verdict("avx2", [record(result, WRONG)], {"qemu": text}))
 
 
 pieces = ["<script>", "</td>", '" onload="', "]]>", "\0", "\x1b[2J", "\n# ", "|", "[a](b)", "&lt;"]

@@ -1,0 +1,130 @@
+"""The gate for one variant of a runtime tree. It needs no project or compiler."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from llamaship.artifacts.evidence import NATIVE, TRANSLATED, WINE, Record, Skip, Subject
+from llamaship.loader import LoadError
+from llamaship.progress import Progress
+from llamaship.smoke.audio_case import audio_case
+from llamaship.smoke.canaries.models import TestModels
+from llamaship.smoke.case import Case
+from llamaship.smoke.cpu_testbeds import cpu_testbed
+from llamaship.smoke.execution import IDENTITY, SELFTEST_CASE, Testbed, execute
+from llamaship.smoke.gpu_testbeds import gpu_testbeds
+from llamaship.smoke.kernel_cases import coverage, kernel_case_names, kernel_cases
+from llamaship.smoke.machines import Surroundings
+from llamaship.smoke.real_case import real_cases
+from llamaship.smoke.request import NotRun, Request
+from llamaship.smoke.rules import Rules
+from llamaship.smoke.thresholds import CPU, for_gpu
+
+
+def required_cases(models: TestModels) -> list[str]:
+    """Without them a variant is not `passed`. The real model's may be missing, and that is said."""
+    return [*kernel_case_names(models), "conformer", "coverage", SELFTEST_CASE]
+
+
+@dataclass(frozen=True)
+class Run:
+    tree: Path
+    subject: Subject
+    on_gpu: bool
+    rules: Rules
+    # The variant's own, beside those of the commit.
+    known_limits: Mapping[str, str]
+    models: TestModels
+    # Without it, its cases are recorded as not run.
+    real_model: Callable[[], Path] | None
+    progress: Progress
+    around: Surroundings
+    # The baseline variant's reply to the audio case, under its name.
+    baseline_audio: Callable[[], dict[str, bytes]] = dict
+
+    def on_each(
+        self, kinds: Sequence[str], request: Request, passed: Collection[tuple[str, str]] = ()
+    ) -> tuple[list[Record], dict[str, NotRun]]:
+        """The new records, up to the first kind of machine that fails, and what could not run.
+        `passed` holds the kind and the CPU of each machine that need not run again."""
+        records: list[Record] = []
+        not_run = {}
+        for kind in kinds:
+            outcomes: list[Record | NotRun | None] = []
+            for testbed in self._testbeds(kind, request.patience):
+                if isinstance(testbed, NotRun):
+                    outcomes.append(testbed)
+                elif (testbed.machine.kind, testbed.machine.cpu) in passed:
+                    outcomes.append(None)
+                else:
+                    outcomes.append(self._examine(testbed, request))
+            records += [outcome for outcome in outcomes if isinstance(outcome, Record)]
+            causes = [outcome for outcome in outcomes if isinstance(outcome, NotRun)]
+            if len(causes) == len(outcomes):
+                reason = "; ".join(dict.fromkeys(cause.reason for cause in causes))
+                not_run[kind] = NotRun(reason, any(cause.bad_request for cause in causes))
+            if any(record.failures for record in records):
+                break
+        return records, not_run
+
+    def _testbeds(self, kind: str, patience: float) -> Sequence[Testbed | NotRun]:
+        variant = self.subject.variant
+        if self.on_gpu:
+            try:
+                return list(gpu_testbeds(self.tree, variant, kind, self.around, patience))
+            except LoadError as error:
+                return [NotRun(f"on this machine it {error}")]
+        cpus = [""] if kind in (NATIVE, WINE) else self.around.cpus.get(kind, ())
+        found = [cpu_testbed(self.tree, variant, kind, cpu, self.around) for cpu in cpus]
+        return found or [NotRun(f"the matrix names no {kind} CPU for it")]
+
+    def _cases(self, testbed: Testbed, request: Request) -> tuple[list[Case], list[Case]]:
+        """Those to run, and those that lack the real model."""
+        kind = testbed.machine.kind
+        # An emulator gets the whole gate only where it is fast enough and stands in for hardware.
+        whole = request.whole or self.on_gpu or kind in (NATIVE, WINE, TRANSLATED)
+        whole = whole or (kind == "sde" and isinstance(self._testbeds(NATIVE, 1)[0], NotRun))
+        thresholds = for_gpu(testbed.gpu.backend) if testbed.gpu else CPU
+        cases = [
+            *kernel_cases(self.models, thresholds, short=not whole),
+            audio_case(self.models, self.rules.audio, self.baseline_audio(), thresholds),
+        ]
+        if not whole:
+            return cases, []
+        model = self.real_model() if self.real_model else Path()
+        real = real_cases(model, self.rules.model, self.rules.model_reference, thresholds)
+        return (cases + real, []) if self.real_model else (cases, real)
+
+    def _examine(self, testbed: Testbed, request: Request) -> Record | NotRun:
+        machine = testbed.machine
+        cases, lacking = self._cases(testbed, request)
+        limits = {**self.rules.known_limits, **self.known_limits}
+        cases = [case.within(limits) for case in cases if request.wants(case.name)]
+        selftest = (self.on_gpu or machine.kind == NATIVE) and request.wants(SELFTEST_CASE)
+        if not (cases or selftest or request.wants("coverage") or request.wants(IDENTITY.name)):
+            reason = f"no case of the {machine.kind} run is named {request.only!r}"
+            return NotRun(reason, bad_request=True)
+        record = Record(
+            subject=self.subject,
+            machine=machine.kind,
+            cpu=machine.cpu,
+            cpu_flags=tuple(machine.host["cpu_flags"]),
+            sve_bits=machine.host.get("sve_bits"),
+            driver=testbed.gpu.driver if testbed.gpu else "",
+            seconds=0,
+            results=(),
+        )
+        where = f" on {record.where}" if self.on_gpu or machine.kind != NATIVE else ""
+        testbed = dataclasses.replace(testbed, patience=request.patience)
+        start = time.monotonic()
+        with self.progress.task(f"smoke {self.subject.variant}{where}") as advance:
+            results = list(execute(testbed, cases or [IDENTITY], advance))
+            if request.wants("coverage"):
+                results += coverage(self.models, self.rules.waived_types)
+            if selftest and not any(result.problem for result in results):
+                results.append(testbed.selftest(self.models.selftest))
+        results += [c.result(skipped=Skip.NO_MODEL.value) for c in lacking if request.wants(c.name)]
+        seconds = time.monotonic() - start
+        return record.model_copy(update={"seconds": seconds, "results": tuple(results)})
