@@ -7,9 +7,18 @@ from llamaship.cli.main import main
 from llamaship.config.defaults import write_project
 from llamaship.config.project import load_project
 
+# Some of these import each other.
+pytest.register_assert_rewrite("support")
 pytest_plugins = [
-    f"support.{name}"
-    for name in ("explaining", "gpus", "platforms", "runtime", "sites", "workflows")
+    "support.evidence",
+    "support.explaining",
+    "support.gpus",
+    "support.platforms",
+    "support.programs",
+    "support.runtime",
+    "support.selection",
+    "support.sites",
+    "support.workflows",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)

@@ -10,6 +10,9 @@ from llamaship.builder.components import cuda_toolkit
 from llamaship.builder.jobs import plan
 from llamaship.toolchain import install_toolchain
 
+# The toolkit is a download of gigabytes.
+pytestmark = pytest.mark.long
+
 KERNEL = """
 static __global__ void kernel(float *x) {
 #pragma unroll

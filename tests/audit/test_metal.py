@@ -21,17 +21,14 @@ ENTRY = "void *ggml_backend_init(void) { return 0; }"
 
 
 @pytest.fixture(scope="module")
-def link(tmp_path_factory):
-    names = "ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"
-    caches = dict.fromkeys(names, str(tmp_path_factory.mktemp("zig")))
-
+def link(zig, tmp_path_factory):
     def run(source=SHADERS + ENTRY, target="aarch64-macos.14.0", *options):
         folder = tmp_path_factory.mktemp("metal")
         (folder / "module.c").write_text(source)
-        zig = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-shared", "-O2", "-s"]
+        compiler = [*zig, "-target", target, "-shared", "-O2", "-s"]
         names = "-Wl,-rpath,@loader_path,-install_name,@rpath/libmetal.dylib"
-        command = [*zig, names, *options, "module.c", "-o", "libmetal.dylib"]
-        subprocess.run(command, cwd=folder, env=os.environ | caches, check=True)
+        command = [*compiler, names, *options, "module.c", "-o", "libmetal.dylib"]
+        subprocess.run(command, cwd=folder, check=True)
         return folder / "libmetal.dylib"
 
     return run

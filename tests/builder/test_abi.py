@@ -2,10 +2,8 @@
 
 import ctypes
 import json
-import os
 import re
 import subprocess
-import sys
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -101,23 +99,13 @@ def test_other_compilers_describe_the_same(describe, project, abi, platform):
     assert_alike(describe(project.for_platform(platform)), abi)
 
 
-def test_mach_o_from_zig_as_a_stand_in_for_apples_compiler(abi, installed, tmp_path):
+def test_mach_o_from_zig_as_a_stand_in_for_apples_compiler(abi, installed, zig, tmp_path):
     (tmp_path / "llama.cpp").symlink_to(installed / "include")
-    env = os.environ | dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), str(tmp_path))
 
     def compile_c(text, output, *options):
         (tmp_path / "abi.c").write_text(text)
-        zig = [
-            sys.executable,
-            "-m",
-            "ziglang",
-            "cc",
-            "-target",
-            "aarch64-macos",
-            "-Illama.cpp",
-            "-w",
-        ]
-        subprocess.run([*zig, *options, "abi.c", "-o", output], cwd=tmp_path, env=env, check=True)
+        command = [*zig, "-target", "aarch64-macos", "-Illama.cpp", "-w", *options]
+        subprocess.run([*command, "abi.c", "-o", output], cwd=tmp_path, check=True)
         return tmp_path / output
 
     described = _read(HEADERS, compile_c, "macos")

@@ -28,7 +28,7 @@ def port():
 
 
 @pytest.fixture
-def redis(port, tmp_path):
+def redis(more_programs, port, tmp_path):
     options = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--requirepass", "hush"]
     with subprocess.Popen(
         ["redis-server", *options], cwd=tmp_path, stdout=subprocess.PIPE

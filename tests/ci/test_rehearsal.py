@@ -10,8 +10,11 @@ import pytest
 from llamaship.artifacts.archives import write_tar
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.cache import file_hash
+from support.workflows import EACH_FORM, WHOLE
 
 X86, ARM = "part=linux-x86_64=", "part=linux-aarch64="
+each_form = pytest.mark.parametrize("rehearsal", EACH_FORM, indirect=True)
+with_arm = pytest.mark.parametrize("rehearsal", [WHOLE], indirect=True)
 
 
 @pytest.fixture
@@ -21,9 +24,15 @@ def parts(rehearsal, tmp_path):
 
 
 @pytest.fixture
-def gather(ship, caller, parts, tmp_path):
+def cpu_part(rehearsal, parts):
+    """One CPU job's artifact, and the first variant in it."""
+    return (parts / ARM, "armv8") if rehearsal.whole else (parts / X86, "x64")
+
+
+@pytest.fixture
+def gather(ship, rehearsal, parts, tmp_path):
     def run(*options, status=1):
-        where = "--matrix", caller / "build_matrix.yaml", "--dist", tmp_path / "dist"
+        where = "--matrix", rehearsal.matrix, "--dist", tmp_path / "dist"
         found, _, errors = ship("gather", *where, "--parts", parts, "--set", "full", *options)
         assert found == status, errors
         assert (tmp_path / "dist" / "manifest.json").exists() == (status == 0)
@@ -43,33 +52,39 @@ def statuses(dist):
     return {(entry["platform"], entry["variant"]): entry["status"] for entry in entries}
 
 
+@each_form
 def test_the_graph_gives_one_release(rehearsal, pip_install, user, answers, tmp_path):
-    assert rehearsal.left_out == ["smoke linux-aarch64"]
-    assert rehearsal.results["shares"] == {"result": "skipped"}
+    workflow = rehearsal.workflow
+    assert workflow.left_out == (["smoke linux-aarch64"] if rehearsal.whole else [])
+    assert workflow.results["shares"] == {"result": "skipped"}
     dist = rehearsal.artifacts / "dist"
-    assert statuses(dist) == {
+    expected = {
         ("linux-x86_64", "x64"): "passed",
         ("linux-x86_64", "avx2"): "passed",
         ("linux-x86_64", "vulkan"): "unverified",
-        ("linux-aarch64", "armv8"): "emulated",
     }
+    if rehearsal.whole:
+        expected["linux-aarch64", "armv8"] = "emulated"
+    assert statuses(dist) == expected
     for file in json.loads((dist / "manifest.json").read_bytes())["files"]:
         assert file_hash(dist / file["name"]) == file["sha256"]
-    assert len(list(dist.glob("*.whl"))) == 7
-    assert sorted(path.stem for path in dist.glob("abi/*")) == ["linux-aarch64", "linux-x86_64"]
+    assert len(list(dist.glob("*.whl"))) == (7 if rehearsal.whole else 5)
+    assert {path.stem for path in dist.glob("abi/*")} == {platform for platform, _ in expected}
     assert not list(rehearsal.artifacts.rglob("site"))
-    assert "smoke avx2:" in rehearsal.jobs["smoke linux-x86_64"].log
+    assert "smoke avx2:" in workflow.jobs["smoke linux-x86_64"].log
     python = pip_install(tmp_path / "venv", "--no-index", "-f", dist, "llama-runtime[cpu]")
     assert user(answers, program=python).stdout == "avx2\n"
 
 
-def test_the_artifact_can_be_published(rehearsal, caller, ship, tmp_path):
-    where = "--matrix", caller / "build_matrix.yaml", "--dist", rehearsal.artifacts / "dist"
+@each_form
+def test_the_artifact_can_be_published(rehearsal, ship, tmp_path):
+    where = "--matrix", rehearsal.matrix, "--dist", rehearsal.artifacts / "dist"
     assert ship("publish", *where, "--to", tmp_path)[0] == 0
     constraints = (tmp_path / "constraints" / "llama-runtime" / "latest.txt").read_text()
-    assert constraints.count("llama-runtime-core @") == 2
+    assert constraints.count("llama-runtime-core @") == (2 if rehearsal.whole else 1)
 
 
+@each_form
 def test_a_gathered_wheel_is_the_one_that_a_laptop_makes(rehearsal, dist):
     for pattern in ("llama_runtime-*.whl", "llama_runtime_core-*x86_64.whl"):
         (ours,), (theirs,) = dist.glob(pattern), (rehearsal.artifacts / "dist").glob(pattern)
@@ -87,6 +102,7 @@ def test_a_gathered_wheel_is_the_one_that_a_laptop_makes(rehearsal, dist):
             assert ours.read_bytes() == theirs.read_bytes()
 
 
+@with_arm
 def test_a_run_on_the_targets_own_runner_raises_the_status(gather, parts, tmp_path):
     emulated = min((parts / ARM).glob("evidence/armv8-smoke-qemu-*"))
     # A stand-in for the record of an arm64 runner.
@@ -112,30 +128,37 @@ def rehearsal_wheels(parts):
     return folder
 
 
+@each_form
 def test_a_missing_variant(gather, parts):
     shutil.rmtree(parts / "part=linux-x86_64.vulkan=")
     assert "lacks vulkan for linux-x86_64" in gather()
 
 
+@each_form
 def test_a_missing_wheel(gather, parts):
     next((wheels := rehearsal_wheels(parts)).glob("*vulkan*")).unlink()
     assert "holds it 0 times" in gather("--wheels", wheels)
 
 
-def test_mixed_commits(gather, parts):
-    change(parts / ARM / "manifest.json", lambda manifest: manifest.update(commit="1" * 40))
+@each_form
+def test_mixed_commits(gather, cpu_part):
+    part, _ = cpu_part
+    change(part / "manifest.json", lambda manifest: manifest.update(commit="1" * 40))
     assert "a release cannot mix commits" in gather()
 
 
 @pytest.mark.parametrize("key", ["core", "module", "rules"])
+@each_form
 def test_evidence_for_another_hash(gather, parts, key):
     record = max(parts.glob(f"{X86}evidence-1/avx2-smoke-native-*"))
     change(record, lambda r: r["subject"].update({key: "0" * 64}))
     assert "is evidence for another hash" in gather()
 
 
-def test_a_file_that_changed_on_the_way(gather, parts):
-    (archive,) = parts.glob(f"{ARM}/archives/*armv8*")
+@each_form
+def test_a_file_that_changed_on_the_way(gather, cpu_part):
+    part, variant = cpu_part
+    (archive,) = part.glob(f"archives/*{variant}*")
     archive.write_bytes(archive.read_bytes()[:-9])
     assert "is not the file that manifest.json lists" in gather()
 
@@ -144,6 +167,7 @@ def test_a_file_that_changed_on_the_way(gather, parts):
     ("extra", "words"),
     [({}, None), ({"lib/extra.so": b""}, "the files that were checked"), (None, "is damaged")],
 )
+@each_form
 def test_an_archive_that_was_packed_again(gather, parts, extra, words):
     release_dir = ReleaseDir(parts / "part=linux-x86_64.vulkan=")
     name, files = (
@@ -162,28 +186,43 @@ def test_an_archive_that_was_packed_again(gather, parts, extra, words):
     assert (words or "") in gather(status=1 if words else 0)
 
 
-def test_a_part_from_another_matrix(gather, parts):
-    change(parts / ARM / "manifest.json", lambda m: m["variants"][0].update(needs=["sve"]))
+@each_form
+def test_a_part_from_another_matrix(gather, cpu_part):
+    manifest = cpu_part[0] / "manifest.json"
+    needs = json.loads(manifest.read_bytes())["variants"][0]["needs"]
+    change(manifest, lambda m: m["variants"][0].update(needs=["sve"]))
     assert "other `needs`" in gather()
-    local = {"needs": ["asimd"], "cuda": {"narrowed": True, "toolkit_pinned": True}}
-    change(parts / ARM / "manifest.json", lambda m: m["variants"][0].update(local))
+    local = {"needs": needs, "cuda": {"narrowed": True, "toolkit_pinned": True}}
+    change(manifest, lambda m: m["variants"][0].update(local))
     assert "was built with CUDA options" in gather()
 
 
+@each_form
 def test_a_gpu_module_that_was_built_beside_another_core(gather, parts):
     manifest = parts / "part=linux-x86_64.vulkan=" / "manifest.json"
     change(manifest, lambda content: content["variants"][-1].update(core="0" * 64))
     assert "have different cores" in gather()
 
 
-def test_a_variant_without_its_audit(gather, parts):
-    def forget(manifest):
-        manifest["files"] = [f for f in manifest["files"] if "armv8-audit" not in f["name"]]
+@each_form
+def test_a_variant_without_its_audit(gather, cpu_part):
+    part, variant = cpu_part
 
-    change(parts / ARM / "manifest.json", forget)
+    def forget(manifest):
+        manifest["files"] = [f for f in manifest["files"] if f"{variant}-audit" not in f["name"]]
+
+    change(part / "manifest.json", forget)
     assert "has no record of its audit" in gather()
 
 
+@with_arm
 def test_the_gate_says_when_a_release_is_for_another_machine(rehearsal, ship):
     status, _, errors = ship("gate", "--dist", rehearsal.artifacts / ARM)
     assert (status, "linux-aarch64 is for aarch64, not x86_64" in errors) == (2, True)
+
+
+@each_form
+def test_the_action_takes_this_runners_part_of_a_gathered_release(use, rehearsal):
+    job, outputs = use("job", dist=str(rehearsal.artifacts / "dist"), path="$(id) runtime")
+    assert outputs["lib-dir"] == str(job.workspace / "$(id) runtime" / "lib")
+    assert outputs["cpu"] == "avx2"

@@ -1,21 +1,13 @@
-import functools
-import hashlib
-import http.server
-import lzma
 import shutil
-import threading
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamaship.builder.jobs import plan
 from llamaship.config.cuda import Narrowing, architectures
 from llamaship.config.project import load_project
-from llamaship.config.schema import Debian
-from llamaship.errors import InputError, ShipError
-from llamaship.toolchain import debian
+from llamaship.errors import InputError
 
 
 def options(project, name):
@@ -92,58 +84,8 @@ def test_gpu_variants_are_built_only_when_named(project):
         project.select(["metal"])
 
 
-@pytest.mark.parametrize(
-    ("release", "words"),
-    [("13.2", "is refused: it miscompiles"), ("12.9", "the variant is for 13.0"), ("13.0", None)],
-)
-def test_a_toolkit_that_the_user_names(project, tmp_path, release, words):
-    (tmp_path / "bin").mkdir()
-    for tool in ("nvcc", "cuobjdump"):
-        stand_in = tmp_path / "bin" / tool
-        stand_in.write_text(f"#!/bin/sh\necho 'Cuda compilation tools, release {release}, V1'\n")
-        stand_in.chmod(0o755)
-    own, platform = project.narrow(Narrowing(toolkit=tmp_path), ["cu13"]), project.local_platform()
-    job = plan(own, platform, own.variants["cu13"])
-    if words:
-        with pytest.raises(InputError, match=words):
-            _ = job.key
-        return
-    assert job.key != plan(project, platform, project.variants["cu13"]).key
-    names = {package.name for package in job.toolchain.packages}
-    assert "gxx_impl_linux-64" in names
-    assert not names & {"cuda-nvcc-tools", "libcublas"}
-
-
 def test_a_project_from_before_gpu_variants_opens(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "data" / "cpu-only", tmp_path, dirs_exist_ok=True)
     project = load_project(tmp_path / "build_matrix.yaml")
     assert [variant.name for variant in project.select()] == ["x64", "avx", "avx2", "avx512"]
     assert project.gpu_variants_of(project.local_platform()) == []
-
-
-@pytest.fixture
-def mirror(tmp_path, monkeypatch):
-    (tmp_path / "mirror").mkdir()
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "mirror")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("LLAMASHIP_DEBIAN_MIRROR", f"http://127.0.0.1:{server.server_port}/")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield tmp_path / "mirror"
-        server.shutdown()
-
-
-def test_debians_packages_are_locked_and_checked_by_hash(mirror, tmp_path):
-    (mirror / "pool").mkdir()
-    (mirror / "pool" / "tool_1~2_amd64.deb").write_bytes(b"another package")
-    wanted = hashlib.sha256(b"the package").hexdigest()
-    index = f"Package: tool\nFilename: pool/tool_1~2_amd64.deb\nSHA256: {wanted}\n\n"
-    for component in ("main", "non-free"):
-        (folder := mirror / "dists" / "x" / component / "binary-amd64").mkdir(parents=True)
-        (folder / "Packages.xz").write_bytes(lzma.compress(index.encode()))
-    pin = Debian(suite="x", names=("tool",), toolkit={})
-    pin = pin.model_copy(update={"packages": debian.solve(pin)})
-    with pytest.raises(ShipError, match=f"but the pin says {wanted}"):
-        debian.install(pin, tmp_path / "cuda", lambda *_: None)
-    with pytest.raises(InputError, match="has no package other"):
-        debian.solve(pin.model_copy(update={"names": ("other",)}))

@@ -1,12 +1,6 @@
 import json
-import os
-import shutil
-import subprocess
-import sys
-import tomllib
 from pathlib import Path
 
-import nox.project
 import pytest
 
 from llamaship.builder.jobs import plan
@@ -156,47 +150,3 @@ def test_a_change_rebuilds_only_what_it_touches(edit, file, old, new, changed):
     before = keys()
     edit(old, new, file)
     assert [name for name, key in keys().items() if key != before[name]] == changed.split()
-
-
-def test_init_overwrites_nothing(folder, ship):
-    shutil.rmtree(folder / "pins")
-    (folder / "build_matrix.yaml").write_text("mine")
-    assert ship("init")[0] == 2
-    assert (folder / "build_matrix.yaml").read_text() == "mine"
-    assert not (folder / "pins").exists()
-
-
-def test_an_unknown_variant_is_bad_usage(folder, ship):
-    status, _, errors = ship("audit", "--variant", "avx513")
-    assert status == 2
-    assert "did you mean 'avx512'?" in errors
-
-
-def test_a_message_survives_an_ascii_terminal(edit):
-    edit("name: llama-runtime", "name: größe")
-    command = [sys.executable, "-m", "llamaship", "list"]
-    env = {**os.environ, "PYTHONIOENCODING": "ascii"}
-    done = subprocess.run(command, capture_output=True, env=env, check=False)
-    assert done.returncode == 2
-    assert rb"'gr\xf6\xdfe' is not a name" in done.stderr
-
-
-def test_nox_sessions_come_from_the_matrix(repository, folder, edit):
-    shutil.copy(repository / "noxfile.py", folder)
-    shutil.copy(repository / "pyproject.toml", folder)
-    command = [sys.executable, "-m", "nox", "--script-mode", "none", "--list", "--json"]
-    edit("  - name: armv8", "  - {name: mine, extends: avx, quick: true}\n  - name: armv8")
-    listed = subprocess.run([*command, "-t", "mine"], capture_output=True, check=True).stdout
-    steps = ["build(mine)", "audit(mine)", "smoke(mine)", "package(mine)"]
-    assert [session["session"] for session in json.loads(listed)] == steps
-    edit("extends: avx,", "extends: nothing,")
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 2
-    assert "there is no variant 'nothing'" in done.stderr
-    assert "Traceback" not in done.stderr
-
-
-def test_the_noxfile_asks_for_the_projects_dependencies(repository):
-    pyproject = tomllib.loads((repository / "pyproject.toml").read_text())
-    script = nox.project.load_toml(repository / "noxfile.py")
-    assert script["dependencies"][1:] == pyproject["project"]["dependencies"]

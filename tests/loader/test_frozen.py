@@ -24,11 +24,11 @@ model.close()
 
 
 @pytest.fixture(scope="module")
-def frozen(dist, pip_install, tmp_path_factory):
+def frozen(dist, uv_install, tmp_path_factory):
     root = tmp_path_factory.mktemp("frozen")
     constraints = dist / "site" / "constraints" / "llama-runtime" / "latest.txt"
-    wanted = "--no-compile", "-c", constraints, "llama-cpp-python", "pyinstaller"
-    python = pip_install(root / "venv", *wanted)
+    wanted = "-c", constraints, "llama-cpp-python", "pyinstaller"
+    python = uv_install(root / "venv", *wanted)
     for name, text, form in (("own", OWN, "--onefile"), ("binding", BINDING, "--onedir")):
         (root / f"{name}.py").write_text(text)
         command = [python, "-m", "PyInstaller", "--log-level=WARN", form, f"{name}.py"]

@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,6 @@ DOCTOR = ["-m", "llama_runtime", "doctor", "--json"]
 
 
 def qemu(cpu):
-    assert shutil.which("qemu-x86_64"), "these tests need Debian's qemu-user"
     return ["qemu-x86_64", "-cpu", cpu]
 
 
@@ -133,7 +131,7 @@ def test_archives_work_from_a_read_only_non_ascii_path(user, answers, dist, mode
 
 
 @pytest.mark.parametrize("torch_first", [True, False])
-def test_beside_pytorch(user, answers, installed, torch_first):
+def test_beside_pytorch(user, answers, installed, torch_python, torch_first):
     torch = "import torch\nassert (torch.ones(300, 300) @ torch.ones(300, 300))[0, 0] == 300\n"
     # Unloadable metadata makes llama.cpp throw and catch across its libraries.
     throws = """
@@ -142,7 +140,7 @@ try: llama_runtime.Model("bad.gguf")
 except llama_runtime.ModelError as error: print(error.kind)
 """
     code = (torch + answers if torch_first else answers + torch) + throws + torch + answers
-    assert "invalid" in user(code, program=sys.executable, PYTHONPATH=installed.parent).stdout
+    assert "invalid" in user(code, program=torch_python, PYTHONPATH=installed.parent).stdout
 
 
 @pytest.mark.parametrize("mode", ["RTLD_LOCAL", "RTLD_GLOBAL"])

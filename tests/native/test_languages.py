@@ -1,4 +1,4 @@
-"""The archives, used from C, C++ and Rust with the machine's own compilers."""
+"""The archives, used from C, C++ and Rust as their examples say."""
 
 import json
 import os
@@ -54,7 +54,7 @@ def pkg_config(runtime, *arguments):
 
 
 @pytest.fixture(scope="module")
-def runtime(dist, tmp_path_factory):
+def runtime(dist, more_programs, tmp_path_factory):
     root = tmp_path_factory.mktemp("languages")
     for archive in (dist / "archives").iterdir():
         with tarfile.open(archive) as packed:

@@ -4,12 +4,10 @@ import shutil
 import subprocess
 import tarfile
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from llamaship.cache import Cache, file_hash, folder_hashes
-from llamaship.errors import ShipError
 from llamaship.loader._runner import launch, open_steps, run, step, token_bytes
 from llamaship.pipeline.steps import Pipeline
 from llamaship.progress import Progress
@@ -113,62 +111,9 @@ def test_a_second_release_only_packs_and_gives_the_same_wheels(dist, project, ca
     assert folder_hashes(tmp_path / "d", "*.whl") == folder_hashes(dist, "*.whl")
 
 
-@pytest.mark.parametrize(
-    ("option", "cause"),
-    [
-        ("GGML_AVX22: ON", "this commit has no such option"),
-        ("NO_SUCH_OPTION: 1", "no CMake file of this commit reads it"),
-        ("LLAMA_CURL: ON", "llama.cpp has retired it"),
-        ("GGML_LTO: Of", "neither ON nor OFF"),
-    ],
-)
-def test_an_option_that_cmake_ignores_is_an_error(edit, ship, option, cause):
-    edit("cmake:", f"cmake:\n  {option}", "recipes/cpu.yaml")
-    status, _, errors = ship("build", "--variant", "x64")
-    assert status == 2
-    assert f"recipes/cpu.yaml:7:3: cmake.{option.partition(':')[0]}: CMake ignores" in errors
-    assert cause in errors
-
-
-def test_a_compile_error_is_shown(edit, ship):
-    edit("cmake:", "cmake: {CMAKE_C_FLAGS: -Dggml_tensor=1}", "recipes/cpu.yaml")
-    status, _, errors = ship("build", "--variant", "x64")
-    assert status == 1
-    assert "error: expected" in errors
-    assert "The full log is" in errors
-
-
-def test_the_users_environment_does_not_reach_the_compiler(
-    edit, ship, built, monkeypatch, tmp_path
-):
-    (tmp_path / "math.h").write_text("#error leaked")
-    for name in ("CFLAGS", "CXXFLAGS", "LDFLAGS", "CC", "CXX", "CMAKE_TOOLCHAIN_FILE"):
-        monkeypatch.setenv(name, "--leaked")
-    monkeypatch.setenv("CPATH", str(tmp_path))
-    # Changes the cache key, and nothing that is compiled.
-    edit("cmake:", "cmake: {GGML_BUILD_TESTS: OFF}", "recipes/cpu.yaml")
-    status, output, _ = ship("build", "--variant", "x64")
-    assert status == 0
-    rebuilt = Path(output.strip())
-    try:
-        assert rebuilt != built("x64")
-        assert rebuilt.read_bytes() == built("x64").read_bytes()
-    finally:
-        shutil.rmtree(rebuilt.parents[2])
-
-
-def test_a_toolchain_package_with_another_hash_is_refused(project, tmp_path):
-    pin = project.toolchains["linux-x86_64"]
-    package = pin.packages[0].model_copy(update={"sha256": "0" * 64})
-    with pytest.raises(ShipError, match=r"(?i)hash"):
-        install_toolchain(
-            pin.model_copy(update={"packages": (package,)}), Cache(tmp_path, Progress())
-        )
-
-
-def test_installed_from_git_it_releases_under_another_name(
-    repository, pip_install, dist, user, answers, tmp_path
-):
+@pytest.fixture
+def from_git(repository, uv_install, tmp_path):
+    """The command, installed from a clone, and a project that it has started."""
     listed = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     for name in subprocess.check_output(listed, cwd=repository, text=True).split("\0"):
         if (repository / name).is_file():
@@ -177,16 +122,27 @@ def test_installed_from_git_it_releases_under_another_name(
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     for command in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Copy"]):
         subprocess.run(["git", *command], cwd=tmp_path / "git", check=True)
-    tool = pip_install(tmp_path / "tool", f"git+{(tmp_path / 'git').as_uri()}").with_name(
-        "llamaship"
-    )
+    python = uv_install(tmp_path / "tool", f"git+{(tmp_path / 'git').as_uri()}")
+    tool = python.with_name("llamaship")
 
     mine = tmp_path / "my bindïng"
     mine.mkdir()
     subprocess.run([tool, "init"], cwd=mine, check=True)
+    return tool, mine
+
+
+def test_installed_from_git_it_releases_the_same_wheels(from_git, dist):
+    tool, mine = from_git
     subprocess.run([tool, "release"], cwd=mine, check=True)
     assert folder_hashes(mine / "dist", "*.whl") == folder_hashes(dist, "*.whl")
 
+
+@pytest.mark.long
+def test_installed_from_git_it_releases_under_another_name(
+    from_git, pip_install, dist, user, answers, tmp_path
+):
+    """The name is part of each library, so this builds a second core."""
+    tool, mine = from_git
     matrix = (mine / "build_matrix.yaml").read_text().replace("llama-runtime", "acme-llm")
     (mine / "build_matrix.yaml").write_text(matrix + "  - {name: avx2, variants: [avx2]}\n")
     subprocess.run([tool, "release", "--variant", "avx2"], cwd=mine, check=True)

@@ -1,4 +1,4 @@
-"""The PE audit on MinGW's and Microsoft's files, and the real runtime under Wine."""
+"""The real runtime under Wine."""
 
 import json
 import os
@@ -12,42 +12,9 @@ from llamaship.smoke.cpu_run import CpuRun
 from llamaship.smoke.machines import Surroundings, wine_command
 from llamaship.smoke.request import Request
 
+pytestmark = pytest.mark.platforms
+
 WINDOWS = "windows-x86_64"
-# What a stock GCC emits. The pinned one is patched not to.
-SPILL = 'void spill(void) { __asm__ volatile("vmovaps %ymm0, 32(%rsp); vmovaps %xmm0, (%rsp)"); }'
-
-
-def test_aligned_avx_moves(cross_compile, violations):
-    path = cross_compile(WINDOWS, "a.dll", SPILL, "-mavx")
-    assert "spill uses vmovaps" in violations(path, WINDOWS, "avx")["stack alignment"]
-    path = cross_compile(WINDOWS, "a.dll", SPILL, "-mavx", "-Wa,-muse-unaligned-vector-move")
-    assert violations(path, WINDOWS, "avx") == {}
-    found = violations(path, WINDOWS, "sse42")["instructions"]
-    assert re.match(r"spill uses v\w+ at \w+, which needs avx", found)
-
-
-def test_imports_and_protections(cross_compile, violations):
-    source = """
-        #include <windows.h>
-        int count(unsigned long long n) { return __builtin_popcountll(n) + GetSystemMetrics(0); }
-    """
-    path = cross_compile(WINDOWS, "a.dll", source, "-shared-libgcc", "-Wl,--disable-dynamicbase")
-    found = violations(path, WINDOWS, "x64")
-    assert "needs libgcc_s_seh-1.dll, a compiler's redistributable" in found["imports"]
-    assert "needs user32.dll, which neither ships" in found["imports"]
-    assert "without ASLR" in found["protections"]
-
-
-def test_a_file_of_microsofts_compiler(foreign_python, violations):
-    found = violations(foreign_python("windows") / "python311.dll", WINDOWS, "cu12")
-    assert "needs vcruntime140.dll, a compiler's redistributable" in found["imports"]
-    assert "instructions" not in found
-
-
-@pytest.mark.parametrize("length", [0, 2, 100, 700, 5000])
-def test_a_file_that_is_cut_short(cross_compile, violations, length):
-    os.truncate(path := cross_compile(WINDOWS, "a.dll", "int f(void) { return 1; }"), length)
-    assert "is not an x86-64 library for windows" in violations(path, WINDOWS, "x64")["format"]
 
 
 @pytest.fixture(scope="module")
@@ -85,13 +52,11 @@ def wine_python(windows_dist, foreign_python, cache, home):
     return run
 
 
-@pytest.mark.platforms
 def test_statuses(windows_dist):
     entries = json.loads((windows_dist / "manifest.json").read_bytes())["variants"]
     assert [(e["status"], e["reason"]) for e in entries[:2]] == [("emulated", "ran under Wine")] * 2
 
 
-@pytest.mark.platforms
 def test_the_wheel_answers_from_a_path_that_is_not_ascii(wine_python, answers, model, home):
     (link := home / "modèle 日本.gguf").symlink_to(model)
     assert wine_python("-c", answers, MODEL=f"Z:{link}", LLAMA_RUNTIME_CPU="avx2") == "avx2\n"
@@ -101,7 +66,6 @@ def test_the_wheel_answers_from_a_path_that_is_not_ascii(wine_python, answers, m
     assert "模型" in report["lib_dir"]
 
 
-@pytest.mark.platforms
 def test_the_installed_files_pass_the_gate(wine_python, windows_dist, home, pipeline, cache, model):
     gate, subject = pipeline.gate, ReleaseDir(windows_dist).manifest.variants[1].subject
     tree, wine = home / "site" / "llama_runtime", Surroundings(wine_prefix=cache.root / "wine")
@@ -111,7 +75,6 @@ def test_the_installed_files_pass_the_gate(wine_python, windows_dist, home, pipe
     assert {"real/answer", "conformer"} <= {result.case for result in record.results}
 
 
-@pytest.mark.platforms
 def test_an_unverified_variant_is_tested_once_and_a_bad_model_is_named(wine_python, home):
     descriptor = home / "site" / "llama_runtime" / "components" / "cpu-x64.json"
     descriptor.write_text(descriptor.read_text().replace('"emulated"', '"unverified"'))
@@ -129,7 +92,6 @@ def test_an_unverified_variant_is_tested_once_and_a_bad_model_is_named(wine_pyth
     assert len(set(home.glob("cache/**/*.json")) - before) == 1
 
 
-@pytest.mark.platforms
 def test_a_binding_gets_our_llama_dll_after_anothers(wine_python, cross_compile):
     other = cross_compile(WINDOWS, "llama.dll", "int llama_max_devices(void) { return -1; }")
     code = f"""if True:

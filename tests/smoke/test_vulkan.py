@@ -4,6 +4,9 @@ import pytest
 
 from llamaship.toolchain import install_toolchain
 
+# The module takes 18 core-minutes to compile.
+pytestmark = pytest.mark.long
+
 LOAD = "import llama_runtime; print(llama_runtime.load().gpu)"
 
 

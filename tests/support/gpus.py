@@ -31,7 +31,11 @@ def library(compile_c):
 def drivers(scratch, library, project, cache):
     """A folder for LD_LIBRARY_PATH."""
     source, folder = (SOURCES / "driver.c").read_text(), scratch / "drivers"
-    headers = install_toolchain(project.toolchains["linux-x86_64-vulkan"], cache).prefix / "include"
+    pin = project.toolchains["linux-x86_64-vulkan"]
+    # The rest of that toolchain is a gigabyte.
+    wanted = tuple(package for package in pin.packages if package.name == "libvulkan-headers")
+    pin = pin.model_copy(update={"packages": wanted})
+    headers = install_toolchain(pin, cache).prefix / "include"
     library(folder / "libcuda.so.1", source)
     library(folder / "libvulkan.so.1", source, "-DVULKAN", f"-I{headers}")
     return folder

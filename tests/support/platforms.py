@@ -4,10 +4,9 @@ import sys
 import pytest
 
 from llamaship.audit.policy import Policy, audit_file
-from llamaship.config.document import Document
-from llamaship.config.schema import ToolchainPin
 from llamaship.pipeline.steps import Pipeline
 from llamaship.toolchain import conda, install_toolchain, toolchain_key
+from support.programs import read_pin
 
 
 @pytest.fixture(scope="session")
@@ -21,9 +20,9 @@ def release_for(project, cache, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def foreign_python(repository, cache):
+def foreign_python(cache):
     def prefix(name):
-        pin = Document(repository / "tests" / "data" / f"python-{name}.yaml").validate(ToolchainPin)
+        pin = read_pin(f"python-{name}")
 
         def make(entry):
             conda.install(pin.packages, entry / "prefix", entry / "licenses")

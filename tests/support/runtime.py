@@ -18,14 +18,26 @@ from proof.faults import BY_NAME
 from proof.planting import plant
 
 
+def python_of(environment):
+    python = environment / "bin" / "python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    return python
+
+
 @pytest.fixture(scope="session")
-def cache():
+def cache(programs):
     return Cache.of_user(Progress())
 
 
 @pytest.fixture(scope="session")
-def pipeline(project, cache):
-    return Pipeline(project, cache)
+def pipeline(project, cache, session_evidence):
+    """Its records are the session's, whichever test asks for them: plant no failure with it."""
+
+    class SessionCache(Cache):
+        evidence = session_evidence
+
+    return Pipeline(project, SessionCache(cache.root, cache.progress))
 
 
 @pytest.fixture(scope="session")
@@ -34,19 +46,27 @@ def model(project, cache):
 
 
 @pytest.fixture(scope="session")
-def dist(pipeline, project, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release") / "dist"
-    pipeline.release(project.select(), folder)
-    return folder
+def dist(pipeline, project, once):
+    return once("dist", lambda folder: pipeline.release(project.select(), folder))
+
+
+@pytest.fixture(scope="session")
+def uv_install():
+    def install(environment, *arguments):
+        """As `pip_install`, but much faster. For when the installer is not what is tested."""
+        python = python_of(environment)
+        uv = [sys.executable, "-m", "uv", "pip", "install", "--python", python, "--quiet"]
+        subprocess.run([*uv, *arguments], check=True)
+        return python
+
+    return install
 
 
 @pytest.fixture(scope="session")
 def pip_install():
     def install(environment, *arguments):
         """Into a new virtual environment, or the one that is there. Returns its Python."""
-        python = environment / "bin" / "python"
-        if not python.exists():
-            subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+        python = python_of(environment)
         pip = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet"]
         subprocess.run([*pip, *arguments], check=True)
         return python

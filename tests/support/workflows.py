@@ -1,10 +1,17 @@
+"""A binding's repository, and a rehearsal of matrix.yml for it."""
+
 import os
 import re
 import sys
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
+from llamaship.artifacts.stage import contents, write_files
+from llamaship.builder.jobs import plan
 from llamaship.config.defaults import write_project
+from llamaship.config.project import load_project
 from support.actions import Workflow
 
 # It makes the wheel as cibuildwheel does, with `python -m build`, and tests nothing.
@@ -15,45 +22,94 @@ subprocess.run([sys.executable, "-m", "build", "-nwo", output, source], check=Tr
 """
 
 
-@pytest.fixture(scope="session")
-def caller(tmp_path_factory):
-    """A binding's repository with a small matrix: two platforms, and Vulkan for one."""
-    (folder := tmp_path_factory.mktemp("caller") / "native").mkdir()
+# With arm64 and the real Vulkan module, which take half an hour of one core to compile.
+WHOLE = pytest.param("whole", marks=pytest.mark.long)
+EACH_FORM = ["brief", WHOLE]
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    workflow: Workflow
+    matrix: Path
+    whole: bool
+
+    @property
+    def artifacts(self):
+        return self.workflow.artifacts
+
+
+def write_caller(folder, whole):
+    """A small matrix: x64, avx2 and Vulkan and, if it is whole, armv8 on a second platform."""
+    folder.mkdir()
     write_project(folder)
     text = (folder / "build_matrix.yaml").read_text()
     text = re.sub(r", toolchain: (linux-musl|windows|macos)[\w-]+", "", text)
     text = re.sub(r"    (toolchains: .*(cu1|macos)|lavapipe: ).*\n", "", text)
     others = "sse42, avx, avx-f16c, avx-fma, avx2-vnni, avx512, avx512-vnni, avx512-vbmi"
-    for old, new in (
+    changes = {
         # The tools take too long to build.
-        (", tools: true}", f", without: [{others}, avx512-bf16, amx]}}"),
-        ("linux-arm}", "linux-arm, without: [dotprod, i8mm, sve, sve2]}"),
-    ):
+        ", tools: true}": f", without: [{others}, avx512-bf16, amx]}}",
+        "linux-arm}": "linux-arm, without: [dotprod, i8mm, sve, sve2]}",
+    }
+    if not whole:
+        changes[", toolchain: linux-aarch64"] = ""
+    for old, new in changes.items():
         assert text.count(old) == 1
         text = text.replace(old, new)
     (folder / "build_matrix.yaml").write_text(text)
     return folder
 
 
+def stand_in_for_vulkan(folder, module, cache):
+    """Puts the module into the cache, as what that project's Vulkan recipe builds."""
+    recipe = folder / "recipes" / "vulkan.yaml"
+    # CMake would refuse this option, so no real build can have the same key.
+    option = f"cmake:\n  STAND_IN_{module.digest[:16].upper()}: ON\n"
+    recipe.write_text(recipe.read_text().replace("cmake:\n", option))
+    project = load_project(folder / "build_matrix.yaml")
+    job = plan(project, project.platform, project.variants["vulkan"])
+    assert any(name.startswith("STAND_IN_") for name in job.options)
+
+    def make(entry):
+        write_files(entry / "tree", contents(module))
+
+    cache.entry("builds", f"{job.label}-{job.key}", make)
+
+
 @pytest.fixture(scope="session")
-def rehearsal(repository, caller, cache, tmp_path_factory):
-    """A full release, with this machine as each Linux runner that it can stand in for."""
+def caller(tmp_path_factory):
+    return write_caller(tmp_path_factory.mktemp("caller") / "native", whole=False)
+
+
+@pytest.fixture(scope="session")
+def rehearsal(request, repository, cache, stand_in, tmp_path_factory):
+    """A full release, with this machine as each Linux runner that it can stand in for.
+
+    Its parameter is one of EACH_FORM. The brief form compiles nothing beyond the quick set.
+    """
+    whole = request.param == "whole"
+    folder = write_caller(tmp_path_factory.mktemp("caller") / "native", whole)
+    if not whole:
+        stand_in_for_vulkan(folder, stand_in("vulkan"), cache)
     root = tmp_path_factory.mktemp("rehearsal")
     (stand_ins := root / "stand-ins").mkdir()
     (stand_ins / "cibuildwheel.py").write_text(CIBUILDWHEEL)
     (stand_ins / "docker").symlink_to("/bin/true")
 
     def environment_of(job):
+        # Only the jobs that compile get this machine's cache and records; the others have none.
+        if job in ("build", "gpu"):
+            return {"LLAMASHIP_CACHE": str(cache.root)}
+        settings = {"LLAMASHIP_EVIDENCE": ""}
         if job == "wheels":
             path = f"{stand_ins}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-            return {"PYTHONPATH": str(stand_ins), "PATH": path}
-        # Only the jobs that compile get this machine's cache; the others start with none.
-        return {"LLAMASHIP_CACHE": str(cache.root)} if job in ("build", "gpu") else {}
+            settings |= {"PYTHONPATH": str(stand_ins), "PATH": path}
+        return settings
 
     def runs(job, runner):
         # The stand-in for cibuildwheel needs no arm64 CPU, and the gate does.
         return runner == "ubuntu-24.04" or job == "wheels"
 
-    workflow = Workflow(repository, caller.parent, root, runs, environment_of)
+    workflow = Workflow(repository, folder.parent, root, runs, environment_of)
     workflow.run(".github/workflows/matrix.yml", project="native", set="full")
-    return workflow
+    return Rehearsal(workflow, folder / "build_matrix.yaml", whole)

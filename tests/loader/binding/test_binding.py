@@ -67,7 +67,7 @@ def source(pipeline):
 
 
 @pytest.fixture(scope="module")
-def stock(project, pip_install, constraints, tmp_path_factory):
+def stock(project, pip_install, uv_install, constraints, tmp_path_factory):
     """A Python with the runtime, and the binding as pip makes it from the pinned file."""
     folder, pin = tmp_path_factory.mktemp("stock"), project.source.sdist
     options = f"--hash=sha256:{pin.sha256} --config-settings=wheel.cmake=false"
@@ -79,7 +79,7 @@ def stock(project, pip_install, constraints, tmp_path_factory):
         only = "--no-cache-dir", "--no-deps", "--no-binary", pin.name
         pip_install(folder / "venv", *only, "-r", folder / "wanted.txt")
     needs = "diskcache", "jinja2", "numpy", "typing-extensions"
-    return pip_install(folder / "venv", "--no-compile", *constraints, "llama-runtime[cpu]", *needs)
+    return uv_install(folder / "venv", *constraints, "llama-runtime[cpu]", *needs)
 
 
 @pytest.fixture(scope="module")
@@ -160,9 +160,9 @@ def test_our_wheel_is_the_published_binding_with_one_import(dist, source, projec
 
 
 def test_the_bindings_own_tests_pass_on_our_wheel(
-    user, repacked, pip_install, source, pipeline, tmp_path
+    user, repacked, uv_install, source, pipeline, tmp_path
 ):
-    pip_install(repacked.parents[1], "--no-compile", "pytest", "scipy")
+    uv_install(repacked.parents[1], "pytest", "scipy")
     folder, reason = tmp_path / "cwd", "downloads a model"
     write_files(folder, {name: data for name, data in source.items() if name.startswith("tests/")})
     stand_in = f"import pytest\ndef hf_hub_download(*_, **__): pytest.skip({reason!r})\n"

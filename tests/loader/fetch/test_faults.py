@@ -11,8 +11,6 @@ import pytest
 
 from support.fetching import (
     DIRECT,
-    Fetcher,
-    SiteCopy,
     cut,
     endless,
     flipped,
@@ -27,15 +25,10 @@ ARCHIVE = f"{PART}.tar.gz"
 
 
 @pytest.fixture
-def site(dist, tmp_path):
-    return SiteCopy(dist, tmp_path / "site")
-
-
-@pytest.fixture
-def fetch(user, python, answers, site, tmp_path):
-    fetcher = Fetcher(user, python, answers, tmp_path)
-    fetcher(site.folder, "--variant", "avx2")
-    return fetcher
+def fetch(fetch, site):
+    """With a runtime already in its folder."""
+    fetch(site.folder, "--variant", "avx2")
+    return fetch
 
 
 def member(name, kind=tarfile.REGTYPE, data=b"", **facts):

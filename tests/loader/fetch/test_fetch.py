@@ -6,21 +6,9 @@ import shutil
 import sys
 from pathlib import Path
 
-import pytest
-
 from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.descriptors import describe_module
-from support.fetching import DIRECT, Fetcher, SiteCopy, host, sha256, snapshot
-
-
-@pytest.fixture
-def fetch(user, python, answers, tmp_path):
-    return Fetcher(user, python, answers, tmp_path)
-
-
-@pytest.fixture
-def site(dist, tmp_path):
-    return SiteCopy(dist, tmp_path / "site")
+from support.fetching import DIRECT, host, sha256, snapshot
 
 
 def test_this_machine_gets_the_variant_that_pip_users_get(fetch, site, serve, user, installed):

@@ -9,24 +9,14 @@ import re
 import select
 import socket
 import ssl
-import subprocess
 import time
 
 import pytest
+import trustme
 
-from support.fetching import Fetcher, SiteCopy, cut, flipped, host, sha256, status, web_page, whole
+from support.fetching import cut, flipped, host, sha256, status, web_page, whole
 
 CORE, INDEX, MB = "-core.tar.gz", "releases.json", 1_000_000
-
-
-@pytest.fixture
-def fetch(user, python, answers, tmp_path):
-    return Fetcher(user, python, answers, tmp_path)
-
-
-@pytest.fixture
-def site(dist, tmp_path):
-    return SiteCopy(dist, tmp_path / "site")
 
 
 @pytest.fixture
@@ -39,14 +29,11 @@ def nobody():
 
 @pytest.fixture
 def secure(serve, tmp_path):
-    """Serves over TLS. Returns the URL; the certificate is tmp_path / "cert.pem"."""
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test"
-    options += " -addext subjectAltName=IP:127.0.0.1"
-    command = ["openssl", *options.split(), "-out", cert, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
+    """Serves over TLS. Returns the URL; the authority's certificate is tmp_path / "cert.pem"."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "cert.pem")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(cert, key)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
 
     def start(handler):
         class Secure(handler):

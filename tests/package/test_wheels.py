@@ -11,9 +11,7 @@ from cyclonedx.validation.json import JsonStrictValidator
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamaship.artifacts.archives import write_tar, write_zip
 from llamaship.artifacts.stage import write_files
-from llamaship.ci.reproduce import differences
 from llamaship.ci.wheels import cibuildwheel
 from llamaship.config.schema import Wheel
 from llamaship.config.wheels import WheelContents, assign_wheels
@@ -73,7 +71,8 @@ def test_the_backend_packs_only_what_was_tested(source, tmp_path):
 
 def test_the_backend_needs_no_llamaship(source, tmp_path):
     """The source distribution is built first, and the wheel from that, in a new environment."""
-    subprocess.run([sys.executable, "-m", "build", "-o", tmp_path / "built", source], check=True)
+    build = [sys.executable, "-m", "build", "--installer=uv", "-o", tmp_path / "built", source]
+    subprocess.run(build, check=True)
     ours = backend.pack(source, tmp_path)
     assert (tmp_path / "built" / ours.name).read_bytes() == ours.read_bytes()
 
@@ -126,14 +125,3 @@ def test_cibuildwheel_takes_each_python_of_one_platform(
     table = tomllib.loads((tmp_path / "pyproject.toml").read_text())["tool"]["cibuildwheel"]
     assert table["repair-wheel-command"] == ""
     assert table["before-test"].endswith("/siblings llama-runtime llama-runtime-core")
-
-
-def test_reproduce_names_what_differs(tmp_path):
-    for name, data in (("a", b"1"), ("b", b"2")):
-        (tmp_path / name / "archives").mkdir(parents=True)
-        write_zip(tmp_path / name / "w.whl", {"same": b"", "lib/x.so": data})
-        write_tar(tmp_path / name / "archives" / "same.tar.gz", {"same": b""})
-        (tmp_path / name / "report.html").write_bytes(data)
-    assert differences(tmp_path / "a", tmp_path / "b") == ["w.whl: lib/x.so"]
-    (tmp_path / "a" / "archives" / "same.tar.gz").unlink()
-    assert "archives/same.tar.gz is in one only" in differences(tmp_path / "a", tmp_path / "b")
