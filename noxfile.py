@@ -32,6 +32,7 @@ import argparse
 import functools
 import logging
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -83,6 +84,8 @@ logging.getLogger().setLevel(logging.WARNING)
 
 PYPROJECT = nox.project.load_toml("pyproject.toml")
 STEPS = ("build", "audit", "smoke", "package")
+# A file stays with one worker, so that its fixtures are made once. `-- -n 0` runs in one process.
+TWO_WORKERS = ("-n", "2", "--dist", "loadfile")
 VARIANTS = project().buildable(project().platform)
 each_variant = nox.parametrize(
     "variant",
@@ -96,6 +99,7 @@ packaged: list[Variant] = []
 nox.options.sessions = [f"{step}({v.name})" for step in STEPS for v in VARIANTS if v.quick]
 nox.options.stop_on_first_error = True
 nox.options.reuse_venv = "yes"
+nox.options.default_venv_backend = "uv|virtualenv"
 
 
 def call(session: nox.Session, step: Callable[..., object], *variants: Variant) -> None:
@@ -127,6 +131,11 @@ def require_checks(building: Building, variant: Variant) -> None:
 
 def install(session: nox.Session, group: str) -> None:
     session.install("-e", ".", *nox.project.dependency_groups(PYPROJECT, group))
+
+
+def run_tests(session: nox.Session, group: str, *options: str) -> None:
+    install(session, group)
+    session.run("pytest", *options, *session.posargs)
 
 
 @nox.session(python=False, tags=["build"])
@@ -204,16 +213,18 @@ def cibuildwheel(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """All tests. Builds the quick set if the cache lacks it."""
-    install(session, "tests")
-    session.run("pytest", *session.posargs)
+    """All tests but the long ones. Builds the quick set if the cache lacks it."""
+    run_tests(session, "tests", *TWO_WORKERS)
 
 
 @nox.session
 def unit(session: nox.Session) -> None:
-    """The tests that need no compiled runtime."""
-    install(session, "unit")
-    session.run("pytest", "tests/unit", *session.posargs)
+    """The tests that need no compiler and nothing compiled."""
+    with tempfile.TemporaryDirectory() as empty:
+        # A test that does need a toolchain fails at once, instead of fetching it.
+        session.env["LLAMASHIP_CACHE"] = empty
+        session.env["LLAMASHIP_CONDA_CHANNEL"] = Path(empty).as_uri()
+        run_tests(session, "unit", "-m", "unit", *TWO_WORKERS)
 
 
 @nox.session
@@ -239,9 +250,8 @@ def mutants(session: nox.Session) -> None:
 
 @nox.session
 def platforms(session: nox.Session) -> None:
-    """Build for Windows, musl and, with Zig, macOS, and run what can run here (long)."""
-    install(session, "unit")
-    session.run("pytest", "-m", "platforms", "tests/platforms", *session.posargs)
+    """Build for arm64, Windows, musl and, with Zig, macOS, and run what can run here (long)."""
+    run_tests(session, "tests", "-m", "platforms")
 
 
 @nox.session
@@ -253,16 +263,14 @@ def figures(session: nox.Session) -> None:
 
 @nox.session
 def long(session: nox.Session) -> None:
-    """The tests that build the tools, a second pin or a fork (long)."""
-    install(session, "tests")
-    session.run("pytest", "-m", "long", *session.posargs)
+    """The tests that build Vulkan, the tools or a second core, or fetch CUDA (long)."""
+    run_tests(session, "tests", "-m", "long")
 
 
 @nox.session
 def bochs(session: nox.Session) -> None:
     """Run the AVX-512 variants in Bochs (long)."""
-    install(session, "unit")
-    session.run("pytest", "-m", "bochs", "tests/smoke")
+    run_tests(session, "unit", "-m", "bochs")
     for variant in VARIANTS:
         if "bochs" in variant.emulate:
             llamaship(session, "smoke", "--variant", variant.name, "--on", "bochs")

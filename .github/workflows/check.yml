@@ -17,13 +17,15 @@ jobs:
   tests:
     name: tests
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 60
     permissions:
       contents: read
     steps:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+      # The pinned QEMU is Debian's, and this runner's apt knows no Debian mirror.
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends qemu-user
       - run: .ci/run
 
   quick:
