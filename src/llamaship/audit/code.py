@@ -29,8 +29,8 @@ class Code:
         return "a function without a symbol"
 
 
-def up_to_the_next(starts: dict[int, str], end: int) -> list[tuple[int, int, str]]:
-    """The functions, for a format whose symbols have no size."""
+def function_spans(starts: dict[int, str], end: int) -> list[tuple[int, int, str]]:
+    """For a format whose symbols have no size: each function ends where the next one starts."""
     order = sorted(starts)
     return [(a, b, starts[a]) for a, b in zip(order, [*order[1:], end], strict=False)]
 

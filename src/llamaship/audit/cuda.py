@@ -22,7 +22,7 @@ _DRIVER_FILE = re.compile(r"libcuda\.so|libnvidia-|nvcuda")
 
 
 class UnreadableError(Exception):
-    pass
+    """The module has no device code, or it is damaged."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,9 @@ class DeviceCode:
 
 
 def read_device_code(module: Path, toolkit: Path) -> DeviceCode:
-    command: list[str | Path] = [program(toolkit / "bin", "cuobjdump"), "--list-elf", "--list-ptx"]
-    done = subprocess.run(
-        [*command, module.absolute()], capture_output=True, errors="replace", check=False
-    )
+    cuobjdump = program(toolkit / "bin", "cuobjdump")
+    command = cuobjdump, "--list-elf", "--list-ptx", module.absolute()
+    done = subprocess.run(command, capture_output=True, errors="replace", check=False)
     if done.returncode != 0:
         raise UnreadableError(f"cuobjdump says: {done.stderr.strip()[-300:]}")
     images = re.findall(r"^(ELF|PTX) file .*\.sm_(\d+[af]?)\.(?:cubin|ptx)$", done.stdout, re.M)
@@ -72,7 +71,8 @@ def _methods(data: bytes, images: int) -> list[str]:
     try:
         while (start := data.find(_FATBIN_MAGIC.to_bytes(4, "little"), start)) >= 0:
             _, _, header, size = _FATBIN.unpack_from(data, start)
-            start, end = start + max(header, _FATBIN.size), start + header + size
+            end = start + header + size
+            start += max(header, _FATBIN.size)
             while start < end:
                 header, size, flags = _IMAGE.unpack_from(data, start)
                 methods.append("zstd" if flags & _ZSTD else "lz4" if flags & _LZ4 else "none")

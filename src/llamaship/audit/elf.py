@@ -20,7 +20,6 @@ _ARCHS = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 
 @dataclass(frozen=True)
 class Elf:
-    data: bytes
     arch: str
     code: Code
     needed: list[str]
@@ -40,16 +39,14 @@ class Elf:
 
 def read_elf(path: Path, symbols: Path) -> Elf:
     """`symbols` holds the names that stripping removed; it counts if the build ids agree."""
-    data = path.read_bytes()
     try:
-        return _read(data, symbols)
+        return _read(ELFFile(io.BytesIO(path.read_bytes())), symbols)
     # pyelftools lets its parser's own errors through on a damaged file.
     except (ELFError, ConstructError, AssertionError, ValueError, OverflowError) as error:
         raise FormatError(str(error) or "it is damaged") from None
 
 
-def _read(data: bytes, symbols: Path) -> Elf:
-    elf = ELFFile(io.BytesIO(data))
+def _read(elf: ELFFile, symbols: Path) -> Elf:
     code = [
         (section["sh_addr"], section.data())
         for section in elf.iter_sections()
@@ -79,7 +76,6 @@ def _read(data: bytes, symbols: Path) -> Elf:
     device = elf.get_section_by_name(".nv_fatbin")
     stacks = [segment["p_flags"] for segment in elf.iter_segments("PT_GNU_STACK")]
     return Elf(
-        data=data,
         arch=_ARCHS.get(elf["e_machine"], elf["e_machine"]),
         code=Code(code, _functions(named)),
         needed=strings("needed"),

@@ -8,7 +8,7 @@ from typing import Any
 
 import lief
 
-from llamaship.audit.code import Code, FormatError, up_to_the_next
+from llamaship.audit.code import Code, FormatError, function_spans
 from llamaship.loader._choice import version
 
 _SYSTEM = ("/usr/lib/", "/System/Library/Frameworks/")
@@ -30,7 +30,7 @@ class MachO:
         if any(s.file_offset + s.file_size > len(self.data) for s in segments):
             raise FormatError("it is cut short")
 
-    def rules(self, arch: str, macos: str, own: Collection[str] | None) -> dict[str, Iterable[str]]:
+    def rules(self, arch: str, macos: str, own: Collection[str]) -> dict[str, Iterable[str]]:
         """`macos` is the oldest release that the wheel claims, and `own` the files that ship."""
         binary = self._binary
         return {
@@ -66,7 +66,7 @@ class MachO:
             for symbol in self._binary.symbols
             if symbol.name and base <= symbol.value < base + len(data)
         }
-        return Code([*runs, (base + start, data[start:])], up_to_the_next(names, base + len(data)))
+        return Code([*runs, (base + start, data[start:])], function_spans(names, base + len(data)))
 
 
 def _architecture(binary: Any, wanted: str) -> Iterator[str]:
@@ -82,7 +82,7 @@ def _deployment_target(binary: Any, macos: str) -> Iterator[str]:
         yield f"needs macOS {'.'.join(map(str, built.minos))}, but the platform claims {macos}"
 
 
-def _install_names(binary: Any, own: Collection[str] | None) -> Iterator[str]:
+def _install_names(binary: Any, own: Collection[str]) -> Iterator[str]:
     for library in binary.libraries:
         if not library.name.startswith(_SYSTEM + _OWN):
             yield f"names {library.name}, which is neither the system's nor relative to the module"

@@ -9,14 +9,13 @@ from typing import Any
 
 import lief
 
-from llamaship.audit.code import Code, FormatError, up_to_the_next
+from llamaship.audit.code import Code, FormatError, function_spans
 
 _REDISTRIBUTABLE = re.compile(r"(msvc[pr]|vcruntime|vcomp|concrt)\d|lib(gcc|stdc|winpthread|gomp)")
 
 
 @dataclass(frozen=True)
 class Pe:
-    data: bytes
     code: Code
     # In lower case. A DLL to which an export is forwarded counts.
     needed: list[str]
@@ -30,8 +29,8 @@ class Pe:
 def read_pe(path: Path, symbols: Path) -> Pe:
     """`symbols` holds the names that stripping removed; it counts if its layout agrees."""
     binary = _parse(path)
-    data = path.read_bytes()
-    if binary is None or any(s.offset + s.sizeof_raw_data > len(data) for s in binary.sections):
+    size = path.stat().st_size
+    if binary is None or any(s.offset + s.sizeof_raw_data > size for s in binary.sections):
         raise FormatError("it is no PE file, or is cut short")
     if binary.header.machine != lief.PE.Header.MACHINE_TYPES.AMD64:
         raise FormatError(f"it is for {binary.header.machine.name}")
@@ -42,7 +41,6 @@ def read_pe(path: Path, symbols: Path) -> Pe:
     traits = lief.PE.OptionalHeader.DLL_CHARACTERISTICS
     device = binary.get_section(".nv_fatb")
     return Pe(
-        data=data,
         code=_code(binary, _parse(symbols) if symbols.is_file() else None),
         needed=list(dict.fromkeys(name.lower() for name in needed)),
         defined=[entry.name for entry in exports],
@@ -71,7 +69,7 @@ def _code(binary: Any, twin: Any) -> Code:
         }
     # Older GNU linkers end the code with the list of constructors, which starts with -1.
     runs = [(start, data[: _constructors(data)]) for start, data in runs]
-    return Code(runs, up_to_the_next(starts, max((a + len(b) for a, b in runs), default=0)))
+    return Code(runs, function_spans(starts, max((a + len(b) for a, b in runs), default=0)))
 
 
 def _constructors(text: bytes) -> int | None:

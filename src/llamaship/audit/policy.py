@@ -77,7 +77,7 @@ def audit_file(
     platform = policy.platform
     examine = {"linux": _elf, "windows": _pe, "macos": _macho}[platform.os]
     try:
-        findings = examine(path, name, symbols, own, policy)
+        findings = examine(path, name, symbols, own or (), policy)
     except FormatError as error:
         kind = "an x86-64" if platform.arch == "x86_64" else "an arm64"
         return _results("format", name, [f"is not {kind} library for {platform.os}: {error}"])
@@ -85,12 +85,9 @@ def audit_file(
     return [result for rule, found in findings.items() for result in _results(rule, name, found)]
 
 
-def _elf(
-    path: Path, name: str, symbols: Path, own: Collection[str] | None, policy: Policy
-) -> Findings:
+def _elf(path: Path, name: str, symbols: Path, own: Collection[str], policy: Policy) -> Findings:
     elf = read_elf(path, symbols)
     libc = str(policy.platform.libc)
-    own = own or ()
     if elf.arch != policy.platform.arch:
         raise FormatError(f"it is for {elf.arch}")
     # musl is one library, and a musllinux wheel may count on no other.
@@ -108,9 +105,7 @@ def _elf(
     }
 
 
-def _pe(
-    path: Path, name: str, symbols: Path, own: Collection[str] | None, policy: Policy
-) -> Findings:
+def _pe(path: Path, name: str, symbols: Path, own: Collection[str], policy: Policy) -> Findings:
     # Imported late, as are Mach-O's rules: LIEF is large, and Linux does not need it.
     from llamaship.audit import pe, x86
 
@@ -120,15 +115,13 @@ def _pe(
         findings = _instructions(file.code, policy)
         findings["stack alignment"] = x86.misaligned_moves(file.code)
     return findings | {
-        "imports": pe.imports(file, own or (), policy.recipe.system_libraries + policy.external),
+        "imports": pe.imports(file, own, policy.recipe.system_libraries + policy.external),
         "protections": pe.protections(file),
         **_cuda(path, name, file.needed, file.defined, policy),
     }
 
 
-def _macho(
-    path: Path, name: str, symbols: Path, own: Collection[str] | None, policy: Policy
-) -> Findings:
+def _macho(path: Path, name: str, symbols: Path, own: Collection[str], policy: Policy) -> Findings:
     from llamaship.audit.macho import MachO
 
     file = MachO(path)
