@@ -11,7 +11,6 @@ from llamaship.bench.contestant import Contestant
 from llamaship.cache import Cache, code_digest, digest, file_hash
 from llamaship.smoke.canaries import weights
 from llamaship.smoke.canaries.catalogue import EPSILON, Canary
-from llamaship.smoke.canaries.weights import finish, generator, matrix_shapes, plain_tensors
 
 TYPES = ("Q4_0", "Q4_K_M", "Q8_0")
 # The layers of a model of a billion weights. K-quants need rows that are a multiple of 256, and
@@ -29,7 +28,8 @@ class Model:
     def bytes_a_token(self) -> int:
         """The weights that generation reads: of the embedding only a row, unless it is tied."""
         sizes = {tensor.name: int(tensor.n_bytes) for tensor in gguf.GGUFReader(self.path).tensors}
-        return sum(sizes.values()) - sizes["token_embd.weight"] * ("output.weight" in sizes)
+        unread = sizes["token_embd.weight"] if "output.weight" in sizes else 0
+        return sum(sizes.values()) - unread
 
 
 def models(name: str, real: Path, quantiser: Contestant, tree: str, cache: Cache) -> list[Model]:
@@ -58,20 +58,13 @@ def models(name: str, real: Path, quantiser: Contestant, tree: str, cache: Cache
 
 
 def _write_wide(path: Path) -> None:
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_tokenizer_model("none")
-    writer.add_vocab_size(_WIDE.vocabulary)
-    writer.add_context_length(512)
-    writer.add_embedding_length(_WIDE.width)
-    writer.add_feed_forward_length(_WIDE.hidden)
-    writer.add_block_count(_WIDE.layers)
-    writer.add_head_count(_WIDE.heads)
-    writer.add_head_count_kv(_WIDE.kv_heads)
+    writer = weights.new_writer(path, _WIDE)
     writer.add_layer_norm_rms_eps(EPSILON)
-    for name, values in plain_tensors(_WIDE).items():
+    for name, values in weights.plain_tensors(_WIDE).items():
         writer.add_tensor(name, values)
     # Speed does not depend on the values, so each matrix is a view of the same ones.
-    pool = generator("wide").normal(0, 1 / 32, _WIDE.width * _WIDE.hidden).astype(np.float16)
-    for name, shape in matrix_shapes(_WIDE).items():
+    random = weights.generator("wide")
+    pool = random.normal(0, 1 / 32, _WIDE.width * _WIDE.hidden).astype(np.float16)
+    for name, shape in weights.matrix_shapes(_WIDE).items():
         writer.add_tensor(name, pool[: np.prod(shape)].reshape(shape))
-    finish(writer)
+    weights.finish(writer)

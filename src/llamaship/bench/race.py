@@ -32,14 +32,7 @@ def run_race(
     """Each round has new processes, since where their memory lies is a part of the noise."""
     race = Race()
     order = random.Random(0)
-    cases = {
-        model: [
-            Case(model=model.name, type=model.type, phase=phase, bytes_a_token=size)
-            for phase in PHASES
-        ]
-        for model in models
-        for size in [model.bytes_a_token]
-    }
+    cases = {model: _cases(model) for model in models}
     title = f"time {len(contestants)} builds on {len(models)} models, {rounds} times"
     with cache.progress.task(title) as advance:
         for number in range(rounds):
@@ -58,6 +51,11 @@ def run_race(
                 advance(done, rounds * len(models))
     race.cases = [case for pair in cases.values() for case in pair]
     return race
+
+
+def _cases(model: Model) -> list[Case]:
+    size = model.bytes_a_token
+    return [Case(model=model.name, type=model.type, phase=p, bytes_a_token=size) for p in PHASES]
 
 
 def _take_turns(case: Case, ready: Mapping[str, Ask], order: random.Random) -> None:

@@ -31,14 +31,10 @@ _OPTIONS = {
 }
 
 
-def past_avx2(host: Host) -> list[str]:
-    return [option for flag, option in _PAST_AVX2.items() if flag in host["cpu_flags"]]
-
-
 def native_builds(builder: Builder, host: Host) -> list[Contestant]:
     """The pinned commit as pip would build it here and, on a newer CPU, on one with only AVX2."""
     cache = builder.cache
-    limits = " ".join(past_avx2(host))
+    limits = " ".join(option for flag, option in _PAST_AVX2.items() if flag in host["cpu_flags"])
     compilers = {"CC": os.environ.get("CC") or "cc", "CXX": os.environ.get("CXX") or "c++"}
     versions = [_version(command) for command in compilers.values()]
     builds = {NATIVE: ""} | ({NATIVE_AVX2: limits} if limits else {})
@@ -65,10 +61,9 @@ def native_builds(builder: Builder, host: Host) -> list[Contestant]:
     machine = host["cpu_model"], host["cpu_flags"]
     key = digest(builder.project.source.tree, compilers, versions, machine, _OPTIONS, builds)
     folder = cache.entry("bench", f"native-{key[:16]}", make)
+    about = f"the same commit, by {versions[0]}: native"
     return [
-        _in_folder(
-            name, f"the same commit, by {versions[0]}: native {flags}".strip(), folder / name
-        )
+        _in_folder(name, f"{about} {flags}".strip(), folder / name)
         for name, flags in builds.items()
     ]
 
@@ -98,9 +93,8 @@ def _toolchain(builder: Builder) -> Toolchain:
 
 def _version(compiler: str) -> str:
     try:
-        done = subprocess.run(
-            [*shlex.split(compiler), "--version"], capture_output=True, check=True
-        )
+        command = [*shlex.split(compiler), "--version"]
+        done = subprocess.run(command, capture_output=True, check=True)
     except (OSError, ValueError, subprocess.CalledProcessError):
         raise ShipError(f"there is no working compiler {compiler!r}; set CC and CXX") from None
     return done.stdout.decode(errors="replace").partition("\n")[0].strip()
@@ -109,5 +103,5 @@ def _version(compiler: str) -> str:
 def _in_folder(name: str, about: str, folder: Path) -> Contestant:
     for suffix in ("so", "dylib"):
         if (llama := folder / f"libllama.{suffix}").exists():
-            return Contestant(name, about, llama, folder / f"libggml.{suffix}")
+            return Contestant(name, about, llama=llama, ggml=folder / f"libggml.{suffix}")
     raise ShipError(f"{folder} has no libllama")

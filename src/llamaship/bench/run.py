@@ -57,7 +57,8 @@ def bench(project: Project, options: BenchOptions, cache: Cache) -> Summary:
         return summary
     with scratch_folder(cache.root / "stages") as stage:
         ours = list(_ours(pipeline, variants, stage / "now"))
-        before = list(_earlier(earlier, project, variants, stage / "before", not_run))
+        old = stage / "before"
+        before = list(_earlier(earlier, project, variants, old, not_run)) if earlier else []
         real = project.model.repository.partition("/")[2].partition("-")[0]
         timed = models(real, pipeline.gate.real_model, ours[-1], project.source.tree, cache)
         others = _rivals(pipeline, options, variants, timed[0], not_run)
@@ -121,14 +122,14 @@ def _runnable(pipeline: Pipeline, names: Sequence[str]) -> tuple[list[Variant], 
     return variants, not_run
 
 
-def _has(release_dir: ReleaseDir, project: Project, variant: Variant) -> bool:
-    return release_dir.archive(project.platform.name, f"cpu-{variant.name}") in release_dir.hashes
+def _has(release: ReleaseDir, project: Project, variant: Variant) -> bool:
+    return release.archive(project.platform.name, f"cpu-{variant.name}") in release.hashes
 
 
-def _contestant(name: str, about: str, release: str, tree: Path, variant: Variant) -> Contestant:
-    core = "llama", f"{release.replace('-', '_')}-ggml"
+def _contestant(name: str, about: str, runtime: str, tree: Path, variant: Variant) -> Contestant:
+    core = "llama", f"{runtime.replace('-', '_')}-ggml"
     llama, ggml = (tree / library_file(library, variant.os) for library in core)
-    return Contestant(name, about, llama, ggml, [tree / module_file(variant)])
+    return Contestant(name, about, llama=llama, ggml=ggml, modules=[tree / module_file(variant)])
 
 
 def _ours(pipeline: Pipeline, variants: Sequence[Variant], tree: Path) -> Iterator[Contestant]:
@@ -141,26 +142,24 @@ def _ours(pipeline: Pipeline, variants: Sequence[Variant], tree: Path) -> Iterat
 
 
 def _earlier(
-    release_dir: ReleaseDir | None,
+    release: ReleaseDir,
     project: Project,
     variants: Sequence[Variant],
     tree: Path,
     not_run: dict[str, str],
 ) -> Iterator[Contestant]:
     """Its binaries run beside ours: figures of another day would show the machine's drift."""
-    if release_dir is None:
-        return
     platform = project.platform.name
-    manifest = release_dir.manifest
-    write_files(tree, release_dir.tree(platform, CORE))
+    manifest = release.manifest
+    write_files(tree, release.tree(platform, CORE))
     about = f"{manifest.name} {manifest.version}, llama.cpp {manifest.commit[:9]}"
     for variant in variants:
         name = _EARLIER.format(variant.name)
-        if _has(release_dir, project, variant):
-            write_files(tree, release_dir.tree(platform, f"cpu-{variant.name}"))
+        if _has(release, project, variant):
+            write_files(tree, release.tree(platform, f"cpu-{variant.name}"))
             yield _contestant(name, about, manifest.name, tree, variant)
         else:
-            not_run[name] = f"is not in {release_dir.folder}"
+            not_run[name] = f"is not in {release.folder}"
 
 
 def _rivals(

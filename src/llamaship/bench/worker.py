@@ -98,7 +98,7 @@ def bandwidth(threads: int) -> float:
     """Bytes a second that libc's memchr reads, from far more memory than any cache holds."""
     memchr = ctypes.CDLL("msvcrt" if sys.platform == "win32" else None).memchr
     memchr.argtypes = (c_void_p, ctypes.c_int, ctypes.c_size_t)
-    share = _STREAMED // threads
+    length = _STREAMED // threads
     if sys.platform == "linux":
         memory = mmap.mmap(-1, _STREAMED, mmap.MAP_PRIVATE)
         if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
@@ -107,10 +107,10 @@ def bandwidth(threads: int) -> float:
         memory = mmap.mmap(-1, _STREAMED)
     start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
     ctypes.memset(start, 1, _STREAMED)
-    shares = [start + number * share for number in range(threads)]
+    starts = [start + number * length for number in range(threads)]
     with ThreadPoolExecutor(threads) as pool:
-        passes = _per_second(lambda: list(pool.map(lambda at: memchr(at, 0, share), shares)))
-    return share * threads * passes
+        passes = _per_second(lambda: list(pool.map(lambda at: memchr(at, 0, length), starts)))
+    return length * threads * passes
 
 
 def _per_second(action: Callable[[], object]) -> float:

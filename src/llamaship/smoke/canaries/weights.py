@@ -9,13 +9,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from llamaship.smoke.canaries.catalogue import (
-    EPSILON,
-    HEAD_SIZE,
-    ROPE_BASE,
-    Canary,
-    WeightType,
-)
+from llamaship.smoke.canaries.catalogue import EPSILON, HEAD_SIZE, ROPE_BASE, Canary, WeightType
 
 Floats = NDArray[np.floating]
 
@@ -86,10 +80,7 @@ def plain_tensors(canary: Canary) -> dict[str, Floats]:
     return {name: values.astype(np.float32) for name, values in tensors.items()}
 
 
-def write_canary(
-    path: Path, canary: Canary, pool: Pool, pick: Callable[[int], NDArray[np.integer]]
-) -> dict[str, Floats]:
-    """Returns every tensor's true values. `pick` gives the next n indices into the pool."""
+def new_writer(path: Path, canary: Canary) -> gguf.GGUFWriter:
     writer = gguf.GGUFWriter(path, canary.architecture)
     writer.add_tokenizer_model("none")
     writer.add_vocab_size(canary.vocabulary)
@@ -99,6 +90,14 @@ def write_canary(
     writer.add_block_count(canary.layers)
     writer.add_head_count(canary.heads)
     writer.add_head_count_kv(canary.kv_heads)
+    return writer
+
+
+def write_canary(
+    path: Path, canary: Canary, pool: Pool, pick: Callable[[int], NDArray[np.integer]]
+) -> dict[str, Floats]:
+    """Returns every tensor's true values. `pick` gives the next n indices into the pool."""
+    writer = new_writer(path, canary)
     writer.add_layer_norm_eps(EPSILON)
     writer.add_layer_norm_rms_eps(EPSILON)
     writer.add_rope_freq_base(ROPE_BASE)
