@@ -60,13 +60,13 @@ class Builder:
         if self.base:
             return
         self.source()
-        parts = [None, *(variant for variant in variants if not variant.gpu)]
-        jobs = [plan(self.project, self.platform, part) for part in parts]
+        components = [None, *(variant for variant in variants if not variant.gpu)]
+        jobs = [plan(self.project, self.platform, component) for component in components]
 
-        def leg(job: Job, progress: Progress) -> None:
+        def run(job: Job, progress: Progress) -> None:
             build(job, self.source, Cache(self.cache.root, progress))
 
-        schedule([functools.partial(leg, job) for job in jobs], self.cache.progress, compile_jobs())
+        schedule([functools.partial(run, job) for job in jobs], self.cache.progress, compile_jobs())
 
     def module(self, variant: Variant, replacement: Path | None = None) -> Component:
         """With a replacement, that file stands in for the built module."""
@@ -84,31 +84,29 @@ class Builder:
     def cuda_toolkit(self, variant: Variant) -> Path | None:
         return cuda_toolkit(plan(self.project, self.platform, variant), self.cache)
 
-    def build_shard(self, variant: Variant, number: int, shares: int) -> None:
+    def build_shard(self, variant: Variant, number: int, count: int) -> None:
         job = plan(self.project, self.platform, variant)
-        build_shard(job, self.source(), self.cache, number, shares)
+        build_shard(job, self.source(), self.cache, number, count)
 
-    def _take(self, base: ReleaseDir, variant: Variant | None) -> Component:
+    def _from_base(self, base: ReleaseDir, variant: Variant | None) -> Component:
         project = self.project
         platform = self.platform.name
         base.require_release(project.name, project.matrix.version, project.source.commit)
-        name, part = (variant.name, f"cpu-{variant.name}") if variant else (CORE, CORE)
-        if not (sha256 := base.hashes.get(base.archive(platform, part))):
+        name = variant.name if variant else CORE
+        component = f"cpu-{name}" if variant else CORE
+        if not (sha256 := base.hashes.get(base.archive(platform, component))):
             raise InputError(f"the release in {base.folder} has no {name} for {platform}")
 
         def make(entry: Path) -> None:
-            files = base.tree(platform, part)
-            write_files(
-                entry / "tree", {k: v for k, v in files.items() if not k.startswith("components/")}
-            )
+            files = base.tree(platform, component).items()
+            write_files(entry / "tree", {k: v for k, v in files if not k.startswith("components/")})
 
-        return open_component(
-            name, self.cache.entry("builds", f"{platform}-{name}-{sha256[:16]}", make)
-        )
+        entry = self.cache.entry("builds", f"{platform}-{name}-{sha256[:16]}", make)
+        return open_component(name, entry)
 
     def _build(self, variant: Variant | None) -> Component:
         if self.base and not (variant and variant.gpu):
-            return self._take(self.base, variant)
+            return self._from_base(self.base, variant)
         # Verified even when the build is cached, so that a changed source never goes unnoticed.
         self.source()
         return build(plan(self.project, self.platform, variant), self.source, self.cache)

@@ -62,7 +62,7 @@ class CMakeBuild:
         self._toolchain = toolchain
         self._log = log
         self._languages = ["C", "CXX", "CUDA"] if cuda else ["C", "CXX"]
-        self._statistics = work / "ccache.log"
+        self.statistics = work / "ccache.log"
         self.invocation = invocation(toolchain, platform, work, cache, cuda)
         # These change no product, and so are in no cache key.
         self._environment = self.invocation.environment | {
@@ -71,7 +71,7 @@ class CMakeBuild:
             "CCACHE_BASEDIR": str(cache),
             "CCACHE_COMPILERCHECK": f"string:{toolchain.identity}",
             "NINJA_STATUS": "[%f/%t] ",
-            **shared_cache.ccache_settings(self._statistics),
+            **shared_cache.ccache_settings(self.statistics),
         }
         if cuda:
             if not cuda.is_relative_to(toolchain.folder):
@@ -123,20 +123,16 @@ class CMakeBuild:
         self._ninja(["ship-all"], advance)
         return self._work / "build" / "ship"
 
-    def compile_shard(self, number: int, shares: int, advance: Advance) -> None:
+    def compile_shard(self, number: int, count: int, advance: Advance) -> None:
         """Only every so many of the object files, for the compiler cache."""
         ninja = program(self._toolchain.bin, "ninja")
         inputs = self.run("Listing", ninja, "-C", "build", "-t", "inputs", "ship-all").split()
         objects = sorted(name for name in inputs if name.endswith((".o", ".obj")))
-        if mine := objects[number - 1 :: shares]:
+        if mine := objects[number - 1 :: count]:
             self._ninja(mine, advance)
         # Found out here, and not hours into the job that counts on them.
-        if self._statistics.exists() and (kept := shared_cache.files(self._statistics)) < len(mine):
+        if self.statistics.exists() and (kept := shared_cache.files(self.statistics)) < len(mine):
             raise ShipError(f"ccache could keep only {kept} of this share's {len(mine)} files")
-
-    @property
-    def shared_cache_account(self) -> str | None:
-        return shared_cache.account(self._statistics)
 
     def _ninja(self, targets: Sequence[str], advance: Advance) -> None:
         ninja = program(self._toolchain.bin, "ninja")

@@ -60,7 +60,7 @@ def _gcc(toolchain: Toolchain, options: dict[str, str | Path]) -> Compilers:
     # generator. The system's C++ library may be too old for them.
     environment = {"CC": str(c), "CXX": f"{cxx} -static-libstdc++"}
     options["CMAKE_FIND_USE_CMAKE_SYSTEM_PATH"] = "OFF"
-    return Compilers(c, cxx, options, environment, toolchain.tool("objcopy"))
+    return Compilers(c, cxx, options, environment, objcopy=toolchain.tool("objcopy"))
 
 
 def _zig(

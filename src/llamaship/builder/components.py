@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from llamaship.artifacts.component import Component, File
+from llamaship.builder import shared_cache
 from llamaship.builder.cmake import NATIVE, CMakeBuild
 from llamaship.builder.jobs import HEADERS, STRIPPING, Job
 from llamaship.cache import Cache, folder_hashes
@@ -44,10 +45,10 @@ def build(job: Job, source: Callable[[], Path], cache: Cache) -> Component:
     return open_component(job.name, cache.entry("builds", f"{job.label}-{job.key}", make))
 
 
-def build_shard(job: Job, source: Path, cache: Cache, number: int, shares: int) -> None:
-    """Fills the compiler cache with a part of a job that is too long for one machine."""
+def build_shard(job: Job, source: Path, cache: Cache, number: int, count: int) -> None:
+    """Fills the compiler cache with one shard of a job that is too long for one machine."""
     with _configured(job, source, cache) as (cmake, advance):
-        cmake.compile_shard(number, shares, advance)
+        cmake.compile_shard(number, count, advance)
 
 
 def open_component(name: str, entry: Path) -> Component:
@@ -64,9 +65,9 @@ def _configured(job: Job, source: Path, cache: Cache) -> Iterator[tuple[CMakeBui
         cmake = CMakeBuild(work, toolchain, job.platform, cache.root, cache.log(job.label), cuda)
         cmake.configure(source, job.own_files, job.wrapper, job.options)
         yield cmake, advance
-        account = cmake.shared_cache_account
-    if account:
-        cache.progress.note(f"{job.name}: {account}")
+        summary = shared_cache.summary(cmake.statistics)
+    if summary:
+        cache.progress.note(f"{job.name}: {summary}")
 
 
 def _copy_texts(

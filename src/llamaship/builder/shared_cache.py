@@ -16,9 +16,8 @@ def ccache_settings(statistics: Path) -> dict[str, str]:
     if not (place := os.environ.get(VARIABLE, "").strip()):
         return {}
     if not (scheme := re.match(r"([a-z][a-z+]+):", place)):
-        place = "file:" + quote(
-            "/" + Path(place).expanduser().absolute().as_posix().lstrip("/"), ":/"
-        )
+        folder = Path(place).expanduser().absolute().as_posix()
+        place = "file:" + quote("/" + folder.lstrip("/"), ":/")
     elif scheme[1] not in _SCHEMES:
         # Not the value itself, which may hold a password.
         raise InputError(f"{VARIABLE} must be a folder, or a URL of {', '.join(_SCHEMES)}")
@@ -40,7 +39,7 @@ def files(statistics: Path) -> int:
     return events["cache_miss"] + events["direct_cache_hit"] + events["preprocessed_cache_hit"]
 
 
-def account(statistics: Path) -> str | None:
+def summary(statistics: Path) -> str | None:
     """ccache goes on without a word when it cannot reach the storage."""
     if not statistics.exists():
         return None

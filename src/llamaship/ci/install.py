@@ -20,41 +20,29 @@ from llamaship.smoke.packaged import native_platform
 
 def install(dist: Path, folder: Path) -> dict[str, str]:
     """Returns what the job needs to know. The folder appears only once the runtime has passed."""
-    release_dir = ReleaseDir(dist)
+    release = ReleaseDir(dist)
     folder = folder.absolute()
-    platform = native_platform(release_dir)
-    manifest = release_dir.manifest
+    platform = native_platform(release)
+    manifest = release.manifest
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder")
     package = manifest.name.replace("-", "_")
     entries = {entry.variant: entry for entry in manifest.entries if entry.platform == platform}
-    loader = release_dir.verified(f"{package}-{manifest.version}-py3-none-any.whl").absolute()
+    loader = release.verified(f"{package}-{manifest.version}-py3-none-any.whl").absolute()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         tree = Path(scratch, "runtime")
-        for part in ("core", *(entry.part for entry in entries.values())):
-            write_files(tree, release_dir.tree(platform, part))
+        for component in ("core", *(entry.part for entry in entries.values())):
+            write_files(tree, release.tree(platform, component))
         # The release's own loader, straight from its wheel.
         environment = os.environ | {"PYTHONPATH": str(loader), f"{package.upper()}_DIR": str(tree)}
+        command = [sys.executable, "-P", "-m", package]
         # A GPU that does not work is only left unused, as the loader would leave it.
-        on_cpu = {f"{package.upper()}_GPU": "none"}
-        for arguments, settings in ((["selftest"], on_cpu), (["doctor", "--json"], {})):
-            command = [sys.executable, "-P", "-m", package, *arguments]
-            done = subprocess.run(
-                command,
-                env=environment | settings,
-                capture_output=True,
-                errors="replace",
-                check=False,
-            )
-            if done.returncode:
-                raise ShipError(
-                    f"the runtime does not work here: {done.stdout}{done.stderr}".strip()
-                )
+        _run([*command, "selftest"], environment | {f"{package.upper()}_GPU": "none"})
+        report = json.loads(_run([*command, "doctor", "--json"], environment))
         if folder.exists():
             folder.rmdir()
         tree.rename(folder)
-    report = json.loads(done.stdout)
     return {
         "runtime-dir": str(folder),
         "lib-dir": str(folder / "lib"),
@@ -66,6 +54,13 @@ def install(dist: Path, folder: Path) -> dict[str, str]:
         "gpu": report["gpu"] or "",
         "status": entries[report["cpu"]].status,
     }
+
+
+def _run(command: Sequence[str], env: dict[str, str]) -> str:
+    done = subprocess.run(command, env=env, capture_output=True, errors="replace", check=False)
+    if done.returncode:
+        raise ShipError(f"the runtime does not work here: {done.stdout}{done.stderr}".strip())
+    return done.stdout
 
 
 def release_key(project: Project, variants: Sequence[str]) -> str:

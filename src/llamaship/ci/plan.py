@@ -59,14 +59,15 @@ def plan(project: Project, *, full: bool, gpu_runner: str = "") -> Jobs:
         # Metal comes from the core's own toolchain, and takes a minute.
         apart = [v for v in variants if toolchain_name(platform, v) != platform.toolchain]
         together = [variant for variant in variants if variant not in apart]
-        jobs["build"].append(_building(project, platform, name, together))
-        jobs["build"][-1]["sessions"] += ",tools" * (full and platform.tools)
+        jobs["build"].append(_build_job(project, platform, name, together))
+        if full and platform.tools:
+            jobs["build"][-1]["sessions"] += ",tools"
         jobs["smoke"].append({"id": name, "runner": native, "which": "--all", "requires": ""})
         jobs["wheels"].append({"id": name, "platform": name, "runner": native})
         for variant in apart:
-            job = _building(project, platform, f"{name}.{variant.name}", [variant])
+            job = _build_job(project, platform, f"{name}.{variant.name}", [variant])
             jobs["gpu"].append(job)
-            count = shares(variant)
+            count = _shard_count(variant)
             sessions = f"build({variant.name})"
             jobs["shares"] += [
                 job | {"number": str(n), "share": f"{n}/{count}", "sessions": sessions}
@@ -86,13 +87,13 @@ def plan(project: Project, *, full: bool, gpu_runner: str = "") -> Jobs:
     return jobs
 
 
-def shares(variant: Variant) -> int:
+def _shard_count(variant: Variant) -> int:
     """Over how many jobs its compiling is spread."""
     architectures = len(variant.cuda.architectures) if variant.cuda else 0
     return max(1, math.ceil(architectures * CORE_MINUTES_AN_ARCHITECTURE / CORE_MINUTES_A_JOB))
 
 
-def _building(
+def _build_job(
     project: Project, platform: Platform, name: str, variants: Sequence[Variant]
 ) -> dict[str, str]:
     pin = project.toolchains[str(toolchain_name(platform, variants[0]))]

@@ -31,24 +31,18 @@ def container_engine() -> str | None:
     return None
 
 
-def build_wheels(
-    project: Project, platform_release: PlatformRelease, output: Path, cache: Cache
-) -> None:
+def build_wheels(project: Project, release: PlatformRelease, output: Path, cache: Cache) -> None:
     if not importlib.util.find_spec("cibuildwheel"):
         raise InputError("cibuildwheel is not installed; install llamaship with its `ci` extra")
     environment = dict(os.environ)
-    if platform_release.platform.os == "linux":
+    if release.platform.os == "linux":
         if not (engine := container_engine()):
             raise ShipError(NO_ENGINE)
         environment.setdefault("CIBW_CONTAINER_ENGINE", engine)
+    output = output.absolute()
     with scratch_folder(cache.root / "stages") as folder:
-        for name in lay_out(project, platform_release, folder):
-            command = [
-                *cibuildwheel(platform_release.platform),
-                "--output-dir",
-                str(output.absolute()),
-                name,
-            ]
+        for name in lay_out(project, release, folder):
+            command = [*cibuildwheel(release.platform), "--output-dir", str(output), name]
             if subprocess.run(command, cwd=folder, env=environment, check=False).returncode:
                 raise ShipError(f"cibuildwheel failed for {name}; its output is above")
 
@@ -57,20 +51,13 @@ def cibuildwheel(platform: Platform) -> list[str]:
     return [sys.executable, "-m", "cibuildwheel", "--platform", platform.os]
 
 
-def lay_out(project: Project, platform_release: PlatformRelease, folder: Path) -> list[str]:
+def lay_out(project: Project, release: PlatformRelease, folder: Path) -> list[str]:
     """A source folder for each binary wheel, and the wheels that their tests need beside them."""
-    sources = platform_release.sources(project)
+    sources = release.sources(project)
     (folder / SIBLINGS).mkdir(parents=True)
-    gpus = {
-        checked.entry.part
-        for checked in platform_release.variants
-        if checked.entry.backend != "cpu"
-    }
-    needed = {
-        name: files
-        for name, files in sources.items()
-        if not any(f"{project.package}/components/{part}.json" in files for part in gpus)
-    }
+    gpus = [checked.entry.part for checked in release.variants if checked.entry.backend != "cpu"]
+    descriptors = {f"{project.package}/components/{component}.json" for component in gpus}
+    needed = {name: files for name, files in sources.items() if descriptors.isdisjoint(files)}
     make_wheels(needed, folder / SIBLINGS)
     # cibuildwheel refuses a pure wheel, which the loader's is.
     del sources[project.name]

@@ -21,10 +21,8 @@ def functions(text: str, folder: str) -> dict[str, tuple[str, str]]:
         name, _, following = words[max(words.index("(") - 1, 0) :][:3]
         if following != "*" and name.isidentifier() and not name.startswith("_"):
             spelled = " ".join(word for word in words if word != "extern")
-            found[name] = (
-                PurePosixPath(file).name,
-                re.sub(r" (?=[,()\[\]])|(?<=[(\[]) ", "", spelled),
-            )
+            declaration = re.sub(r" (?=[,()\[\]])|(?<=[(\[]) ", "", spelled)
+            found[name] = PurePosixPath(file).name, declaration
     return found
 
 

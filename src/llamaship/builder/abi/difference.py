@@ -39,13 +39,14 @@ def _functions(old: Abi, new: Abi) -> Iterator[Change]:
         before = old["functions"].get(name)
         after = new["functions"].get(name)
         if not before or not after:
-            yield Change(name, "is removed" if before else "is added", bool(before))
+            yield Change(name, "is removed" if before else "is added", breaks=bool(before))
         elif _shape(old, before) != _shape(new, after) or _reordered(before, after):
             same = before["declaration"] == after["declaration"]
             text = f"was {before['declaration']}, and is {after['declaration']}"
-            yield Change(name, "takes or returns a type that has changed" if same else text, True)
+            text = "takes or returns a type that has changed" if same else text
+            yield Change(name, text, breaks=True)
         elif before["declaration"] != after["declaration"]:
-            yield Change(name, f"is now declared as {after['declaration']}", False)
+            yield Change(name, f"is now declared as {after['declaration']}", breaks=False)
 
 
 def _reordered(before: AbiFunction, after: AbiFunction) -> bool:
@@ -62,10 +63,11 @@ def _structs(old: Abi, new: Abi) -> Iterator[Change]:
         before = first.get(name)
         after = second.get(name)
         if not before or not after:
-            yield Change(name, "is removed, or opaque" if before else "is added", bool(before))
+            text = "is removed, or opaque" if before else "is added"
+            yield Change(name, text, breaks=bool(before))
             continue
-        notes = [f"had {before['size']} bytes, and has {after['size']}"]
-        notes *= before["size"] != after["size"]
+        resized = before["size"] != after["size"]
+        notes = [f"had {before['size']} bytes, and has {after['size']}"] if resized else []
         was, now = ({field["name"]: field for field in t["fields"]} for t in (before, after))
         notes += [f"loses {field}" for field in was if field not in now]
         notes += [f"gains {f} at offset {now[f]['offset']}" for f in now if f not in was]
@@ -82,10 +84,12 @@ def _structs(old: Abi, new: Abi) -> Iterator[Change]:
                 respelled.append(change)
             if ours["offset"] != theirs["offset"]:
                 moved.append(f"{field} ({ours['offset']} to {theirs['offset']})")
-        if notes := notes + [f"moves {', '.join(moved)}"] * bool(moved):
-            yield Change(name, "; ".join(notes), True)
+        if moved:
+            notes.append(f"moves {', '.join(moved)}")
+        if notes:
+            yield Change(name, "; ".join(notes), breaks=True)
         if respelled:
-            yield Change(name, "; ".join(respelled), False)
+            yield Change(name, "; ".join(respelled), breaks=False)
 
 
 def _constants(old: Abi, new: Abi) -> Iterator[Change]:
@@ -93,7 +97,7 @@ def _constants(old: Abi, new: Abi) -> Iterator[Change]:
         before = old["constants"].get(name)
         after = new["constants"].get(name)
         if before is None:
-            yield Change(name, f"is added, as {after}", False)
+            yield Change(name, f"is added, as {after}", breaks=False)
         elif before != after:
             text = "is removed" if after is None else f"was {before}, and is {after}"
-            yield Change(name, text, not name.endswith(DESCRIPTIVE))
+            yield Change(name, text, breaks=not name.endswith(DESCRIPTIVE))

@@ -22,11 +22,10 @@ _SIGNED = (5, 6)
 
 
 def top_entries(path: Path, os: str) -> list[Entry]:
-    dwarf = (
-        ELFFile(io.BytesIO(path.read_bytes())).get_dwarf_info()
-        if os == "linux"
-        else _unrelocated(path, os)
-    )
+    if os == "linux":
+        dwarf = ELFFile(io.BytesIO(path.read_bytes())).get_dwarf_info()
+    else:
+        dwarf = _unrelocated(path, os)
     return [entry for unit in dwarf.iter_CUs() for entry in unit.get_top_DIE().iter_children()]
 
 
@@ -86,7 +85,7 @@ class Types:
             spelling, described = self._base(entry)
         elif kind == "subroutine_type":
             described = self.signature(entry)
-            listed = ", ".join([*described["parameters"], *["..."] * described["variadic"]])
+            listed = ", ".join(described["parameters"] + (["..."] if described["variadic"] else []))
             spelling = f"{described['returns']} ({listed})"
         else:
             spelling, described = self._derived(kind, entry)
