@@ -49,12 +49,10 @@ def pack(source: Path, destination: Path) -> Path:
     info = {"METADATA": bytes(metadata.as_rfc822()), f"sboms/{SBOM}": (source / SBOM).read_bytes()}
     info |= {f"licenses/{name}": (source / name).read_bytes() for name in _licenses(metadata)}
     if metadata.scripts:
+        groups = {"console_scripts": metadata.scripts, **metadata.entrypoints}
         info["entry_points.txt"] = "".join(
             f"[{group}]\n" + "".join(f"{name} = {function}\n" for name, function in points.items())
-            for group, points in {
-                "console_scripts": metadata.scripts,
-                **metadata.entrypoints,
-            }.items()
+            for group, points in groups.items()
         ).encode()
     path = destination / f"{_stem(metadata)}-py3-none-{platform_tag}.whl"
     write_wheel(path, files, info)

@@ -26,7 +26,7 @@ class Checked:
 
 @dataclass(frozen=True)
 class PlatformRelease:
-    """One platform's part of a release."""
+    """What a release has for one platform."""
 
     platform: Platform
     core: Files

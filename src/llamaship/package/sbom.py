@@ -35,7 +35,7 @@ def sbom(
         "version": 1,
         "metadata": {"component": own, "tools": {"components": list(tools.values())}},
         "components": [*libraries, *contents],
-        "dependencies": [{"ref": "wheel", "dependsOn": [part["bom-ref"] for part in libraries]}],
+        "dependencies": [{"ref": "wheel", "dependsOn": [one["bom-ref"] for one in libraries]}],
     }
     document["serialNumber"] = uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(document)).urn
     return json.dumps(document, indent=1).encode() + b"\n"
@@ -52,9 +52,8 @@ def _library(project: Project, name: str) -> Component:
 def _tools(pin: ToolchainPin) -> Iterable[Component]:
     for package in pin.packages:
         version = f"{package.version}-{package.build}"
-        yield _hashed(
-            {"type": "application", "name": package.name, "version": version}, package.sha256
-        )
+        tool: Component = {"type": "application", "name": package.name, "version": version}
+        yield _hashed(tool, package.sha256)
     for deb in pin.debian.packages if pin.debian else ():
         yield _hashed({"type": "application", "name": PurePosixPath(deb.file).stem}, deb.sha256)
 

@@ -13,11 +13,7 @@ from llamaship.config.defaults import DEFAULTS
 from llamaship.config.project import Project, toolchain_name
 from llamaship.config.schema import Platform, ToolchainPin
 from llamaship.config.variants import TOOLS, Variant
-from llamaship.config.wheels import (
-    assign_wheels,
-    extras,
-    widest_cpu_wheel,
-)
+from llamaship.config.wheels import assign_wheels, extras, widest_cpu_wheel
 from llamaship.loader._choice import version
 from llamaship.package import backend, cibuildwheel
 from llamaship.package.sbom import sbom
@@ -70,69 +66,45 @@ def wheel_sources(
     def exactly(*wheels: str) -> list[str]:
         return [f"{name}-{wheel}=={release}" for wheel in wheels]
 
-    def build(on: Platform, own: str, compiled: Sequence[Variant | None]) -> _Build:
-        names = [name, *(f"{name}-{w}" for w in ("core", *contents) if w not in (own, *gpu_wheels))]
-        pins = [_toolchain(project, platform, variant) for variant in compiled]
-        table = cibuildwheel.settings(project.package, on, names)
-        return _Build(platform_tag(on), [pin for pin in pins if pin], {"cibuildwheel": table})
+    def add(
+        wheel: str, tree: Files, compiled: Sequence[Variant | None], about: str, requires: list[str]
+    ) -> None:
+        """In `compiled`, None stands for what the core's toolchain builds."""
+        needs = [variant.on(platform) for variant in compiled if variant]
+        target = max(needs, key=lambda p: version(p.libc or "0"), default=platform)
+        siblings = [f"{name}-{w}" for w in ("core", *contents) if w not in (wheel, *gpu_wheels)]
+        table = cibuildwheel.settings(project.package, target, [name, *siblings])
+        pins = [pin for v in compiled if (pin := _toolchain(project, platform, v))]
+        metadata = {"name": f"{name}-{wheel}", "description": about, "dependencies": requires}
+        build = _Build(tag=platform_tag(target), toolchains=pins, tools={"cibuildwheel": table})
+        sources[f"{name}-{wheel}"] = _source(project, build, tree, metadata)
 
-    sources = {
-        name: _source(
-            project,
-            _Build("any", [], {}),
-            loader_files(project),
-            {
-                "name": name,
-                "description": "Loads the build of llama.cpp that suits this machine",
-                "optional-dependencies": {extra: exactly(extra) for extra in extras(project)},
-                "entry-points": {
-                    "pyinstaller40": {"hook-dirs": f"{project.package}._freezing:hook_folders"}
-                },
-                "scripts": {name: f"{project.package}._cli:main"},
-            },
-        ),
-        f"{name}-core": _source(
-            project,
-            build(platform, "core", [None]),
-            core,
-            {
-                "name": f"{name}-core",
-                "description": f"libllama and libmtmd of llama.cpp {commit}",
-                "dependencies": [f"{name}=={release}"],
-            },
-        ),
+    loader = {
+        "name": name,
+        "description": "Loads the build of llama.cpp that suits this machine",
+        "optional-dependencies": {extra: exactly(extra) for extra in extras(project)},
+        "entry-points": {
+            "pyinstaller40": {"hook-dirs": f"{project.package}._freezing:hook_folders"}
+        },
+        "scripts": {name: f"{project.package}._cli:main"},
     }
+    pure = _Build(tag="any", toolchains=[], tools={})
+    sources = {name: _source(project, pure, loader_files(project), loader)}
+    add("core", core, [None], f"libllama and libmtmd of llama.cpp {commit}", [f"{name}=={release}"])
+    cpu_wheel = widest_cpu_wheel(wheels, variants)
     for wheel, content in contents.items():
         own = [project.variants[v] for v in content.variants]
-        kind = "CPU"
-        requires = content.requires
-        if wheel in gpu_wheels:
-            kind = "GPU"
-            requires = [*requires, *widest_cpu_wheel(wheels, variants)]
-        narrowed = any(variant.cuda and variant.cuda.narrowed for variant in own)
-        others = [text for variant in own if variant.gpu for text in variant.gpu.entry.requires]
-        needs = [variant.on(platform) for variant in own]
-        sources[f"{name}-{wheel}"] = _source(
-            project,
-            build(max(needs, key=lambda p: version(p.libc or "0"), default=platform), wheel, own),
-            {path: data for variant in content.variants for path, data in modules[variant].items()},
-            {
-                "name": f"{name}-{wheel}",
-                "description": f"{kind} modules of llama.cpp {commit}" + ", narrowed" * narrowed,
-                "dependencies": exactly("core", *requires) + others,
-            },
-        )
+        tree = {path: data for variant in own for path, data in modules[variant.name].items()}
+        gpu = wheel in gpu_wheels
+        description = f"{'GPU' if gpu else 'CPU'} modules of llama.cpp {commit}"
+        if any(variant.cuda and variant.cuda.narrowed for variant in own):
+            description += ", narrowed"
+        requires = exactly("core", *content.requires, *(cpu_wheel if gpu else ()))
+        requires += [text for variant in own if variant.gpu for text in variant.gpu.entry.requires]
+        add(wheel, tree, own, description, requires)
     if tools:
-        sources[f"{name}-{TOOLS}"] = _source(
-            project,
-            build(platform, TOOLS, [None]),
-            tools,
-            {
-                "name": f"{name}-{TOOLS}",
-                "description": f"The server, CLI, bench and quantize of llama.cpp {commit}",
-                "dependencies": exactly("core", *widest_cpu_wheel(wheels, variants)),
-            },
-        )
+        description = f"The server, CLI, bench and quantize of llama.cpp {commit}"
+        add(TOOLS, tools, [None], description, exactly("core", *cpu_wheel))
     return sources
 
 
