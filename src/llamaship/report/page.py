@@ -1,7 +1,7 @@
 """report.html: one page with no script, that loads nothing."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import jinja2
@@ -32,12 +32,12 @@ def render_page(summary: Summary) -> str:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    rows = list(dict.fromkeys(_row(r, result) for r in summary.records for result in r.results))
+    machines = {_row(r, result): r.machine for r in summary.records for result in r.results}
     runs = [record for record in summary.records if record.subject.check == "smoke"]
     audits = [record for record in summary.records if record.subject.check == "audit"]
     return environment.get_template("page.html").render(
         summary=summary,
-        grid={row: [_cell(verdict, row) for verdict in summary.verdicts] for row in rows},
+        grid={row: [_cell(v, row, on) for v in summary.verdicts] for row, on in machines.items()},
         runs=[(record, _by_group(record.results)) for record in runs],
         audits=[(record, _by_group(record.results)) for record in audits],
         ticks=[(10.0**power, _place(10.0**power)) for power in range(_LOWEST, _HIGHEST + 1)],
@@ -80,8 +80,8 @@ def _ratio_axis(comparison: Comparison) -> tuple[list[float], Callable[[float], 
     return ticks, lambda ratio: round(50 + 25 * math.log(ratio, step), 2)
 
 
-def _cell(verdict: Verdict, row: str) -> Cell:
-    results: Sequence[Result] = [
+def _cell(verdict: Verdict, row: str, machine: str) -> Cell:
+    results = [
         result
         for record in verdict.records
         for result in record.results
@@ -91,7 +91,6 @@ def _cell(verdict: Verdict, row: str) -> Cell:
         return Cell("failed", f"{len({result.case for result in failures})} failed")
     skipped = [result.skipped for result in results if result.skipped]
     if len(skipped) == len(results):
-        machine = row.removeprefix("under ") if row.startswith("under ") else NATIVE
         return Cell("unverified", "not run", [*skipped, verdict.not_run.get(machine, "")][0])
     shares = [_share(result) for result in results if result.threshold]
     text = f"ok · {max(shares):.0%}" if shares else "ok"
