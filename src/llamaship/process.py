@@ -17,7 +17,7 @@ _TROUBLE = re.compile(r"\berror\b|\bfatal\b|^FAILED|undefined reference|No space
 _CONTEXT = 4
 _MOST_LINES = 30
 _LONGEST_LINE = 300
-_running: set["subprocess.Popen[bytes]"] = set()
+_running: set[subprocess.Popen[bytes]] = set()
 
 
 def program(folder: Path, name: str) -> Path:
@@ -36,7 +36,7 @@ def compile_jobs() -> int:
 
 
 @contextlib.contextmanager
-def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+def started(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     """A process that ends with the block, together with all that it started."""
     group = None if sys.platform == "win32" else 0
     options.setdefault("stdin", subprocess.DEVNULL)
@@ -55,7 +55,7 @@ def stop_all() -> None:
         _stop(child)
 
 
-def _stop(child: "subprocess.Popen[bytes]") -> None:
+def _stop(child: subprocess.Popen[bytes]) -> None:
     if sys.platform == "win32":
         if child.poll() is None:
             subprocess.run(["taskkill", "/t", "/f", "/pid", str(child.pid)], check=False)

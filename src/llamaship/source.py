@@ -87,9 +87,8 @@ def pin_commit(
     elif tags and re.fullmatch(r"(?a)\w[\w./+-]{0,200}", name):
         name = f"refs/tags/{name.removeprefix('refs/tags/')}"
     else:
-        raise InputError(
-            f"{name[:100]!r} is not a commit: give all 40 hex digits" + ", or a tag" * tags
-        )
+        or_tag = ", or a tag" if tags else ""
+        raise InputError(f"{name[:100]!r} is not a commit: give all 40 hex digits{or_tag}")
     moved = pin.model_copy(update={"git": pin.git or UPSTREAM, "sdist": None})
     with cache.workspace("source") as scratch:
         try:

@@ -24,14 +24,12 @@ _SCOPES = {"common": "the core and every module", "core": "the core", "cpu": "ev
 
 
 def write_project(folder: Path, name: str | None = None) -> list[Path]:
-    copies = [Path(MATRIX_FILE)] + [
-        Path("pins", pin.name) for pin in sorted((DEFAULTS / "pins").iterdir())
-    ]
+    pins = [Path("pins", pin.name) for pin in sorted((DEFAULTS / "pins").iterdir())]
     recipes = {
         Path("recipes", f"{recipe}.yaml"): _RECIPE.format(name=recipe, scope=scope)
         for recipe, scope in _SCOPES.items()
     }
-    files = [*copies, *recipes]
+    files = [Path(MATRIX_FILE), *pins, *recipes]
     if taken := [str(file) for file in files if (folder / file).exists()]:
         raise InputError(f"init would overwrite {', '.join(taken)}; nothing was written")
     for file in files:
@@ -41,8 +39,7 @@ def write_project(folder: Path, name: str | None = None) -> list[Path]:
         else:
             shutil.copyfile(DEFAULTS / file, folder / file)
     if name:
-        text = (folder / MATRIX_FILE).read_bytes()
-        (folder / MATRIX_FILE).write_bytes(
-            re.sub(rb"(?m)^name: \S+", f"name: {name}".encode(), text)
-        )
+        matrix = folder / MATRIX_FILE
+        renamed = re.sub(rb"(?m)^name: \S+", f"name: {name}".encode(), matrix.read_bytes())
+        matrix.write_bytes(renamed)
     return files

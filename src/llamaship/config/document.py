@@ -79,7 +79,7 @@ class Document:
             if error.context_mark and error.context_mark.line != mark.line:
                 cause += f" that starts on line {error.context_mark.line + 1}"
             cause += _invisible_cause(data, mark.line + 1)
-            raise self._at(_Node(None, mark.line + 1, mark.column + 1), cause) from None
+            raise InputError(f"{path}:{mark.line + 1}:{mark.column + 1}: {cause}") from None
         except yaml.reader.ReaderError as error:
             line = data.count(b"\n", 0, error.position) + 1
             raise InputError(f"{path}:{line}: {error.reason}; save it as UTF-8 text") from None
@@ -127,7 +127,7 @@ class Document:
 
     def _node(self, event: yaml.NodeEvent, events: Iterator[yaml.Event], depth: int) -> _Node:
         assert event.start_mark is not None
-        node = _Node(None, event.start_mark.line + 1, event.start_mark.column + 1)
+        node = _Node(None, line=event.start_mark.line + 1, column=event.start_mark.column + 1)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self._at(node, f"*{event.anchor} refers to no anchor that is complete here")

@@ -110,11 +110,9 @@ class Project:
     def local_platform(self) -> Platform:
         """The platform that this machine both builds and runs."""
         host = describe_system()
+        system = (host["libc"] or host["os"]).partition(" ")[0]
         for platform in self.matrix.platforms:
-            if platform.toolchain and (platform.system, platform.arch) == (
-                (host["libc"] or host["os"]).partition(" ")[0],
-                host["arch"],
-            ):
+            if platform.toolchain and platform.system == system and platform.arch == host["arch"]:
                 return platform
         raise InputError(
             f"no platform of the matrix has a toolchain for {host['os']} on {host['arch']}"

@@ -77,12 +77,13 @@ class Recipes:
             return self._resolved[path]
         document = Document(path)
         own = document.validate(Recipe)
-        parent = ResolvedRecipe(Recipe(), {}, {})
+        parent = ResolvedRecipe(Recipe(), cmake={}, switches={})
         depth = 0
         if own.extends:
             # A recipe that extends its own name means the built-in one.
-            places = [self._own.get(own.extends), self._built_in.get(own.extends)]
-            parent_path = places[1] or path if own.extends == path.stem else places[0] or places[1]
+            built_in = self._built_in.get(own.extends)
+            itself = own.extends == path.stem
+            parent_path = (built_in or path) if itself else self._own.get(own.extends, built_in)
             if parent_path is None:
                 raise document.error(("extends",), self._missing(own.extends))
             chain = (*children, path)
@@ -118,25 +119,21 @@ def _files(folder: Path) -> dict[str, Path]:
 
 
 def _merge(parent: ResolvedRecipe, own: Recipe, document: Document) -> ResolvedRecipe:
-    switches = dict.fromkeys(own.instruction_options, "OFF")
     cmake = settings(own.cmake, document, ("cmake",))
-    return combine(
-        parent, ResolvedRecipe(own, cmake, settings(switches, document, ("instruction_options",)))
-    )
+    off = dict.fromkeys(own.instruction_options, "OFF")
+    switches = settings(off, document, ("instruction_options",))
+    return combine(parent, ResolvedRecipe(own, cmake, switches))
 
 
 def combine(parent: ResolvedRecipe, child: ResolvedRecipe) -> ResolvedRecipe:
     base = parent.recipe
     own = child.recipe
-    return ResolvedRecipe(
-        Recipe(
-            target=own.target or base.target,
-            instruction_options=base.instruction_options | own.instruction_options,
-            licenses=base.licenses | own.licenses,
-            system_libraries=base.system_libraries + own.system_libraries,
-            driver_libraries=base.driver_libraries + own.driver_libraries,
-            allowed_instructions=base.allowed_instructions + own.allowed_instructions,
-        ),
-        parent.cmake | child.cmake,
-        parent.switches | child.switches,
+    recipe = Recipe(
+        target=own.target or base.target,
+        instruction_options=base.instruction_options | own.instruction_options,
+        licenses=base.licenses | own.licenses,
+        system_libraries=base.system_libraries + own.system_libraries,
+        driver_libraries=base.driver_libraries + own.driver_libraries,
+        allowed_instructions=base.allowed_instructions + own.allowed_instructions,
     )
+    return ResolvedRecipe(recipe, parent.cmake | child.cmake, parent.switches | child.switches)

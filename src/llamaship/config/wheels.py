@@ -21,13 +21,13 @@ class WheelContents:
 def owner(wheels: Sequence[Wheel], variant: Variant) -> Wheel | None:
     """A file belongs to one wheel, so each variant goes to the shortest list that names it."""
     return min(
-        _takers(wheels, variant),
+        _wheels_with(wheels, variant),
         key=lambda wheel: (wheel.variants is None, len(wheel.variants or ())),
         default=None,
     )
 
 
-def _takers(wheels: Sequence[Wheel], variant: Variant) -> list[Wheel]:
+def _wheels_with(wheels: Sequence[Wheel], variant: Variant) -> list[Wheel]:
     return [
         wheel
         for wheel in wheels
@@ -40,7 +40,7 @@ def assign_wheels(wheels: Sequence[Wheel], variants: Iterable[Variant]) -> dict[
     for variant in variants:
         if (own := owner(wheels, variant)) is None:
             raise InputError(f"no wheel of the matrix takes {variant.name}; list it under `wheels`")
-        for wheel in _takers(wheels, variant):
+        for wheel in _wheels_with(wheels, variant):
             content = contents.setdefault(wheel.name, WheelContents())
             if wheel is own:
                 content.variants.append(variant.name)
@@ -51,7 +51,7 @@ def assign_wheels(wheels: Sequence[Wheel], variants: Iterable[Variant]) -> dict[
 
 def widest_cpu_wheel(wheels: Sequence[Wheel], variants: Sequence[Variant]) -> list[str]:
     """A GPU module needs a CPU module beside it, on whichever CPU the user has."""
-    counts = Counter(w.name for v in variants if not v.gpu for w in _takers(wheels, v))
+    counts = Counter(w.name for v in variants if not v.gpu for w in _wheels_with(wheels, v))
     return [name for name, _ in counts.most_common(1)]
 
 

@@ -1,7 +1,5 @@
 """The shim's functions, typed as in lrt.h, with error codes raised as exceptions."""
 
-from __future__ import annotations
-
 import ctypes
 import functools
 from ctypes import c_char_p, c_float, c_int32, c_int64, c_uint32, c_void_p

@@ -95,10 +95,8 @@ class GitHub:
             message = f"Publish {bundle.release.label}" if bundle else "Update the list of releases"
             commit = self._commit(changed, message, base)
             move = {"sha": commit, "force": False}
-            reply = self._api.call(
-                "PATCH", f"/git/refs/heads/{self._branch}", [409, 422], json=move
-            )
-            if not reply.ok:
+            ref = f"/git/refs/heads/{self._branch}"
+            if not self._api.call("PATCH", ref, accept=[409, 422], json=move).ok:
                 raise ShipError(
                     f"GitHub did not move {self._branch}, which is protected or has changed "
                     "meanwhile. The site is as it was; running again is safe."
@@ -106,13 +104,9 @@ class GitHub:
         self._deploy({**changed, INDEX: pages[INDEX]})
 
     def _commit(self, files: Mapping[str, bytes], message: str, base: str | None) -> str:
+        blob = {"mode": "100644", "type": "blob"}
         entries = [
-            {
-                "path": self._prefix + path,
-                "mode": "100644",
-                "type": "blob",
-                "content": data.decode(),
-            }
+            {"path": self._prefix + path, **blob, "content": data.decode()}
             for path, data in files.items()
         ]
         body = {"tree": entries, **({"base_tree": base} if base else {})}

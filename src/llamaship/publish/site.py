@@ -75,7 +75,7 @@ def publish(
         drops = dropped(_manifest(site, earlier[0]), bundle.manifest) if earlier else []
         after = before.with_release(release).model_copy(update={"url": url or before.url})
         site.write(_changes(site, before, after), stored, old)
-    return Outcome(release, after.url or site.url, not published, drops)
+    return Outcome(release, url=after.url or site.url, is_new=not published, dropped=drops)
 
 
 def yank(site: Destination, name: str, version: str, reason: str | None) -> Release | None:

@@ -6,8 +6,6 @@ entry point. The guest leaves its results in RAM that Linux does not manage and 
 That stops Bochs in its debugger, which writes this memory to a file.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -21,7 +21,7 @@ _GREEDY = ("--temp", "0", "-n", "24", "-c", "512")
 
 
 class _WrongError(Exception):
-    pass
+    """The tool ran to its end, and its output is wrong."""
 
 
 def check_tools(command: Sequence[str], model: Path, pin: ModelPin, scratch: Path) -> list[Result]:
@@ -33,23 +33,19 @@ def check_tools(command: Sequence[str], model: Path, pin: ModelPin, scratch: Pat
             raise _WrongError(f"did not mention {pin.answer_mentions!r}: {text[-300:]!r}")
         return text
 
-    def quantize() -> str:
+    def quantize() -> None:
         _run([*command, "quantize", str(model), small, "Q8_0"], scratch)
-        return ""
 
-    def bench() -> str:
+    def bench() -> None:
         arguments = "-m", small, "-p", "16", "-n", "4", "-r", "1", "-o", "json"
-        speeds = [
-            row["avg_ts"] for row in json.loads(_run([*command, "bench", *arguments], scratch))
-        ]
+        rows = json.loads(_run([*command, "bench", *arguments], scratch))
+        speeds = [row["avg_ts"] for row in rows]
         if len(speeds) != 2 or min(speeds) <= 0:
             raise _WrongError(f"measured {speeds}")
-        return ""
 
-    def cli() -> str:
+    def cli() -> None:
         arguments = "-m", small, "-p", pin.question, "--single-turn", *_GREEDY
         answered(_run([*command, "cli", *arguments], scratch))
-        return ""
 
     def server() -> str:
         with _serving([*command, "server", "-m", small, *_GREEDY], scratch) as (session, url):
@@ -60,7 +56,7 @@ def check_tools(command: Sequence[str], model: Path, pin: ModelPin, scratch: Pat
     return [_result(case) for case in (quantize, bench, cli, server)]
 
 
-def _result(case: Callable[[], str]) -> Result:
+def _result(case: Callable[[], str | None]) -> Result:
     try:
         return Result(group="tools", case=case.__name__, text=case() or None)
     except _WrongError as error:

@@ -34,7 +34,8 @@ def _xcode() -> Installed:
     sdk = xcrun("--show-sdk-version")
     version = f"{xcrun('clang', '--version').splitlines()[0]}, SDK {sdk}"
     path = f"{Path(c).parent}:/usr/bin:/bin"
-    return Installed(c, f"{c}++", version, {"PATH": path, "SDKROOT": xcrun("--show-sdk-path")})
+    environment = {"PATH": path, "SDKROOT": xcrun("--show-sdk-path")}
+    return Installed(c=c, cxx=f"{c}++", version=version, environment=environment)
 
 
 def _visual_studio() -> Installed:
@@ -48,7 +49,8 @@ def _visual_studio() -> Installed:
     values = {name.upper(): value for name, _, value in (line.partition("=") for line in lines)}
     cl = str(Path(values["VCTOOLSINSTALLDIR"], "bin", "Hostx64", "x64", "cl.exe"))
     version = f"MSVC {values['VCTOOLSVERSION']}, SDK {values['UCRTVERSION']}"
-    return Installed(cl, cl, version, {name: values[name] for name in _FROM_VISUAL_STUDIO})
+    environment = {name: values[name] for name in _FROM_VISUAL_STUDIO}
+    return Installed(c=cl, cxx=cl, version=version, environment=environment)
 
 
 def _ask(command: Sequence[str], what: str) -> str:

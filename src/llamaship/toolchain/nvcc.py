@@ -1,4 +1,4 @@
-"""Checks a CUDA toolkit, pinned or named by the user, and finds the compilers beside it."""
+"""Checks a CUDA toolkit, and drops the pinned one where the user has named their own."""
 
 import re
 import subprocess

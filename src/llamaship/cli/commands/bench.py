@@ -8,11 +8,7 @@ from pathlib import Path
 from llamaship.artifacts.speeds import Results
 from llamaship.bench import rivals
 from llamaship.bench.run import BenchOptions, bench
-from llamaship.cli.options import (
-    add_matrix,
-    add_variants,
-    project_of,
-)
+from llamaship.cli.options import add_matrix, add_variants, project_of
 from llamaship.cli.results import show_failures
 from llamaship.cli.terminal import say, table, user_cache
 from llamaship.errors import ShipError

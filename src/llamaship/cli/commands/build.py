@@ -4,9 +4,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from llamaship.cli.building import Building
-from llamaship.cli.options import (
-    add_build_options,
-)
+from llamaship.cli.options import add_build_options
 from llamaship.cli.terminal import say
 from llamaship.config.variants import Variant
 

@@ -4,10 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from llamaship.cli.options import (
-    add_matrix,
-    project_of,
-)
+from llamaship.cli.options import add_matrix, project_of
 from llamaship.cli.terminal import say
 from llamaship.pipeline.explain import explain_host, explain_report
 

@@ -4,13 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from llamaship.ci.gather import gather
-from llamaship.cli.options import (
-    add_dist,
-    add_matrix,
-    add_parts,
-    add_set,
-    project_of,
-)
+from llamaship.cli.options import add_dist, add_matrix, add_parts, add_set, project_of
 from llamaship.cli.results import show_summary
 from llamaship.cli.terminal import say, user_cache
 

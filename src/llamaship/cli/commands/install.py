@@ -6,9 +6,7 @@ from pathlib import Path
 
 from llamaship.ci import github
 from llamaship.ci.install import install
-from llamaship.cli.options import (
-    add_dist,
-)
+from llamaship.cli.options import add_dist
 
 
 def add_arguments(parser: ArgumentParser) -> None:

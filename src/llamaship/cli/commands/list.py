@@ -3,10 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from llamaship.cli.options import (
-    add_matrix,
-    project_of,
-)
+from llamaship.cli.options import add_matrix, project_of
 from llamaship.cli.terminal import table
 from llamaship.config.project import toolchain_name
 

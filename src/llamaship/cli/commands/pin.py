@@ -9,10 +9,7 @@ from pathlib import Path
 
 from llamaship.builder.abi.difference import Change
 from llamaship.cache import write_atomically
-from llamaship.cli.options import (
-    add_matrix,
-    project_of,
-)
+from llamaship.cli.options import add_matrix, project_of
 from llamaship.cli.terminal import say, user_cache
 from llamaship.config.schema import SourcePin
 from llamaship.pipeline.pinning import resolve_pin, write_pin

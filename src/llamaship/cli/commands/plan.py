@@ -6,11 +6,7 @@ from pathlib import Path
 
 from llamaship.ci import github
 from llamaship.ci.plan import plan, write_pins
-from llamaship.cli.options import (
-    add_matrix,
-    add_set,
-    project_of,
-)
+from llamaship.cli.options import add_matrix, add_set, project_of
 from llamaship.cli.terminal import user_cache
 from llamaship.errors import InputError
 

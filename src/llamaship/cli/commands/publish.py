@@ -25,13 +25,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     project = project_of(options)
     destination = site_of(options, options.tag)
-    release_dir = ReleaseDir(options.dist)
+    dist = ReleaseDir(options.dist)
     try:
         url = options.url and site_url(options.url)
     except UsageError as error:
         raise InputError(f"--url: {error}") from None
-    require_statuses(project, release_dir)
-    with bundled(release_dir) as bundle:
+    require_statuses(project, dist)
+    with bundled(dist) as bundle:
         outcome = publish(bundle, destination, url)
     release = outcome.release
     for line in outcome.dropped:

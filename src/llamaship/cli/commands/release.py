@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from llamaship.cli.building import Building
-from llamaship.cli.options import (
-    add_build_options,
-    add_variants,
-)
+from llamaship.cli.options import add_build_options, add_variants
 from llamaship.cli.results import report
 from llamaship.cli.terminal import say
 from llamaship.config.variants import Variant

@@ -5,12 +5,7 @@ from pathlib import Path
 
 from llamaship.ci.gather import JobArtifacts
 from llamaship.ci.wheels import build_wheels
-from llamaship.cli.options import (
-    add_matrix,
-    add_parts,
-    add_platform,
-    project_of,
-)
+from llamaship.cli.options import add_matrix, add_parts, add_platform, project_of
 from llamaship.cli.terminal import say, user_cache
 
 

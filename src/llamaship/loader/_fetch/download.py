@@ -1,7 +1,5 @@
 """Gets files over HTTP or from a folder: resumed, retried, verified, and kept by their hash."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import http.client
@@ -204,7 +202,7 @@ def _append(url: str, partial: str, start: int, size: int) -> None:
             while chunk:
                 while chunk:
                     written = file.write(chunk)
-                    done = done + written
+                    done += written
                     chunk = chunk[written:]
                 if size > CHUNK and done <= size:
                     meter.show(done)

@@ -1,7 +1,5 @@
 """Puts a finished tree in the place of another, and keeps what the user has put there."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import errno

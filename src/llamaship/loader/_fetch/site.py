@@ -1,8 +1,6 @@
 """A published site: its list of releases, their manifests and files. docs/publishing.md has the
 layout."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json
@@ -52,10 +50,9 @@ def site_url(text: str) -> str:
         raise UsageError(f"{parts.netloc!r} is not a host, or a host and a port")
     path = re.sub(rf"/+({re.escape(INDEX)}|index\.html|simple/*)?$", "", path)
     # urllib opens a Windows share only if its server is a part of the path.
-    share = (
-        parts.scheme == "file" and parts.netloc not in ("", "localhost") and sys.platform == "win32"
-    )
-    return f"{parts.scheme}://{'//' * share}{parts.netloc}{path}"
+    remote = parts.scheme == "file" and parts.netloc not in ("", "localhost")
+    slashes = "//" if remote and sys.platform == "win32" else ""
+    return f"{parts.scheme}://{slashes}{parts.netloc}{path}"
 
 
 @contextlib.contextmanager

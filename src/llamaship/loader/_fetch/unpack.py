@@ -1,7 +1,5 @@
 """Unpacks an archive of plain files."""
 
-from __future__ import annotations
-
 import errno
 import gzip
 import json
