@@ -1,4 +1,4 @@
-"""Runs docs/tutorial.md. A `text` block holds lines that the `sh` block before it must print."""
+"""Runs the tutorial. A `text` block holds lines that the `sh` block before it must print."""
 
 import json
 import os
@@ -34,7 +34,7 @@ def test_the_tutorial_works_as_written(repository, pipeline, cache, dist, tmp_pa
         subprocess.run(["git", *command.split()], cwd=fork, env=env, check=True)
 
     blocks = re.findall(
-        r"(?ms)^```(\w+)\n(.*?)^```$", (repository / "docs/tutorial.md").read_text()
+        r"(?ms)^```(\w+)\n(.*?)^```$", (repository / "docs/releasing/tutorial.md").read_text()
     )
     script = "".join(f"{text}echo '{SEPARATOR}'\n" for kind, text in blocks if kind == "sh")
     shell = ["bash", "-euo", "pipefail", "-c", script]
