@@ -20,6 +20,8 @@ def follow(repository, dist, cache, model, tmp_path):
     env = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     env["XDG_CACHE_HOME"] = str(tmp_path / "xdg")
+    # Compiling NumPy's bytecode would take most of the time.
+    env["PIP_COMPILE"] = "0"
 
     def run(page, *headings):
         text = (repository / page).read_text(encoding="utf-8")
