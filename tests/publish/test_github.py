@@ -1,7 +1,10 @@
 """Publishing to GitHub's Releases and Pages, against a stand-in."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +13,7 @@ import yaml
 from llamaship.publish import github as github_module
 from llamaship.publish import github_api
 from support.actions import Job
+from support.fetching import DIRECT
 from support.github_stand_in import PAGE_SIZE, REPOSITORY, TOKEN, GitHubStandIn
 from support.installers import Installer, runtime
 
@@ -34,11 +38,6 @@ def pauses(monkeypatch):
     for module in (github_api, github_module):
         monkeypatch.setattr(module, "time", clock)
     return asked
-
-
-@pytest.fixture
-def second(reissue):
-    return reissue("0.2.0", "x64")
 
 
 @pytest.fixture
@@ -70,11 +69,12 @@ def writes(github):
     return [line for line in github.log if not line.startswith("GET")]
 
 
+@pytest.mark.installs
 @pytest.mark.parametrize("name", ["pip", "uv"])
-def test_publish_install_and_yank(github, dist, second, publish, ship, tmp_path, name):
-    assert f"0.1.0 is now at {github.site}" in publish(dist)
+def test_publish_install_and_yank(github, first, second, publish, ship, tmp_path, name):
+    assert f"0.1.0 is now at {github.site}" in publish(first)
     assert "Status dropped: avx2" in publish(second)
-    assert visible(github) == {"v0.1.0": expected(dist), "v0.2.0": expected(second)}
+    assert visible(github) == {"v0.1.0": expected(first), "v0.2.0": expected(second)}
     assert not any(request.headers["Authorization"] for request in github.web_log)
     installer, index = Installer(name, tmp_path / "venv"), f"{github.site}/simple/"
     installer.install(index, CPU)
@@ -86,26 +86,29 @@ def test_publish_install_and_yank(github, dist, second, publish, ship, tmp_path,
     assert installer.versions["llama_cpp_python"].endswith(".0.1.0")
 
 
-def test_fetch_finds_the_assets(github, second, publish, user, tmp_path):
+def test_fetch_finds_the_assets(github, second, publish, tmp_path):
     publish(second)
-    user(["-m", "llama_runtime", "fetch", "--from", github.site, "--to", tmp_path / "runtime"])
-    assert (tmp_path / "runtime" / "lib" / "libggml-cpu-x64.so").is_file()
+    fetch = [sys.executable, "-m", "llamaship.loader", "fetch", "--platform", "linux-x86_64"]
+    places = ["--from", github.site, "--to", tmp_path / "runtime", "--cache", tmp_path / "cache"]
+    subprocess.run([*fetch, *places], env=os.environ | DIRECT, check=True)
+    module = tmp_path / "runtime" / "lib" / "libggml-cpu-x64.so"
+    assert "A stand-in for lib/libggml-cpu-x64.so" in module.read_text()
 
 
-def test_a_second_run_writes_nothing_and_reads_every_page(github, dist, publish):
-    publish(dist)
-    assert len(expected(dist)) > PAGE_SIZE
+def test_a_second_run_writes_nothing_and_reads_every_page(github, first, publish):
+    publish(first)
+    assert len(expected(first)) > PAGE_SIZE
     for number in range(2 * PAGE_SIZE):
         github.add_release(f"other-{number}")
     github.log.clear()
-    assert "was already" in publish(dist)
+    assert "was already" in publish(first)
     assert (writes(github), github.log.count("GET /releases")) == ([], 3)
 
 
-def test_a_rebuild_is_refused_before_any_write(github, dist, reissue, publish):
-    publish(dist)
+def test_a_rebuild_is_refused_before_any_write(github, first, rebuilt, publish):
+    publish(first)
     github.log.clear()
-    assert "raise `version`" in publish(reissue("0.1.0", "x64"), status=1)
+    assert "raise `version`" in publish(rebuilt, status=1)
     assert writes(github) == []
 
 
@@ -155,11 +158,11 @@ def test_nothing_shows_until_every_upload_has_worked(github, second, publish, pa
     assert sum(line.endswith("/assets") for line in writes(github)) == len(expected(second)) - 3
 
 
-def test_an_unfinished_draft_takes_another_build(github, dist, reissue, publish):
+def test_an_unfinished_draft_takes_another_build(github, first, rebuilt, publish):
     github.fail(r"PATCH /releases/\d+", (403, {"message": "Resource not accessible"}))
-    assert "with 403: Resource not accessible" in publish(dist, status=1)
-    publish(smaller := reissue("0.1.0", "x64"))
-    assert visible(github) == {"v0.1.0": expected(smaller)}
+    assert "with 403: Resource not accessible" in publish(first, status=1)
+    publish(rebuilt)
+    assert visible(github) == {"v0.1.0": expected(rebuilt)}
 
 
 def test_a_release_that_a_person_made_keeps_its_files(github, second, publish):

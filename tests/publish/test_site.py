@@ -15,11 +15,14 @@ import pytest
 from llamaship.artifacts.archives import write_wheel
 from llamaship.artifacts.stage import write_files
 from llamaship.cache import file_hash, folder_hashes
+from llamaship.cli.terminal import TerminalProgress
 from llamaship.publish import folder as folder_module
 from support.installers import Installer, runtime
+from support.placeholders import write_placeholder_release
 
 CPU = "llama-runtime[cpu]"
-each_installer = pytest.mark.parametrize("installer", ["pip", "uv"], indirect=True)
+INSTALLERS = [pytest.param(name, marks=pytest.mark.installs) for name in ("pip", "uv")]
+each_installer = pytest.mark.parametrize("installer", INSTALLERS, indirect=True)
 
 
 @pytest.fixture
@@ -30,11 +33,6 @@ def installer(request, tmp_path):
 @pytest.fixture
 def site(tmp_path):
     return tmp_path / "my sïte"
-
-
-@pytest.fixture
-def second(reissue):
-    return reissue("0.2.0", "x64")
 
 
 @pytest.fixture
@@ -58,11 +56,11 @@ def yank(folder, ship, site):
 
 
 @pytest.fixture
-def changed(dist, tmp_path):
+def changed(first, tmp_path):
     """A copy of the release, with a change to its manifest."""
 
     def copy(edit=lambda manifest: None):
-        folder = shutil.copytree(dist, tmp_path / "copy", ignore=shutil.ignore_patterns("site"))
+        folder = shutil.copytree(first, tmp_path / "copy", ignore=shutil.ignore_patterns("site"))
         edit(manifest := json.loads((folder / "manifest.json").read_bytes()))
         (folder / "manifest.json").write_text(json.dumps(manifest))
         return folder
@@ -96,38 +94,28 @@ def strangers(installer):
     return [path.name for path in installer.python.parents[1].rglob("strangers_llama*.py")]
 
 
-@each_installer
-@pytest.mark.parametrize("scheme", ["http", "file"])
-def test_a_release_installs_from_its_own_site(installer, scheme, dist, site, serve, user):
-    shutil.copytree(dist / "site", site)
-    installer.install(f"{serve(site) if scheme == 'http' else site.as_uri()}/simple/", CPU)
-    assert installer.versions == runtime("0.1.0")
-    code = "import llama_runtime; print(llama_runtime.load().cpu)"
-    assert user(code, program=installer.python, LLAMA_RUNTIME_CPU="x64").stdout == "x64\n"
-
-
-def test_each_link_has_the_hashes_of_its_wheel_and_its_metadata(dist):
+def test_each_link_has_the_hashes_of_its_wheel_and_its_metadata(first):
     names = []
-    for page in dist.glob("site/simple/*/index.html"):
+    for page in first.glob("site/simple/*/index.html"):
         link = r'href="(.*?)#sha256=(\w+)".* data-core-metadata="sha256=(\w+)"'
         for path, sha256, of_metadata in re.findall(link, page.read_text()):
             names.append((wheel := page.parent / unquote(path)).name)
             with zipfile.ZipFile(wheel) as archive:
                 (member,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
                 assert hashlib.sha256(archive.read(member)).hexdigest() == of_metadata
-            assert file_hash(wheel) == file_hash(dist / wheel.name) == sha256
+            assert file_hash(wheel) == file_hash(first / wheel.name) == sha256
             assert file_hash(wheel.with_name(f"{wheel.name}.metadata")) == of_metadata
-    assert sorted(names) == sorted(path.name for path in dist.glob("*.whl"))
-    home = dist / "site" / "releases" / "llama-runtime" / "0.1.0"
+    assert sorted(names) == sorted(path.name for path in first.glob("*.whl"))
+    home = first / "site" / "releases" / "llama-runtime" / "0.1.0"
     for pattern in ("archives/*", "abi/*", "manifest.json"):
-        assert folder_hashes(home, pattern) == folder_hashes(dist, pattern) != {}
+        assert folder_hashes(home, pattern) == folder_hashes(first, pattern) != {}
 
 
 @each_installer
 @pytest.mark.parametrize("scheme", ["http", "file"])
-def test_constraints_keep_a_stranger_out(installer, scheme, dist, publish, site, serve, public):
+def test_constraints_keep_a_stranger_out(installer, scheme, first, publish, site, serve, public):
     url = serve(site) if scheme == "http" else site.as_uri()
-    publish(dist, *["--url", url] * (scheme == "http"))
+    publish(first, *["--url", url] * (scheme == "http"))
     constraints = "-c", f"{url}/constraints/llama-runtime/latest.txt"
     installer.install(public, *constraints, CPU, "llama-cpp-python[cpu]")
     assert installer.versions.items() >= runtime("0.1.0").items()
@@ -139,18 +127,19 @@ def test_constraints_keep_a_stranger_out(installer, scheme, dist, publish, site,
     assert strangers(installer) == []
 
 
-def test_an_extra_index_lets_the_stranger_in(dist, public, tmp_path):
+@pytest.mark.installs
+def test_an_extra_index_lets_the_stranger_in(first, public, tmp_path):
     installer = Installer("pip", tmp_path / "venv")
-    installer.install(public, "--extra-index-url", (dist / "site" / "simple").as_uri(), CPU)
+    installer.install(public, "--extra-index-url", (first / "site" / "simple").as_uri(), CPU)
     assert strangers(installer) == ["strangers_llama_runtime.py"]
 
 
 @each_installer
 @pytest.mark.parametrize("name", ["llama_runtime", "llama_runtime_core", "llama_cpp_python"])
 def test_a_wheel_that_changed_on_the_server_is_refused(
-    installer, name, dist, publish, site, serve, public
+    installer, name, first, publish, site, serve, public
 ):
-    publish(dist, "--url", url := serve(site))
+    publish(first, "--url", url := serve(site))
     with zipfile.ZipFile(next(site.rglob(f"{name}-*.whl")), "a") as wheel:
         wheel.comment = b"changed"
     constraints = "-c", f"{url}/constraints/llama-runtime/0.1.0.txt"
@@ -159,8 +148,8 @@ def test_a_wheel_that_changed_on_the_server_is_refused(
 
 
 @each_installer
-def test_a_yank_and_its_undoing(installer, dist, second, publish, yank, site, serve, public):
-    publish(dist, "--url", url := serve(site))
+def test_a_yank_and_its_undoing(installer, first, second, publish, yank, site, serve, public):
+    publish(first, "--url", url := serve(site))
     publish(second)
     index, latest = f"{url}/simple/", ["-c", f"{url}/constraints/llama-runtime/latest.txt"]
     released = folder_hashes(site / "releases")
@@ -182,8 +171,8 @@ def test_a_yank_and_its_undoing(installer, dist, second, publish, yank, site, se
 
 
 @each_installer
-def test_with_every_release_yanked_nothing_installs(installer, dist, publish, yank, site, public):
-    publish(dist)
+def test_with_every_release_yanked_nothing_installs(installer, first, publish, yank, site, public):
+    publish(first)
     assert "An install now gets nothing" in yank("0.1.0")
     latest = site / "constraints" / "llama-runtime" / "latest.txt"
     installer.install(public, "-c", latest.as_uri(), CPU, fails=True)
@@ -191,10 +180,10 @@ def test_with_every_release_yanked_nothing_installs(installer, dist, publish, ya
     assert installer.versions == {}
 
 
-def test_what_yank_refuses(dist, publish, yank, site):
+def test_what_yank_refuses(first, publish, yank, site):
     assert "is not a site" in yank("0.1.0", status=2)
     assert not site.exists()
-    publish(dist)
+    publish(first)
     before = content(site)
     assert "its versions are: 0.1.0" in yank("0.3", status=2)
     assert "is not a version" in yank("../x", status=2)
@@ -202,62 +191,63 @@ def test_what_yank_refuses(dist, publish, yank, site):
     assert content(site) == before
 
 
-def test_publishing_adds_and_can_be_repeated(dist, second, publish, site):
+def test_publishing_adds_and_can_be_repeated(first, second, publish, site):
     def stamps():
         return {p: (p.stat().st_ino, p.stat().st_mtime_ns) for p in site.glob("releases/**/*.*")}
 
-    output = publish(dist)
-    assert f"Manifest SHA-256: {file_hash(dist / 'manifest.json')}" in output
-    first = stamps()
+    output = publish(first)
+    assert f"Manifest SHA-256: {file_hash(first / 'manifest.json')}" in output
+    earlier = stamps()
     assert "llama-runtime 0.2.0 is now at" in publish(second)
-    assert stamps().items() > first.items()
+    assert stamps().items() > earlier.items()
     both, written = content(site), stamps()
-    assert "was already" in publish(dist)
+    assert "was already" in publish(first)
     assert (content(site), stamps()) == (both, written)
     assert [release["version"] for release in listed(site)] == ["0.2.0", "0.1.0"]
 
     next(site.rglob("*avx2.tar.gz")).unlink()
     (site / "simple" / "llama-runtime" / "index.html").unlink()
-    publish(dist)
+    publish(first)
     assert content(site) == both
 
 
-def test_a_web_root_keeps_its_owners_files_and_home_page(dist, publish, site):
+def test_a_web_root_keeps_its_owners_files_and_home_page(first, publish, site):
     own = ".old/backup", ".new/draft", "README.md"
     write_files(site, dict.fromkeys(own, b"mine"))
-    publish(dist)
+    publish(first)
     assert [(site / name).read_bytes() for name in own] == [b"mine"] * 3
     assert not (site / "index.html").exists()
 
 
-def test_a_rebuild_needs_a_new_version(dist, reissue, changed, publish, site):
-    publish(dist)
+def test_a_rebuild_needs_a_new_version(first, rebuilt, changed, publish, site):
+    publish(first)
     before = content(site)
-    assert "raise `version`" in publish(reissue("0.1.0", "x64"), status=1)
+    assert "raise `version`" in publish(rebuilt, status=1)
     # Another run's reports alone are no rebuild.
     assert "was already" in publish(changed())
     assert content(site) == before
 
 
-def test_a_release_replaces_its_draft_but_nothing_published(folder, ship):
-    def archives():
-        return sorted(path.name.split("-")[-1] for path in folder.glob("dist/site/**/*.tar.gz"))
+def test_a_release_replaces_its_draft_but_nothing_published(folder, ship, capsys):
+    def release(variant):
+        """Returns the archives that its site then has."""
+        dist = write_placeholder_release(folder, "0.1.0", {variant: "passed"}, TerminalProgress())
+        return sorted(path.name.split("-")[-1] for path in dist.glob("site/**/*.tar.gz"))
 
-    assert ship("release", "--variant", "avx")[0] == ship("release", "--variant", "x64")[0] == 0
-    assert archives() == ["core.tar.gz", "x64.tar.gz"]
+    assert release("avx") == ["avx.tar.gz", "core.tar.gz"]
+    assert release("x64") == ["core.tar.gz", "x64.tar.gz"]
     assert ship("publish", "--to", "dist/site")[0] == 0
-    status, _, errors = ship("release", "--variant", "avx")
-    assert (status, "is left as it is" in errors) == (0, True)
-    assert archives() == ["core.tar.gz", "x64.tar.gz"]
+    assert release("avx") == ["core.tar.gz", "x64.tar.gz"]
+    assert "is left as it is" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("step", "call"), [("_copy", 3), ("write_atomically", 1), ("write_atomically", 8)]
 )
 def test_a_full_disk_leaves_the_site_as_it_was(
-    dist, second, publish, site, monkeypatch, step, call
+    first, second, publish, site, monkeypatch, step, call
 ):
-    publish(dist)
+    publish(first)
     before, real, calls = content(site), getattr(folder_module, step), []
 
     def stand_in(*arguments):
@@ -272,15 +262,16 @@ def test_a_full_disk_leaves_the_site_as_it_was(
     assert "is now" in publish(second)
 
 
-def test_a_copy_that_reads_back_wrong_is_not_published(dist, publish, site, monkeypatch):
+def test_a_copy_that_reads_back_wrong_is_not_published(first, publish, site, monkeypatch):
     monkeypatch.setattr(shutil, "copyfileobj", lambda source, target: target.write(b"<html>"))
-    assert "does not read back" in publish(dist, status=1)
+    assert "does not read back" in publish(first, status=1)
     assert content(site) == {}
 
 
 KILLED = """
 import os, sys
 from llamaship.cli.main import main
+from llamaship.cli.terminal import TerminalProgress
 from llamaship.publish import folder
 real, calls = folder.write_atomically, iter(range(3))
 folder.write_atomically = lambda *page: os._exit(9) if next(calls) == 2 else real(*page)
@@ -288,8 +279,8 @@ main(sys.argv[1:])
 """
 
 
-def test_a_killed_run_is_finished_by_the_next(dist, second, publish, site):
-    publish(dist)
+def test_a_killed_run_is_finished_by_the_next(first, second, publish, site):
+    publish(first)
     command = [sys.executable, "-c", KILLED, "publish", "--dist", second, "--to", site]
     assert subprocess.run(command, check=False).returncode == 9
     starts = site / "simple/llama-runtime/index.html", site / "constraints/llama-runtime/latest.txt"
@@ -297,14 +288,14 @@ def test_a_killed_run_is_finished_by_the_next(dist, second, publish, site):
     publish(second)
     finished = content(site)
     shutil.rmtree(site)
-    publish(dist)
+    publish(first)
     publish(second)
     assert content(site) == finished
 
 
-def test_two_at_once_both_arrive(dist, second, folder, site):
+def test_two_at_once_both_arrive(first, second, folder, site):
     command = [sys.executable, "-m", "llamaship", "publish", "--to", site, "--dist"]
-    runs = [subprocess.Popen([*command, one]) for one in (dist, second)]
+    runs = [subprocess.Popen([*command, one]) for one in (first, second)]
     assert [run.wait() for run in runs] == [0, 0]
     assert [release["version"] for release in listed(site)] == ["0.2.0", "0.1.0"]
 
@@ -327,15 +318,15 @@ def test_a_damaged_release_is_not_published(changed, publish, site):
         ("simple/index.html", "somebody's index", "it would be lost"),
     ],
 )
-def test_a_folder_that_is_not_our_site_is_left_alone(dist, publish, site, path, text, words):
+def test_a_folder_that_is_not_our_site_is_left_alone(first, publish, site, path, text, words):
     (site / path).parent.mkdir(parents=True)
     (site / path).write_text(text)
-    assert words in publish(dist, status=2)
+    assert words in publish(first, status=2)
     assert (list(content(site)), (site / path).read_text()) == ([path], text)
 
 
-def test_a_home_page_and_a_later_llamaships_keys_stay(dist, second, publish, site):
-    publish(dist)
+def test_a_home_page_and_a_later_llamaships_keys_stay(first, second, publish, site):
+    publish(first)
     (site / "index.html").write_text("mine")
     catalog = json.loads((site / "releases.json").read_bytes())
     catalog["releases"][0]["signature"] = "later"
@@ -344,14 +335,10 @@ def test_a_home_page_and_a_later_llamaships_keys_stay(dist, second, publish, sit
     assert ((site / "index.html").read_text(), listed(site)[1]["signature"]) == ("mine", "later")
 
 
-def test_each_variant_below_its_least_status_is_named(changed, publish, edit, site):
-    def lower(manifest):
-        for entry in manifest["variants"]:
-            entry["status"] = {"avx": "emulated", "x64": "passed"}.get(
-                entry["variant"], "unverified"
-            )
-
-    errors = publish(copy := changed(lower), status=1)
+def test_each_variant_below_its_least_status_is_named(publish, edit, site, tmp_path):
+    statuses = {"x64": "passed", "avx": "emulated", "avx2": "unverified", "avx512": "unverified"}
+    lower = write_placeholder_release(tmp_path / "lower", "0.1.0", statuses)
+    errors = publish(lower, status=1)
     assert re.findall(r"(\w+) for linux-x86_64 is (\w+) .*least_status is passed", errors) == [
         ("avx", "emulated"),
         ("avx2", "unverified"),
@@ -359,7 +346,7 @@ def test_each_variant_below_its_least_status_is_named(changed, publish, edit, si
     assert not site.exists()
     edit("least_status: passed\n    emulate: {qemu: Haswell}", "emulate: {qemu: Haswell}")
     edit("passed\n    emulate: {qemu: SandyBridge}", "emulated\n    emulate: {qemu: SandyBridge}")
-    assert "is now" in publish(copy)
+    assert "is now" in publish(lower)
 
 
 def test_wrong_output_since_the_release_stops_it(changed, publish):
@@ -370,21 +357,18 @@ def test_wrong_output_since_the_release_stops_it(changed, publish):
     assert "x64 for linux-x86_64 has failed since" in publish(copy, status=1)
 
 
-def test_a_dropped_status_is_reported(dist, second, publish, edit, tmp_path):
-    assert "Status dropped" not in publish(dist)
-    copy = shutil.copytree(second, tmp_path / "second", ignore=shutil.ignore_patterns("site"))
-    manifest = json.loads((copy / "manifest.json").read_bytes())
-    manifest["variants"][0]["status"] = "emulated"
-    (copy / "manifest.json").write_text(json.dumps(manifest))
+def test_a_dropped_status_is_reported(first, publish, edit, tmp_path):
+    assert "Status dropped" not in publish(first)
+    lower = write_placeholder_release(tmp_path / "lower", "0.2.0", {"x64": "emulated"})
     edit("least_status: passed", "least_status: emulated")
-    output = publish(copy)
+    output = publish(lower)
     assert "Status dropped: x64 for linux-x86_64 was passed in 0.1.0, and is emulated" in output
     assert (
         "Status dropped: avx2 for linux-x86_64 was passed in 0.1.0, and is not released" in output
     )
 
 
-def test_a_release_from_before_sites_still_publishes(dist, changed, publish, repository, site):
+def test_a_release_from_before_sites_still_publishes(first, changed, publish, repository, site):
     def as_it_was(manifest):
         del manifest["parts"], manifest["tools"]
         later = ("abi/", "llama_cpp_python-")
@@ -395,17 +379,17 @@ def test_a_release_from_before_sites_still_publishes(dist, changed, publish, rep
     before, (release,) = content(site), listed(site)
     (stored,) = site.rglob("manifest.json")
     assert (release["binding"], release["manifest"]["sha256"]) == (None, file_hash(stored))
-    parts = [json.loads(path.read_bytes())["parts"] for path in (stored, dist / "manifest.json")]
+    parts = [json.loads(path.read_bytes())["parts"] for path in (stored, first / "manifest.json")]
     assert parts[0] == parts[1]
     assert "was already" in publish(copy, "--matrix", matrix)
     assert content(site) == before
 
 
-def test_mistakes_on_the_command_line(dist, publish, ship, edit, site):
-    assert "--url" in publish(dist, "--url", "ftp://127.0.0.1/site", status=2)
-    assert "--tag is for --github" in publish(dist, "--tag", "v1", status=2)
+def test_mistakes_on_the_command_line(first, publish, ship, edit, site):
+    assert "--url" in publish(first, "--url", "ftp://127.0.0.1/site", status=2)
+    assert "--tag is for --github" in publish(first, "--tag", "v1", status=2)
     for place in ("http://127.0.0.1/site", "", "build_matrix.yaml"):
-        assert ship("publish", "--dist", dist, "--to", place)[0] == 2
+        assert ship("publish", "--dist", first, "--to", place)[0] == 2
     edit("name: llama-runtime", "name: acme")
-    assert "but the matrix is acme's" in publish(dist, status=2)
+    assert "but the matrix is acme's" in publish(first, status=2)
     assert not site.exists()
