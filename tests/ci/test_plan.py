@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from llamaship.ci import github
-from llamaship.ci.plan import CORE_MINUTES_A_JOB, CORE_MINUTES_AN_ARCHITECTURE, plan
+from llamaship.ci.plan import plan
 from llamaship.errors import InputError
 
 
@@ -54,12 +54,18 @@ def test_where_each_job_runs(project):
 
 
 def test_no_cuda_job_has_more_than_its_share(project):
-    jobs = plan(project, full=True)
-    for job in (job for job in jobs["gpu"] if ".cu" in job["id"]):
-        shares = [share["share"] for share in jobs["shares"] if share["id"] == job["id"]]
-        assert shares == [f"{n + 1}/{len(shares)}" for n in range(len(shares))]
-        count = len(project.variants[job["id"].rpartition(".")[2]].cuda.architectures)
-        assert count * CORE_MINUTES_AN_ARCHITECTURE <= len(shares) * CORE_MINUTES_A_JOB
+    # An architecture takes 113 core-minutes, and three hours on two cores are 360. So the 10
+    # architectures of cu11 need four jobs, the 13 of cu12 five, and the 9 of cu13 three.
+    found = {}
+    for job in plan(project, full=True)["shares"]:
+        found.setdefault(job["id"], []).append(job["share"])
+    assert found == {
+        "linux-x86_64.cu11": ["1/4", "2/4", "3/4", "4/4"],
+        "linux-x86_64.cu12": ["1/5", "2/5", "3/5", "4/5", "5/5"],
+        "linux-x86_64.cu13": ["1/3", "2/3", "3/3"],
+        "windows-x86_64.cu12": ["1/5", "2/5", "3/5", "4/5", "5/5"],
+        "windows-x86_64.cu13": ["1/3", "2/3", "3/3"],
+    }
 
 
 @pytest.mark.parametrize(
