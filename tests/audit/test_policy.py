@@ -78,10 +78,8 @@ def test_every_violation_is_listed(violations, compile_c, tmp_path):
         }
     """
     options = ["-shared", "-fopenmp", stand_in, "-Wl,-rpath,/opt/lib::$ORIGIN,-z,execstack"]
-    (tmp_path / "link.so").symlink_to(compile_c(tmp_path / "a.so", source, *options))
-    found = violations(tmp_path / "link.so")
+    found = violations(compile_c(tmp_path / "a.so", source, *options))
     for rule, words in {
-        "symlinks": "is a symlink",
         "dependencies": "needs libgomp.so.1",
         "OpenMP": "GOMP_parallel",
         "symbol versions": "needs GLIBC_2.34 of libm.so.6",

@@ -53,8 +53,6 @@ class Policy:
 
 def audit(component: Component, core: Component, policy: Policy) -> Iterator[Result]:
     own = {Path(name).name for name in core.binaries | component.binaries}
-    links = [name for name, file in component.files.items() if file.path.is_symlink()]
-    yield from _results("symlinks", component.name, (f"{name} is a symlink" for name in links))
     for name, file in component.binaries.items():
         case = Path(name).name
         results = audit_file(file.path, case, component.symbols / case, own, policy)
