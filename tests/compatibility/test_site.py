@@ -1,0 +1,137 @@
+"""A released dist/ and a released site, in today's hands and again in the released loader's."""
+
+import io
+import json
+import re
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+from support.fetching import snapshot
+from support.placeholders import write_placeholder_release
+
+RELEASED = "f49cfc8ba2c74134a56bfe2a8c7da6d268c70e76"
+URL = "https://site.invalid"
+EVERY_PART = ["--tools", *(f"--variant={v}" for v in ("x64", "avx2-vnni", "avx512", "cu12"))]
+
+
+def catalog(site):
+    return json.loads((site / "releases.json").read_bytes())
+
+
+def requirements(file):
+    return {line for line in file.read_text().splitlines() if line and line[0] != "#"}
+
+
+def links(page):
+    return set(re.findall(r"<a [^>]*>", page.read_text()))
+
+
+def assert_is_the_fetched_sample(folder, released):
+    found = snapshot(folder)
+    expected = snapshot(released / "runtime")
+    del found["fetched.json"], expected["fetched.json"]
+    assert found == expected
+    record = json.loads((folder / "fetched.json").read_bytes())
+    old = json.loads((released / "fetched.json").read_bytes())
+    old["site"] = (released / "site").as_uri()
+    assert {key: record[key] for key in old} == old
+
+
+@pytest.fixture(scope="module")
+def newer(tmp_path_factory):
+    return write_placeholder_release(tmp_path_factory.mktemp("newer"), "0.2.0", {"x64": "passed"})
+
+
+@pytest.fixture
+def publish(released, ship):
+    def run(dist, site, *options):
+        status, output, errors = ship("publish", "--dist", dist, "--to", site, *options)
+        assert status == 0, errors
+        return output
+
+    return run
+
+
+@pytest.fixture
+def old_loader(repository, loader, tmp_path):
+    command = ["git", "archive", RELEASED, "src/llamaship/loader"]
+    done = subprocess.run(command, cwd=repository, capture_output=True, check=False)
+    if done.returncode:
+        pytest.skip(f"this clone lacks commit {RELEASED[:7]}; `git fetch --unshallow` gets it")
+    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
+        archive.extractall(tmp_path / "old", filter="data")
+    # Without site-packages, today's loader cannot be taken for it.
+    return lambda *arguments: loader(*arguments, python=["-S"], PYTHONPATH=tmp_path / "old" / "src")
+
+
+def test_a_released_dist_gives_the_site_that_it_gave(released, publish):
+    old = released / "site"
+    new = released / "new"
+    publish(released / "dist", new, "--url", URL)
+    assert snapshot(new / "releases").items() >= snapshot(old / "releases").items()
+    assert snapshot(new).keys() >= snapshot(old).keys()
+    assert catalog(new)["releases"][0].items() >= catalog(old)["releases"][0].items()
+    for page in old.glob("simple/**/*.html"):
+        assert links(new / page.relative_to(old)) == links(page) != set()
+    for file in old.glob("constraints/**/*.txt"):
+        assert requirements(new / file.relative_to(old)) == requirements(file) != set()
+
+
+def test_a_released_record_of_wrong_output_stops_publishing(released, ship):
+    (record,) = (p for p in released.glob("evidence/*/*") if b"wrong output" in p.read_bytes())
+    shutil.copy(record, released / "dist" / "evidence" / "x64-smoke-native-later.json")
+    status, _, errors = ship("publish", "--dist", released / "dist", "--to", released / "new")
+    assert status == 1
+    assert "a stand-in for wrong output" in errors
+
+
+def test_a_released_site_knows_its_release(released, publish):
+    assert f"0.1.0 was already at {URL}" in publish(released / "dist", released / "site")
+
+
+def test_a_released_site_takes_a_newer_release_and_loses_nothing(samples, released, publish, newer):
+    old = samples / "site"
+    site = released / "site"
+    output = publish(newer, site)
+    assert f"0.2.0 is now at {URL}" in output
+    assert "avx512 for linux-x86_64 was passed in 0.1.0" in output
+    assert snapshot(site / "releases").items() > snapshot(old / "releases").items()
+    assert catalog(site)["releases"][1].items() >= catalog(old)["releases"][0].items()
+    for page in old.glob("simple/**/*.html"):
+        assert links(site / page.relative_to(old)) >= links(page)
+    for file in old.glob("constraints/**/0.1.0*.txt"):
+        assert requirements(site / file.relative_to(old)) == requirements(file)
+
+
+def test_a_released_release_can_be_yanked(released, ship):
+    assert ship("yank", "0.1.0", "--to", released / "site", "--reason", "old")[0] == 0
+    assert catalog(released / "site")["releases"][0]["yanked"] == "old"
+
+
+def test_todays_loader_fetches_from_a_released_site(released, loader):
+    old = json.loads((released / "fetched.json").read_bytes())
+    pins = ["--binding", "0.3.38", "--commit", old["commit"]]
+    pins += ["--manifest-sha256", old["manifest_sha256"]]
+    loader("fetch", "--from", released / "site", "--to", released / "new", *pins, *EVERY_PART)
+    assert_is_the_fetched_sample(released / "new", released)
+
+
+def test_todays_loader_chooses_among_a_released_sites_parts(released, loader):
+    places = ["--from", released / "site", "--to", released / "new"]
+    done = json.loads(loader("fetch", *places, "--json", LLAMA_RUNTIME_GPU=""))
+    assert done["parts"] == ["core", "cpu-avx512", "gpu-cu12"]
+
+
+def test_the_released_loader_fetches_its_release_from_a_newer_site(
+    released, publish, newer, old_loader
+):
+    publish(newer, released / "site")
+    places = ["--from", released / "site", "--to", released / "new"]
+    old_loader("fetch", *places, "--version", "0.1.0", *EVERY_PART)
+    # The newer release is for the same binding.
+    old = json.loads((released / "fetched.json").read_bytes())
+    (released / "fetched.json").write_text(json.dumps(old | {"bindings": {"0.3.38": "0.2.0"}}))
+    assert_is_the_fetched_sample(released / "new", released)

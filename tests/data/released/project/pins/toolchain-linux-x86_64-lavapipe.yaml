@@ -1,0 +1,8 @@
+# `llamaship lock` writes `packages` from `specs`.
+format_version: 1
+subdir: linux-64
+triple: x86_64-conda-linux-gnu
+glibc: '2.28'
+specs: [mesa-lavapipe, libvulkan-loader]
+packages:
+- {name: _openmp_mutex, version: '4.5', build: 20_gnu, subdir: linux-64, sha256: 1dd3fffd892081df9726d7eb7e0dea6198962ba775bd88842135a4ddb4deb3c9}
