@@ -40,7 +40,7 @@ def changed_by(project):
     [
         ("CMakeLists.txt", set(PRODUCTS)),
         ("core/model.c", {"core"}),
-        ("threads.c", {"avx2", "musl", "windows"}),
+        ("cpu/pool.c", {"avx2", "musl", "windows"}),
         ("stamp.c", {"avx2", "cu13", "musl", "windows"}),
         ("elf.cmake", {"core", "avx2", "cu13", "musl"}),
         ("windows.cmake", {"windows"}),

@@ -19,9 +19,9 @@ from llamaship.toolchain.nvcc import check_toolkit, without_toolkit
 HEADERS = ("include/*.h", "ggml/include/*.h", "tools/mtmd/mtmd.h", "tools/mtmd/mtmd-helper.h")
 # By what is built. Any other module has only the stamp.
 _OWN_FILES = {
-    CORE: ["core/*"],
-    TOOLS: ["core/*", "tools/*"],
-    "ggml-cpu": ["stamp.c", "tuning.cmake", "threads.c"],
+    CORE: ["cpus.[ch]", "core/**/*.*"],
+    TOOLS: ["cpus.[ch]", "core/**/*.*", "tools/*"],
+    "ggml-cpu": ["stamp.c", "cpus.[ch]", "cpu/*"],
 }
 # objcopy's option for each folder of a cache entry.
 STRIPPING = {"symbols": "--only-keep-debug", "tree/lib": "--strip-all"}

@@ -60,7 +60,13 @@ class Testbed:
     def run(self, steps: Sequence[bytes], time_limit: float) -> tuple[Outcome, bool]:
         """Returns the outcome of the steps, and whether the module had loaded before them."""
         limit = min(time_limit, _LONGEST_LIMIT) * self.machine.slowness * self.patience
-        loading = [step("module", str(self.module)), *(self.gpu.steps if self.gpu else ())]
+        # A case's threads are to run even where they outnumber the CPUs.
+        unlimited = step("variable", f"{self.prefix}_THREAD_LIMIT=512")
+        loading = [
+            unlimited,
+            step("module", str(self.module)),
+            *(self.gpu.steps if self.gpu else ()),
+        ]
         replies, problem = run(str(self.runner), [*loading, *steps], limit, self.machine.launch)
         if problem and problem.stop is Stop.UNSTARTED:
             raise ShipError(f"the gate's runner {problem}")
@@ -78,6 +84,11 @@ class Testbed:
             stopped=bool(verdict.problem) and not verdict.wrong,
             basis=short_digest(SELFTEST, GPU_SELFTEST, REFERENCE_VERSION),
         )
+
+    @property
+    def prefix(self) -> str:
+        """Of the release's variables."""
+        return self.runner.name.rpartition("-")[0].upper()
 
     def impostor(self, backends: bytes) -> str | None:
         """Whether the work could have been done by anything but the variant under test."""

@@ -18,7 +18,7 @@ endif()
 add_library(ship-probe SHARED probe.c)
 ship(ship-probe ${SHIP_PACKAGE}-probe)
 
-add_library(ship-shim SHARED runtime.c choice.c host.c model.c model_file.c text.c generate.c guard.cpp ${system})
+add_library(ship-shim SHARED runtime.c choice.c host.c model.c model_file.c text.c generate.c guard.cpp ../cpus.c ${system})
 target_compile_definitions(ship-shim PRIVATE LRT_BUILDING "LRT_COMMIT=\"${SHIP_COMMIT}\"")
 target_link_libraries(ship-shim PRIVATE llama ship-probe ${SHIP_RUNTIME} ${CMAKE_DL_LIBS})
 ship(ship-shim ${SHIP_PACKAGE}-shim)

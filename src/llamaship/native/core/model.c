@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "observer.h"
+#include "../cpus.h"
 #include "shim.h"
 
 enum { LONGEST_DEFAULT_CONTEXT = 4096, MOST_DEFAULT_THREADS = 16 };
@@ -58,10 +59,9 @@ int32_t lrt_options_set(lrt_options *options, const char *name, int64_t value) {
     return fail(LRT_INVALID_ARGUMENT, "there is no option named %s", name);
 }
 
-/* ggml's threads spin while they wait, so more of them than cores is far slower than fewer. On
- * larger machines half of the CPUs are taken to be hyperthreads. */
+/* On larger machines half of the CPUs are taken to be second hardware threads. */
 static int32_t default_threads(void) {
-    int count = usable_cpus();
+    int count = fewer_cpus(allowed_cpus(), cpu_quota());
     if (count < 1) return GGML_DEFAULT_N_THREADS;
     return count < 8 ? smaller(count, 4) : smaller(count / 2, MOST_DEFAULT_THREADS);
 }

@@ -15,8 +15,6 @@
 bool is_absolute(const char *path);
 /* Returns 0, or -1 with errno set. */
 int file_size(const char *path, uint64_t *size, bool *regular);
-/* How many this process may use, or 0 if that is not known. */
-int usable_cpus(void);
 
 /* A `lasting` library is never unloaded. */
 void *library_open(const char *name, bool lasting);

@@ -26,15 +26,6 @@ int file_size(const char *path, uint64_t *size, bool *regular) {
     return 0;
 }
 
-int usable_cpus(void) {
-#ifdef __APPLE__
-    return (int)sysconf(_SC_NPROCESSORS_ONLN);
-#else
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 0;
-#endif
-}
-
 void *library_open(const char *name, bool lasting) {
     return dlopen(name, RTLD_NOW | RTLD_LOCAL | (lasting ? RTLD_NODELETE : 0));
 }

@@ -34,11 +34,6 @@ int file_size(const char *path, uint64_t *size, bool *regular) {
     return 0;
 }
 
-int usable_cpus(void) {
-    DWORD_PTR process, system;
-    return GetProcessAffinityMask(GetCurrentProcess(), &process, &system) ? __builtin_popcountll(process) : 0;
-}
-
 static _Thread_local char error[1024];
 
 static void *or_note(void *result, const char *name) {

@@ -1,6 +1,7 @@
-# What makes a CPU module faster than upstream's build of it. docs/speed.md has the measurements.
+# What makes a CPU module faster than upstream's build of it. docs/reference/speed.md has the measurements.
 option(TUNE_PREFETCH "Prefetch the weights in the x86 kernels" ON)
 option(TUNE_THREAD_POOL "Keep ggml's threads from one token to the next" ON)
+option(TUNE_SHARED_CPUS "Use no more threads than CPUs, and let a waiting thread sleep" ON)
 
 if(TUNE_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # A kernel spends so many instructions on each cache line that the CPU has few loads in flight.
@@ -20,8 +21,25 @@ if(TUNE_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
                  APPEND PROPERTY COMPILE_OPTIONS "-D${spared}=${plain}${spared}")
 endif()
 
+set(backend "${SHIP_UPSTREAM}/ggml/src/ggml-cpu")
+# Sends the backend's calls of a function of ggml to ours.
+function(divert name)
+    set_property(SOURCE "${backend}/ggml-cpu.cpp" TARGET_DIRECTORY ggml-cpu
+                 APPEND PROPERTY COMPILE_DEFINITIONS ggml_${name}=ship_${name})
+endfunction()
+
+# OpenMP, which a recipe may turn on, has threads and a barrier of its own.
+if(TUNE_SHARED_CPUS AND NOT GGML_OPENMP)
+    set_property(SOURCE "${backend}/ggml-cpu.c" TARGET_DIRECTORY ggml-cpu PROPERTY HEADER_FILE_ONLY ON)
+    target_sources(ggml-cpu PRIVATE cpu/upstream.c cpu/waiting.c cpu/limit.c cpus.c)
+    string(TOUPPER "${SHIP_PACKAGE}_THREAD_LIMIT" variable)
+    set_property(SOURCE cpu/limit.c TARGET_DIRECTORY ggml-cpu PROPERTY COMPILE_DEFINITIONS "SHIP_THREAD_LIMIT=\"${variable}\"")
+    divert(graph_plan)
+endif()
+
 if(TUNE_THREAD_POOL AND SHIP_SYSTEM STREQUAL glibc)
-    target_sources(ggml-cpu PRIVATE threads.c)
+    target_sources(ggml-cpu PRIVATE cpu/pool.c)
+    divert(graph_compute)
     # The threads sleep inside the module, so it must never be unmapped.
-    target_link_options(ggml-cpu PRIVATE LINKER:--wrap=ggml_graph_compute,-z,nodelete)
+    target_link_options(ggml-cpu PRIVATE LINKER:-z,nodelete)
 endif()

@@ -1,5 +1,5 @@
 /* Without OpenMP, ggml starts and ends its threads for each token, unless the caller brings a pool.
- * Few bindings do. The linker sends the CPU backend's call here, and this lends it one. */
+ * Few bindings do. The CPU backend's call of ggml_graph_compute comes here, and is lent one. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -36,15 +36,12 @@ static struct pool *borrow(int count) {
     return pool;
 }
 
-enum ggml_status __real_ggml_graph_compute(struct ggml_cgraph *graph, struct ggml_cplan *plan);
-
-__attribute__((visibility("hidden")))
-enum ggml_status __wrap_ggml_graph_compute(struct ggml_cgraph *graph, struct ggml_cplan *plan) {
+enum ggml_status ship_graph_compute(struct ggml_cgraph *graph, struct ggml_cplan *plan) {
     struct pool *pool = plan->threadpool || plan->n_threads < 2 ? NULL : borrow(plan->n_threads);
-    if (!pool) return __real_ggml_graph_compute(graph, plan);
+    if (!pool) return ggml_graph_compute(graph, plan);
     struct ggml_cplan lent = *plan;
     lent.threadpool = pool->threads;
-    enum ggml_status status = __real_ggml_graph_compute(graph, &lent);
+    enum ggml_status status = ggml_graph_compute(graph, &lent);
     discard(atomic_exchange(&spare, pool));
     return status;
 }
