@@ -3,7 +3,7 @@ format_version: 1
 subdir: linux-64
 triple: x86_64-conda-linux-gnu
 glibc: '2.28'
-specs: [redis-server, pkg-config, libzlib]
+specs: [redis-server, pkgconf, libzlib]
 alone: [rust=1.96.0, rust-std-x86_64-unknown-linux-gnu=1.96.0]
 packages:
 - {name: _openmp_mutex, version: '4.5', build: 20_gnu, subdir: linux-64, sha256: 1dd3fffd892081df9726d7eb7e0dea6198962ba775bd88842135a4ddb4deb3c9}
@@ -14,7 +14,7 @@ packages:
 - {name: libstdcxx, version: 16.2.0, build: h934c35e_7, subdir: linux-64, sha256: fa7018298629fc429971fffd6ecba3d27a7b02e4e890d6a93ea01ffebe8cb745}
 - {name: libzlib, version: 1.3.2, build: h25fd6f3_3, subdir: linux-64, sha256: eb8a0db0aa570124f7d2a93d7c7f596e3390df5e047818d873baad32985fc736}
 - {name: openssl, version: 3.6.5, build: h781a0a9_0, subdir: linux-64, sha256: 9c1533f1cf784f0e250919c0c9762d0b0e6bc727a79290ffb7cea1ceca1d038c}
-- {name: pkg-config, version: 0.29.2, build: h1114479_1013, subdir: linux-64, sha256: 8f27ee1b6166c5be505dba4b0dd0f3b3b81ddec811f6118cc337b90cbd3937a4}
+- {name: pkgconf, version: 2.5.1, build: h280c20c_1, subdir: linux-64, sha256: 92e562f384b10ba94064722ebfa64ea9e50ec994a01ec2c978a3c3de809ebfc8}
 - {name: redis-server, version: 8.8.0, build: h9a70dda_0, subdir: linux-64, sha256: 5b3e688329464e616cb933e24486ddb267390a742d37a4a72be98ddf586f51a7}
 - {name: rust, version: 1.96.0, build: h53717f1_0, subdir: linux-64, sha256: d084a53a1ce2cea8d6f9cf45108e516a629118dd3f8fb3113d87d1dcd3eea669}
 - {name: rust-std-x86_64-unknown-linux-gnu, version: 1.96.0, build: h2c6d0dc_0, subdir: noarch, sha256: e8c453fc331eedd6b7a02356d177802a2c03b0bc6490d86c0e63c15ef172d53f}

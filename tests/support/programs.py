@@ -81,8 +81,10 @@ def programs(bin_folder, machine_path, project):
 def more_programs(bin_folder, cache):
     """Puts rustc, pkg-config and Redis on PATH too."""
     toolchain = install_toolchain(read_pin("toolchain-tests"), cache)
-    for name in ("rustc", "pkg-config", "redis-server"):
+    for name in ("rustc", "redis-server"):
         (bin_folder / name).symlink_to(toolchain.bin / name)
+    # As in Debian and Fedora. The original pkg-config splits a path that holds a space.
+    (bin_folder / "pkg-config").symlink_to(toolchain.bin / "pkgconf")
 
 
 @pytest.fixture(scope="session")
