@@ -10,7 +10,7 @@ import pytest
 
 from llamaship.artifacts.stage import contents, write_files
 from llamaship.builder.jobs import plan
-from llamaship.config.defaults import write_project
+from llamaship.config.defaults import DEFAULTS, write_project
 from llamaship.config.project import load_project
 from support.actions import Workflow
 
@@ -62,10 +62,10 @@ def write_caller(folder, whole):
 
 def stand_in_for_vulkan(folder, module, cache):
     """Puts the module into the cache, as what that project's Vulkan recipe builds."""
-    recipe = folder / "recipes" / "vulkan.yaml"
+    recipe = (DEFAULTS / "recipes" / "vulkan.yaml").read_text()
     # CMake would refuse this option, so no real build can have the same key.
     option = f"cmake:\n  STAND_IN_{module.digest[:16].upper()}: ON\n"
-    recipe.write_text(recipe.read_text().replace("cmake:\n", option))
+    (folder / "recipes" / "vulkan.yaml").write_text(recipe.replace("cmake:\n", option))
     project = load_project(folder / "build_matrix.yaml")
     job = plan(project, project.platform, project.variants["vulkan"])
     assert any(name.startswith("STAND_IN_") for name in job.options)
