@@ -205,8 +205,9 @@ def test_the_pinned_binding_is_known_by_its_hash_alone(user, stock):
         print(*(name for name in sys.modules.keys() - before if name.startswith("llama_runtime")))
         print(type(llama_cpp.mtmd_cpp.__loader__).__name__)
     """
-    output = user(code, program=stock).stdout.split()
-    assert output == ["llama_runtime._binding.llama_cpp", "SourceFileLoader"]
+    *imported, loader = user(code, program=stock).stdout.split()
+    assert sorted(imported) == ["llama_runtime._binding", "llama_runtime._binding.llama_cpp"]
+    assert loader == "SourceFileLoader"
 
 
 def test_an_edited_binding_that_fits_is_admitted_while_other_threads_import(beside, source):
