@@ -155,7 +155,8 @@ def killed(fetch, site, event, condition, prepare=""):
     """Kills the command just before the first such call into the OS."""
     code = f"""
         import os, sys
-        from llama_runtime import _cli, _replacing
+        from llama_runtime import _cli
+        from llama_runtime._fetch import replacing
         {prepare}
         def watch(event, details):
             if event == {event!r} and {condition}:
@@ -178,7 +179,7 @@ def test_a_kill_while_unpacking_and_while_clearing_up(fetch, site):
 
 def test_a_kill_between_two_renames_is_undone_by_the_next_fetch(fetch, site):
     before = snapshot(fetch.target)
-    stand_in = "_replacing._exchange = lambda *_: False"
+    stand_in = "replacing._exchange = lambda *_: False"
     killed(fetch, site, "os.rename", "details[0].endswith('.new')", stand_in)
     assert not fetch.target.exists()
     site.archive("cpu-avx").unlink()
