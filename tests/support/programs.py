@@ -22,7 +22,8 @@ DATA = Path(__file__).parents[1] / "data"
 # git, and what any Linux has. llamaship asks apt-get only for the address of its mirror.
 BASIC = """
     apt-get basename bash cat chmod cp cut dirname env false git grep gzip head ldd ln ls mkdir
-    mktemp mv prlimit readlink realpath rm sed sh sleep sort tail tar taskset tee touch tr true uname wc
+    mktemp mv prlimit readlink realpath rm sed sh sleep sort tail tar taskset tee touch tr true
+    uname wc
 """
 FROM_GCC = ("cc", "c++", "gcc", "g++", "nm", "objcopy", "objdump")
 
