@@ -10,6 +10,7 @@ cmake:
 
 licenses:
   miniaudio: {file: vendor/miniaudio/miniaudio.h, start: This software is available as a choice, end: "*/"}
+  nlohmann-json: {file: licenses/LICENSE-jsonhpp}
   rotate-bits: {file: vendor/hash/rotate-bits/LICENSE.md}
   sha256: {file: vendor/hash/sha256/LICENSE}
   stb_image: {file: vendor/stb/stb_image.h, start: This software is available under 2, end: "*/"}

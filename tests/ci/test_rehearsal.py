@@ -94,7 +94,6 @@ def test_a_gathered_wheel_is_the_one_that_a_laptop_makes(rehearsal, dist):
                 differing = {name for name in a.namelist() if a.read(name) != b.read(name)}
             assert {name.rpartition("/")[2] for name in differing} == {
                 "core.json",
-                "cpu-rules.txt",
                 "RECORD",
                 "sbom.cdx.json",
             }

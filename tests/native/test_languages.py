@@ -11,7 +11,6 @@ import pytest
 
 from llamaship.artifacts.component import module_file
 from llamaship.artifacts.descriptors import candidate
-from llamaship.builder.sdk.cpu_rules import cpu_rules
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
 from llamaship.config.project import load_project
 from support import choosers
@@ -102,8 +101,6 @@ def both(user, shim, tree):
             described = x64 | candidate(variant) | {"module": module_file(variant)}
             (tree / "components" / f"cpu-{variant.name}.json").write_text(json.dumps(described))
             shutil.copyfile(tree / x64["module"], tree / module_file(variant))
-        if project is not BUILT_IN:
-            (tree / "share" / "cpu-rules.txt").write_bytes(cpu_rules(project, x64["core"]))
         prefix = ["qemu-x86_64", "-cpu", cpu] if cpu else []
         loader = user(["-c", choosers.LOADER, *forced], prefix=prefix, LLAMA_RUNTIME_DIR=tree)
         assert shim(*forced, prefix=prefix) == loader.stdout
@@ -224,7 +221,7 @@ def test_the_shim_passes_over_a_module_in_doubt(
 
 
 def test_the_shim_chooses_nothing_without_its_rules(shim, tree):
-    rules = tree / "share" / "cpu-rules.txt"
-    for text in (rules.read_text().partition("needs ")[0], "cpu-rules 2 a b c d\n", ""):
+    rules = tree / "share" / "rules.json"
+    for text in (rules.read_text()[:-100], '{"format_version": 2}', '{"format_version": 1}', ""):
         rules.write_text(text)
         assert choosers.chosen(shim("")) == ["none"]

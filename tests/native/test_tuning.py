@@ -62,7 +62,7 @@ assert time.process_time() - before < 0.1
 opened(3).logits("An")
 assert len(threads()) == 3
 """
-    user(START + code)
+    user(START + code, LLAMA_RUNTIME_THREAD_LIMIT=3)
 
 
 def test_a_forked_child_makes_its_own_threads(user):

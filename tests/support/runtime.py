@@ -115,7 +115,7 @@ def user(python, model, tmp_path):
             env=env | {name: str(value) for name, value in settings.items()},
             cwd=tmp_path / "cwd",
             capture_output=True,
-            text=True,
+            errors="replace",
             timeout=600,
             check=False,
         )

@@ -23,7 +23,8 @@ from llamaship.loader._types import (
     Tools,
 )
 
-SELFTEST = "share/selftest.zip"
+SELFTEST = "share/selftest.bin"
+RULES = "share/rules.json"
 
 
 def roles(project: Project, platform: Platform) -> dict[str, str]:
@@ -36,6 +37,7 @@ def roles(project: Project, platform: Platform) -> dict[str, str]:
         "shim": library_file(f"{package}-shim", os),
         "runner": f"lib/{package}-runner" + ".exe" * (os == "windows"),
         "selftest": SELFTEST,
+        "rules": RULES,
     }
 
 

@@ -4,11 +4,48 @@ from __future__ import annotations
 
 import re
 
+from ._release import NAME
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
     from ._types import Candidate, Fault, Host, Target
+
+
+# The words of each reason. The libraries' own choice reads them from share/rules.json.
+WORDS = {
+    "lacks_flags": "needs {flags}, which this CPU lacks or its OS has not enabled",
+    "known_fault": "has a known fault on this machine: {reason}",
+    "fault_of_unknown_width": "is avoided, as sve_bits is not known and {reason}",
+    "not_forced": "is passed over, because {forced} is forced",
+    "other_system": "is for {wanted}, not {found}",
+    "other_libc": "needs {wanted} or later, and this machine has {found}",
+    "other_core": "was tested with another build of the core; reinstall both",
+    "did_not_load": "did not load: {problem}",
+    "untested": "needs a self-test{where}, which {problem}",
+    "failed_selftest": "failed its self-test{where}: it {problem} "
+    "(`{release} selftest` tries again)",
+    "unknown_backend": "is for {backend}, which this loader does not know; upgrade it",
+    "not_arm64": "needs an arm64 process",
+    "rosetta": "needs an arm64 process, and Rosetta translates this one; use an arm64 Python",
+    "software_device": "does not take {card}, a software device, unless forced",
+    "no_code": "has no code for {card} (compute capability {capability})",
+    "old_driver": "needs {driver} for {card}, and this one has CUDA {found}",
+    "no_driver": "needs {driver} for {card}, and there is none",
+    "numbered_driver": "NVIDIA driver {number} or later (CUDA {api})",
+    "some_driver": "an NVIDIA driver for CUDA {api} or later",
+    "driver_problem": "cannot be used: {problem}",
+    "driver_died": "asked for its cards, {library} {problem}. Check the driver",
+    "fewer_cards": "serves fewer cards than {best}: it {reason}",
+    "lacks_libraries": "needs {libraries}, which no NVIDIA wheel or CUDA toolkit here has; "
+    'install "{release}[{extra}]" from its site with its dependencies, or set CUDA_HOME',
+    "bad_timeout": "{prefix}_GPU_TIMEOUT must be a number of seconds up to 3600, not {value}",
+}
+
+
+def say(key: str, **values: object) -> str:
+    return WORDS[key].format(release=NAME, **values)
 
 
 class Choice:
@@ -38,7 +75,7 @@ def choose(
         name = candidate["name"]
         reason = rejection(host, candidate) or (broken or {}).get(name)
         if not reason and forced not in (None, name):
-            reason = f"is passed over, because {forced} is forced"
+            reason = say("not_forced", forced=forced)
         if reason:
             rejected[name] = reason
         else:
@@ -49,12 +86,12 @@ def choose(
 def rejection(host: Host, candidate: Candidate) -> str | None:
     flags = set(host["cpu_flags"])
     if missing := [flag for flag in candidate["needs"] if flag not in flags]:
-        return f"needs {', '.join(missing)}, which this CPU lacks or its OS has not enabled"
+        return say("lacks_flags", flags=", ".join(missing))
     for fault in candidate["known_faults"]:
         if _strikes(fault, flags, host.get("sve_bits")):
             if fault["sve_bits_other_than"] and not host.get("sve_bits"):
-                return f"is avoided, as sve_bits is not known and {fault['reason']}"
-            return f"has a known fault on this machine: {fault['reason']}"
+                return say("fault_of_unknown_width", reason=fault["reason"])
+            return say("known_fault", reason=fault["reason"])
     return None
 
 
@@ -68,16 +105,16 @@ def _strikes(fault: Fault, flags: set[str], sve_bits: int | None) -> bool:
 
 def platform_mismatch(host: Host, target: Target) -> str | None:
     if host["os"] != target["os"]:
-        return f"is for {target['os']}, not {host['os']}"
+        return say("other_system", wanted=target["os"], found=host["os"])
     if host["arch"] != target["arch"]:
-        return f"is for {target['arch']}, not {host['arch']}"
+        return say("other_system", wanted=target["arch"], found=host["arch"])
     if target["libc"]:
         # A libc that is not named is glibc, and one without a version is recent.
         have = host.get("libc") or "glibc"
         (family, version) = _libc(have)
         (wanted, least) = _libc(target["libc"])
         if family != wanted or (version and version < least):
-            return f"needs {target['libc']} or later, and this machine has {have}"
+            return say("other_libc", wanted=target["libc"], found=have)
     return None
 
 

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from ._choice import Choice, choose, platform_mismatch
+from ._choice import Choice, choose, platform_mismatch, say
 from ._errors import LoadError
 from ._host import describe_cpu, describe_system
 from ._release import NAME, VERSION
@@ -21,7 +21,7 @@ PREFIX = NAME.upper().replace("-", "_")
 FORMAT_VERSION = 1
 
 _SHARED_KEYS = {"version": str, "commit": str, "core": str, "os": str, "arch": str, "files": dict}
-_KEYS: dict[object, dict[str, type]] = {
+DESCRIPTOR_KEYS: dict[object, dict[str, type]] = {
     "core": {**_SHARED_KEYS, "roles": dict},
     "tools": {**_SHARED_KEYS, "module": str},
     "cpu": {
@@ -87,7 +87,7 @@ class Installation:
         self.host.update(describe_cpu(self.role("probe")))
         for name, module in self.modules.items():
             if module["core"] != self.core["core"]:
-                self.broken[name] = "was tested with another build of the core; reinstall both"
+                self.broken[name] = say("other_core")
 
     def path(self, name: str) -> str:
         return os.path.join(self.root, *name.split("/"))
@@ -125,7 +125,7 @@ def _read(path: str) -> Any:
         with open(path, "rb", buffering=0) as file:
             descriptor = json.loads(file.readall())
         version = descriptor["format_version"]
-        keys = _KEYS.get(descriptor["kind"], {})
+        keys = DESCRIPTOR_KEYS.get(descriptor["kind"], {})
         if version != FORMAT_VERSION:
             raise LoadError(f"{path} has format {version}; upgrade {NAME} to read it")
         for key, kind in keys.items():

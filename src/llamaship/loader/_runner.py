@@ -13,11 +13,13 @@ from typing import NamedTuple
 
 _OUT_OF_MEMORY = 3
 # What C++, ggml, CUDA, cuBLAS and Vulkan say when memory is short, or a card is full or taken.
-_STARVED = (
+SIGNS_OF_STARVING = (
     *("bad_alloc", "failed to allocate", "failed to map segment", "Cannot allocate"),
     *("out of memory", "busy or unavailable", "OutOfDeviceMemory", "OutOfHostMemory"),
     *("ALLOC_FAILED", "resource allocation failed", "NOT_INITIALIZED", "was not initialized"),
 )
+# SIGINT, SIGKILL and SIGTERM come from the user, or from Linux when memory runs out.
+OUTSIDE_SIGNALS = (2, 9, 15)
 _FIRST_WINDOWS_CRASH = 0xC000_0000
 _WINDOWS_CRASHES = {
     0xC000_0005: "Access violation",
@@ -105,8 +107,8 @@ def run(runner: str, steps: Sequence[bytes], timeout: float, how: Launch = launc
     if not refusal and done.returncode == 0 and len(replies) == len(steps):
         return Outcome(replies)
     errors = done.stderr.decode(errors="replace")
-    # Linux kills a process when memory runs out.
-    starved = done.returncode == -9 or any(s in f"{errors}{refusal}" for s in _STARVED)
+    starved = -done.returncode in OUTSIDE_SIGNALS
+    starved = starved or any(s in f"{errors}{refusal}" for s in SIGNS_OF_STARVING)
     if refusal:
         return Outcome(replies, refusal._replace(circumstantial=refusal.circumstantial or starved))
     # CUDA names the cause some lines before ggml aborts.

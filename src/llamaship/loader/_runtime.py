@@ -6,6 +6,7 @@ import _thread
 import ctypes
 import os
 
+from ._choice import say
 from ._errors import FallbackWarning, LoadError
 from ._gpu_signs import nvidia_release, signs_or_driver
 from ._installation import PREFIX, Installation, forced, suspicion_file
@@ -109,7 +110,7 @@ def load_cpu(installation: Installation) -> Runtime:
             shim = _open_core(installation, mode)
             _register(shim, installation.path(module["module"]), mode)
         except OSError as error:
-            installation.broken[name] = f"did not load: {error}"
+            installation.broken[name] = say("did_not_load", problem=error)
         else:
             return Runtime(installation, name, shim)
     raise LoadError(why_none(installation, only))

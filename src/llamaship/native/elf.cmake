@@ -2,6 +2,23 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN")
 # RPATH, unlike RUNPATH, is searched before LD_LIBRARY_PATH.
 add_link_options(LINKER:--build-id=sha1,--disable-new-dtags LINKER:-z,defs,-z,noexecstack)
 
+function(ship_stub library file)
+    add_library(ship-stub-${file} SHARED "${CMAKE_BINARY_DIR}/empty.c")
+    target_link_libraries(ship-stub-${file} PRIVATE -Wl,--no-as-needed ${library})
+    set_target_properties(ship-stub-${file} PROPERTIES PREFIX "" SUFFIX "")
+    ship(ship-stub-${file} ${file})
+    add_dependencies(ship-all ship-stub-${file})
+endfunction()
+
+function(ship_stubs library major)
+    ship_stub(${library} lib${library}.so.${major})
+    if(library MATCHES "^ggml")
+        ship_stub(${library} lib${library}.so)
+        # Another package's libggml must not be taken for loaded because this one is.
+        set_target_properties(ship-stub-lib${library}.so PROPERTIES NO_SONAME ON)
+    endif()
+endfunction()
+
 # libllama's SONAME is private, and an empty library of that name leads the dynamic linker to it
 # when it is not loaded yet.
 function(ship_llama)

@@ -16,15 +16,21 @@ else()
     set(SHIP_RUNTIME pthread)
 endif()
 
-# Windows takes any loaded DLL of the same name. So the library has a private one, and llama.dll
-# forwards each function to it.
+# Windows takes any loaded DLL of the same name. So a library has a private one, and a DLL with the
+# plain name forwards each function to it.
 function(ship_llama)
     ship(llama ${SHIP_PACKAGE}-llama)
-    target_link_options(llama PRIVATE LINKER:--output-def,exports.def)
-    add_custom_command(OUTPUT forward.def DEPENDS llama
-                       COMMAND "${CMAKE_COMMAND}" -DEXPORTS=../exports.def -DOWNER=${SHIP_PACKAGE}-llama
-                               -P "${CMAKE_CURRENT_SOURCE_DIR}/forward.cmake")
-    add_library(ship-alias SHARED "${CMAKE_BINARY_DIR}/empty.c" forward.def)
-    ship(ship-alias llama)
-    add_dependencies(ship-all ship-alias)
+endfunction()
+
+function(ship_stubs library major)
+    if(library STREQUAL mtmd)
+        return()
+    endif()
+    target_link_options(${library} PRIVATE LINKER:--output-def,${library}.def)
+    add_custom_command(OUTPUT forward-${library}.def DEPENDS ${library}
+                       COMMAND "${CMAKE_COMMAND}" -DLIBRARY=${library} -DOWNER=${SHIP_PACKAGE}-${library}
+                               -DEXPORTS=${CMAKE_BINARY_DIR}/${library}.def -P "${CMAKE_CURRENT_SOURCE_DIR}/forward.cmake")
+    add_library(ship-stub-${library} SHARED "${CMAKE_BINARY_DIR}/empty.c" forward-${library}.def)
+    ship(ship-stub-${library} ${library})
+    add_dependencies(ship-all ship-stub-${library})
 endfunction()

@@ -74,7 +74,7 @@ class Gate:
     @functools.cached_property
     def core(self) -> Component:
         """As it ships, with the self-test's data."""
-        if SELFTEST in self._compiled.files:
+        if self._builder.base:
             return self._compiled
         return self._compiled.with_file(SELFTEST, self.models.selftest)
 
@@ -106,7 +106,7 @@ class Gate:
                 self.rules.digest,
                 variant.needs,
                 variant.known_limits,
-                self.core.files[SELFTEST].sha256,
+                [file.sha256 for name, file in self.core.files.items() if "/selftest." in name],
             ),
         )
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from llamaship.artifacts.evidence import LAVAPIPE, NATIVE, TRANSLATED
 from llamaship.loader import LoadError
-from llamaship.loader._gpu.backends import BACKENDS
-from llamaship.loader._gpu.backends.row import Backend
+from llamaship.loader._gpu.backends import BACKENDS, Backend
 from llamaship.loader._gpu.choice import choose_gpu
 from llamaship.loader._gpu.loading import libraries, opening, time_limit
 from llamaship.loader._gpu.survey import Survey
@@ -36,7 +35,7 @@ def gpu_testbeds(
         raise LoadError(f"needs a CPU module beside it, and {why_none(installation, None)}")
     helper = installation.modules[cpu]
     setup = around.software_gpu() if kind == LAVAPIPE else ()
-    survey = Survey(runner, installation.host, time_limit() * patience, setup)
+    survey = Survey(runner, installation.core, installation.host, time_limit() * patience, setup)
     survey.ask([backend.name])
     # Only hardware can make a variant `passed`, whatever the user has named.
     host = survey.host
@@ -44,7 +43,7 @@ def gpu_testbeds(
     choice = choose_gpu(host, [module], variant)
     if choice.gpu is None:
         raise LoadError(choice.rejected[variant])
-    files = libraries(survey, module, list(map(str, around.library_folders)))
+    files = libraries(survey, module, str(tree / "lib"), list(map(str, around.library_folders)))
     files.append(installation.path(module["module"]))
     served = [host["gpus"][i] for i, why in choice.reasons[variant].items() if not why]
     translated = kind == NATIVE and is_translated(Path(runner), host)

@@ -1,6 +1,7 @@
 """The gate for one variant of a runtime tree. It needs no project or compiler."""
 
 import dataclasses
+import json
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -69,6 +70,12 @@ class Run:
                 break
         return records, not_run
 
+    @property
+    def _selftest_data(self) -> Path:
+        """As it ships."""
+        core = json.loads((self.tree / "components" / "core.json").read_bytes())
+        return self.tree / str(core["roles"]["selftest"])
+
     def _testbeds(self, kind: str, patience: float) -> Sequence[Testbed | NotRun]:
         variant = self.subject.variant
         if self.on_gpu:
@@ -124,7 +131,7 @@ class Run:
             if request.wants("coverage"):
                 results += coverage(self.models, self.rules.waived_types)
             if selftest and not any(result.problem for result in results):
-                results.append(testbed.selftest(self.models.selftest))
+                results.append(testbed.selftest(self._selftest_data))
         results += [c.result(skipped=Skip.NO_MODEL.value) for c in lacking if request.wants(c.name)]
         seconds = time.monotonic() - start
         return record.model_copy(update={"seconds": seconds, "results": tuple(results)})

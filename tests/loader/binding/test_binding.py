@@ -310,7 +310,7 @@ def test_check_binding_takes_any_ctypes_file(user, tmp_path, text, status, messa
 
 
 def test_a_damaged_description_is_named(beside, older, tree):
-    shutil.copy(tree / "share" / "selftest.zip", tree / "share" / "abi.json")
+    shutil.copy(tree / "share" / "selftest.bin", tree / "share" / "abi.json")
     for code in ([*CHECK, "llama_cpp"], "import llama_runtime.auto, llama_cpp"):
         done = beside(older, code, LLAMA_RUNTIME_DIR=tree)
         assert done.returncode == 1 and "abi.json is damaged" in done.stderr

@@ -5,8 +5,7 @@ import json
 import pytest
 
 from llamaship.loader._gpu.advice import advice, advice_without_wheel
-from llamaship.loader._gpu.backends import BACKENDS
-from llamaship.loader._gpu.backends.row import Backend
+from llamaship.loader._gpu.backends import BACKENDS, Backend
 from llamaship.loader._gpu.choice import choose_gpu
 from llamaship.loader._gpu.survey import Survey
 

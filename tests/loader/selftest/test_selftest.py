@@ -1,5 +1,6 @@
 import json
 import shutil
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -33,7 +34,7 @@ def module(tree):
 
 def test_the_command_passes_and_its_data_is_small(user, installed):
     assert " passed in " in user(SELFTEST).stdout
-    assert (installed / "share" / "selftest.zip").stat().st_size < 300_000
+    assert len(zlib.compress((installed / "share" / "selftest.bin").read_bytes())) < 300_000
 
 
 def test_only_an_unverified_variant_is_tested_and_only_once(runs, load):
@@ -47,7 +48,7 @@ def test_only_an_unverified_variant_is_tested_and_only_once(runs, load):
 
 
 def test_recalling_a_verdict_imports_nothing_slow(runs, load):
-    code = "import sys, llama_runtime.auto; print('hashlib' in sys.modules)"
+    code = "import sys, llama_runtime.auto; print('subprocess' in sys.modules)"
     assert [load(code).stdout, load(code).stdout] == ["True\n", "False\n"]
 
 
@@ -82,9 +83,9 @@ def test_a_passed_variant_that_fails_here_is_avoided_too(runs, load, module, mut
 
 
 def test_damaged_data_costs_a_warning(runs, load, tree):
-    data = bytearray((tree / "share" / "selftest.zip").read_bytes())
-    data[50:90] = bytes(40)
-    (tree / "share" / "selftest.zip").write_bytes(data)
+    data = bytearray((tree / "share" / "selftest.bin").read_bytes())
+    data[-5000:-4960] = bytes(40)
+    (tree / "share" / "selftest.bin").write_bytes(data)
     assert "needs a self-test, which could not be prepared" in load().stderr
 
 

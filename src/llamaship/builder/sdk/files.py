@@ -8,10 +8,11 @@ from email.parser import BytesParser
 from pathlib import Path
 
 from llamaship.artifacts.component import Component
+from llamaship.artifacts.descriptors import RULES
 from llamaship.artifacts.stage import write_files
 from llamaship.builder.abi.description import describe_abi
-from llamaship.builder.sdk.cpu_rules import cpu_rules
 from llamaship.builder.sdk.linking import linking_files
+from llamaship.builder.sdk.rules import rules
 from llamaship.cache import Cache, digest
 from llamaship.config.project import Project
 from llamaship.loader._binding.llama_cpp import ABI, DECLARING, DISTRIBUTION, PINNED
@@ -21,7 +22,7 @@ from llamaship.source import binding_source
 def completed(
     core: Component, project: Project, source: Callable[[], Path], cache: Cache
 ) -> Component:
-    files = linking_files(project) | {"share/cpu-rules.txt": cpu_rules(project, core.digest)}
+    files = linking_files(project) | {RULES: rules(project)}
     if binding := binding_source(source()):
         files[PINNED] = fingerprint(binding)
     key = digest({name: data.decode() for name, data in files.items()})[:16]

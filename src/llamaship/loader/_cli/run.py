@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from .._errors import LoadError
-from .._gpu.loading import libraries, selection, workarounds
+from .._gpu.loading import selection, workarounds
 from .._installation import Installation
 from .._release import NAME, VERSION
 from .._runtime import load
@@ -35,7 +35,7 @@ def run_tool(tool: str, arguments: Sequence[str]) -> int:
         cards = gpus.cards(gpus.choose())
         devices, variables = selection(module, cards)
         environment |= variables | workarounds(cards)
-        command += [word for path in libraries(gpus.survey, module) for word in ("--library", path)]
+        command += [word for path in gpus.libraries(module) for word in ("--library", path)]
         command += [word for device in devices for word in ("--device", str(device))]
         command += ["--gpu", installation.path(module["module"])]
     command += [tool, *arguments]

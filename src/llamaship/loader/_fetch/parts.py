@@ -166,7 +166,7 @@ def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[st
         tried = (n for n in choice.usable if cpus[n]["status"] != "unverified")
         cpu = choice.usable[: choice.usable.index(next(tried, choice.usable[-1])) + 1]
         if gpus and not gpu and forced("GPU") != "none":
-            survey = Survey(roles["runner"], host, time_limit())
+            survey = Survey(roles["runner"], parts["core"]["descriptor"], host, time_limit())
             survey.ask({module["backend"] for module in gpus.values()})
             best = choose_gpu(survey.host, gpus.values(), forced("GPU"))
             gpu = [best.gpu] if best.gpu else []

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from .._choice import platform_mismatch, version
-from .backends import BACKENDS
-from .backends.row import Backend
+from .._choice import platform_mismatch, say, version
+from .backends import BACKENDS, Backend
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
     from .._types import Card, CudaCode, Failures, GpuCandidate, Host
 
 EVERY_CARD = "*"
-_ZSTD_DRIVER = (12, 4)
+ZSTD_DRIVER = (12, 4)
 # The first Linux driver for each version of the driver's API.
 DRIVER_RELEASES = {
     (11, 0): 450,
@@ -59,11 +58,10 @@ def choose_gpu(
     for candidate in ranked:
         name = candidate["name"]
         if forced not in (None, "require", name):
-            choice.rejected[name] = f"is passed over, because {forced} is forced"
+            choice.rejected[name] = say("not_forced", forced=forced)
             continue
         if not (backend := BACKENDS.get(candidate["backend"])):
-            unknown = candidate["backend"]
-            choice.rejected[name] = f"is for {unknown}, which this loader does not know; upgrade it"
+            choice.rejected[name] = say("unknown_backend", backend=candidate["backend"])
             continue
         failures = (failed or {}).get(name, {})
         whole = _variant_rejection(host, candidate) or failures.get(EVERY_CARD)
@@ -79,7 +77,7 @@ def choose_gpu(
             served.append((candidate, cards))
         else:
             problem = host.get("gpu_problems", {}).get(backend.name)
-            none = f"cannot be used: {problem}" if problem else backend.no_card
+            none = say("driver_problem", problem=problem) if problem else backend.no_card
             choice.rejected[name] = whole or _joined(reasons) or none
     if not served:
         return choice
@@ -93,14 +91,14 @@ def choose_gpu(
         name = candidate["name"]
         if candidate["backend"] == best["backend"] and len(fewer) < len(cards):
             why = _joined(choice.reasons[name])
-            choice.rejected[name] = f"serves fewer cards than {choice.gpu}: it {why}"
+            choice.rejected[name] = say("fewer_cards", best=choice.gpu, reason=why)
     return choice
 
 
 def least_driver(code: CudaCode, card: Card | None = None) -> tuple[int, int] | None:
     """The oldest driver API on which the code runs on that card. None if there is none."""
     toolkit = version(code["toolkit"])
-    floor = max((toolkit[0], 0), _ZSTD_DRIVER if code["compression"] == "zstd" else (0, 0))
+    floor = max((toolkit[0], 0), ZSTD_DRIVER if code["compression"] == "zstd" else (0, 0))
     if card is None:
         return floor
     own = version(card.get("compute_capability") or "0")
@@ -120,9 +118,8 @@ def least_driver(code: CudaCode, card: Card | None = None) -> tuple[int, int] | 
 
 
 def driver_name(api: tuple[int, int]) -> str:
-    if api in DRIVER_RELEASES:
-        return f"NVIDIA driver {DRIVER_RELEASES[api]} or later (CUDA {api[0]}.{api[1]})"
-    return f"an NVIDIA driver for CUDA {api[0]}.{api[1]} or later"
+    key = "numbered_driver" if api in DRIVER_RELEASES else "some_driver"
+    return say(key, number=DRIVER_RELEASES.get(api), api=f"{api[0]}.{api[1]}")
 
 
 def not_arm64(host: Host) -> str | None:
@@ -130,8 +127,8 @@ def not_arm64(host: Host) -> str | None:
     if host["os"] != "macos" or host["arch"] == "aarch64":
         return None
     if host.get("translated") or any(card["vendor"] == "apple" for card in host.get("gpus", ())):
-        return "needs an arm64 process, and Rosetta translates this one; use an arm64 Python"
-    return "needs an arm64 process"
+        return say("rosetta")
+    return say("not_arm64")
 
 
 def _variant_rejection(host: Host, candidate: GpuCandidate) -> str | None:
@@ -149,16 +146,16 @@ def _card_rejection(
     if card.get("kind") == "software" and not card.get("named"):
         alone = all(c.get("kind") == "software" for c in host["gpus"] if c.get("vulkan"))
         if not (alone and forced == candidate["name"]):
-            return f"does not take {card['name']}, a software device, unless forced"
+            return say("software_device", card=card["name"])
     if not (code := candidate.get("cuda")):
         return None
     least = least_driver(code, card)
     driver = host.get("cuda_driver")
     if least is None:
-        return f"has no code for {card['name']} (compute capability {card['compute_capability']})"
+        return say("no_code", card=card["name"], capability=card["compute_capability"])
     if not driver or version(driver) < least:
-        have = f"this one has CUDA {driver}" if driver else "there is none"
-        return f"needs {driver_name(least)} for {card['name']}, and {have}"
+        key = "old_driver" if driver else "no_driver"
+        return say(key, driver=driver_name(least), card=card["name"], found=driver)
     return None
 
 

@@ -11,20 +11,30 @@ from collections.abc import Iterator, Sequence
 
 from .._gpu_signs import library_path
 
-_IN_WHEELS = ("cublas/lib", "cuda_runtime/lib", "cu[0-9]*/lib")
-_IN_TOOLKITS = ("lib64", "lib", "targets/*/lib")
-if os.name == "nt":
-    _IN_WHEELS = ("cublas/bin", "cuda_runtime/bin", "cu[0-9]*/bin/x86_64")
-    _IN_TOOLKITS = ("bin", "bin/x64", "Library/bin")
-_TOOLKITS = ("/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda")
+# By OS: where they lie below a wheel's nvidia/ and below a toolkit, and where toolkits lie.
+PLACES = {
+    "linux": {
+        "in_wheels": ["cu*/lib"],
+        "in_toolkits": ["lib64", "lib", "targets/*/lib"],
+        "toolkits": ["/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda"],
+    },
+    "windows": {
+        "in_wheels": ["cu*/bin", "cu*/bin/x86_64"],
+        "in_toolkits": ["bin", "bin/x64", "Library/bin"],
+        "toolkits": [],
+    },
+}
+_HERE = PLACES["windows" if os.name == "nt" else "linux"]
 
 
-def find_libraries(names: Sequence[str], first: Sequence[str] = ()) -> dict[str, str | None]:
-    """A path for each SONAME. `first` holds folders to prefer to the usual ones."""
+def find_libraries(
+    names: Sequence[str], own: str, first: Sequence[str] = ()
+) -> dict[str, str | None]:
+    """A path for each SONAME. `own` is the module's folder, and `first` holds folders to prefer."""
     loaded = _loaded(names)
     # The dynamic linker takes a loaded library whatever we ask for, and cuBLAS works only with the
     # cuBLASLt beside it.
-    folders = [*map(os.path.dirname, loaded.values()), *first, *_folders()]
+    folders = [*map(os.path.dirname, loaded.values()), *first, *_folders(own)]
     return {
         name: loaded.get(name)
         or next(filter(os.path.isfile, (os.path.join(f, name) for f in folders)), None)
@@ -33,16 +43,17 @@ def find_libraries(names: Sequence[str], first: Sequence[str] = ()) -> dict[str,
     }
 
 
-def _folders() -> Iterator[str]:
+def _folders(own: str) -> Iterator[str]:
     """pip's copies come first, because PyTorch, imported later, expects those."""
     for entry in sys.path:
         if isinstance(entry, str) and os.path.isabs(entry):
-            for pattern in _IN_WHEELS:
+            for pattern in _HERE["in_wheels"]:
                 yield from glob.glob(os.path.join(glob.escape(entry), "nvidia", pattern))
+    yield own
     yield from library_path()
     homes = [os.environ.get(name, "") for name in ("CUDA_HOME", "CUDA_PATH")] + [sys.prefix]
-    for home in [*map(glob.escape, filter(os.path.isabs, homes)), *_TOOLKITS]:
-        for pattern in _IN_TOOLKITS:
+    for home in [*map(glob.escape, filter(os.path.isabs, homes)), *_HERE["toolkits"]]:
+        for pattern in _HERE["in_toolkits"]:
             yield from sorted(glob.glob(os.path.join(home, pattern)), reverse=True)
 
 

@@ -7,14 +7,16 @@ import ctypes
 import os
 from collections.abc import Iterator, Sequence
 
+from .._choice import say
 from .._errors import LoadError
 from .._installation import PREFIX, Installation, forced, setting
 from .._release import NAME
 from .._runner import step
 from .._selftest import verdicts as _verdicts
-from .._selftest.cases import GPU_TIME_LIMIT, Verdict, run_selftest
+from .._selftest.cases import GPU_TIME_LIMIT, run_selftest
+from .._selftest.outcome import Verdict
 from .advice import advice
-from .backends import BACKENDS
+from .backends import BACKENDS, SOFTWARE_TYPES, SOFTWARE_VARIABLES
 from .choice import EVERY_CARD, GpuChoice, Unmet, choose_gpu
 from .libraries import find_libraries
 from .survey import TIME_LIMIT, Survey
@@ -23,18 +25,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .._types import Card, Failures, GpuModule
 
-# A software device would take half an hour to compile the kernels of every type.
-_IN_SOFTWARE = ("f16", "q4_0")
-
 
 class Gpus:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self.modules = installation.gpu_modules
         self.forced = forced("GPU")
-        self.survey = Survey(installation.role("runner"), installation.host, time_limit())
+        self.survey = Survey(
+            installation.role("runner"), installation.core, installation.host, time_limit()
+        )
         self.failed: Failures = {
-            name: {EVERY_CARD: "was tested with another build of the core; reinstall both"}
+            name: {EVERY_CARD: say("other_core")}
             for name, module in self.modules.items()
             if module["core"] != installation.core["core"]
         }
@@ -78,7 +79,7 @@ class Gpus:
             except LoadError as error:
                 objections[EVERY_CARD] = Unmet(error)
             except OSError as error:
-                objections[EVERY_CARD] = f"did not load: {error}"
+                objections[EVERY_CARD] = say("did_not_load", problem=error)
             self.failed.setdefault(choice.gpu, {}).update(objections)
         if self.forced not in (None, "none"):
             raise LoadError(self.why_none())
@@ -100,9 +101,13 @@ class Gpus:
         cause = cure or " ".join(reasons) or "This runtime has no GPU variant installed."
         return f"{PREFIX}_GPU is {self.forced}, but no GPU can be used. {cause}"
 
+    def libraries(self, module: GpuModule) -> list[str]:
+        own = os.path.dirname(self._installation.path(module["module"]))
+        return libraries(self.survey, module, own)
+
     def trial(self, module: GpuModule, card: Card, cpu: str) -> _verdicts.Trial:
         installation = self._installation
-        files = [*libraries(self.survey, module), installation.path(module["module"])]
+        files = [*self.libraries(module), installation.path(module["module"])]
         backend = BACKENDS[module["backend"]]
         # ggml's switches for working round a driver's faults must reach the self-test too.
         prefixes = tuple(row.switches for row in BACKENDS.values())
@@ -117,7 +122,7 @@ class Gpus:
             runner = installation.role("runner")
             data = installation.role("selftest")
             helper = installation.path(installation.modules[cpu]["module"])
-            only = _IN_SOFTWARE if card.get("kind") == "software" else ()
+            only = SOFTWARE_TYPES if card.get("kind") == "software" else ()
             return run_selftest(runner, helper, data, GPU_TIME_LIMIT, steps, only)
 
         # Hashing a gigabyte at each import would take seconds; sizes and times stand in.
@@ -130,7 +135,7 @@ class Gpus:
 
     def _register(self, shim: ctypes.CDLL, module: GpuModule, cards: list[Card], mode: int) -> None:
         path = self._installation.path(module["module"])
-        for library in libraries(self.survey, module):
+        for library in self.libraries(module):
             ctypes.CDLL(library)
         ctypes.CDLL(path, mode)
         devices, variables = selection(module, cards)
@@ -145,15 +150,11 @@ class Gpus:
             raise OSError(os.fsdecode(shim.lrt_last_error()))
 
 
-def libraries(survey: Survey, module: GpuModule, first: Sequence[str] = ()) -> list[str]:
-    """What must be open before the module is, the driver first."""
-    found = find_libraries(module["libraries"], first) if module["libraries"] else {}
+def libraries(survey: Survey, module: GpuModule, own: str, first: Sequence[str] = ()) -> list[str]:
+    """What must be open before the module is, the driver first. `own` is its folder."""
+    found = find_libraries(module["libraries"], own, first) if module["libraries"] else {}
     if missing := [name for name, path in found.items() if not path]:
-        raise LoadError(
-            f"needs {', '.join(missing)}, which no NVIDIA wheel or CUDA toolkit here has; "
-            f'install "{NAME}[{module["extra"]}]" from its site with its dependencies, '
-            "or set CUDA_HOME"
-        )
+        raise LoadError(say("lacks_libraries", libraries=", ".join(missing), extra=module["extra"]))
     return list(filter(None, [survey.libraries.get(module["backend"]), *found.values()]))
 
 
@@ -178,10 +179,8 @@ def selection(module: GpuModule, cards: Sequence[Card]) -> tuple[list[int], dict
 
 
 def workarounds(cards: Sequence[Card]) -> dict[str, str]:
-    """lavapipe mishandles a barrier that only some subgroups reach (llama.cpp pull request 20294),
-    so its cooperative matrices give wrong products in batches of 17 to 31."""
     software = any(card.get("kind") == "software" for card in cards)
-    return {"GGML_VK_DISABLE_COOPMAT": "1"} if software else {}
+    return SOFTWARE_VARIABLES if software else {}
 
 
 @contextlib.contextmanager
@@ -202,4 +201,4 @@ def time_limit() -> float:
     with contextlib.suppress(ValueError):
         if 0 < (seconds := float(text or TIME_LIMIT)) <= 3600:
             return seconds
-    raise LoadError(f"{PREFIX}_GPU_TIMEOUT must be a number of seconds up to 3600, not {text!r}")
+    raise LoadError(say("bad_timeout", prefix=PREFIX, value=repr(text)))

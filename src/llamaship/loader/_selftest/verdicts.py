@@ -11,15 +11,15 @@ import os
 import time
 import zlib
 
+from .._choice import say
 from .._installation import Installation, suspicion_file, verdict_folder
-from .._release import NAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from .._types import Module
-    from .cases import Verdict
+    from .outcome import Verdict
 
 
 class Trial:
@@ -69,12 +69,12 @@ def objection(trial: Trial) -> Objection | None:
             if known is None:
                 verdict = test(trial)
                 if not verdict.conclusive:
-                    problem = f"needs a self-test{trial.where}, which {verdict.problem}"
+                    problem = say("untested", where=trial.where, problem=verdict.problem)
                     return Objection(problem, conclusive=False)
                 known = verdict.problem or ""
     if not known:
         return None
-    problem = f"failed its self-test{trial.where}: it {known} (`{NAME} selftest` tries again)"
+    problem = say("failed_selftest", where=trial.where, problem=known)
     return Objection(problem, conclusive=True)
 
 

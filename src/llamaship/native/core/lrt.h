@@ -57,9 +57,10 @@ LRT_API void lrt_set_log_callback(lrt_log_callback callback, void *user);
 /* Loads the best CPU module beside this library that the CPU and the OS can run, as the Python
  * loader would, or the one that LLAMA_RUNTIME_CPU names (the prefix follows the release's name).
  * It runs no self-test, so a module that is `unverified` is loaded only if it is named there.
+ * ggml_backend_load_all, in libggml, does run the self-test, and chooses a GPU too.
  * Does nothing if a CPU module is loaded already. Since ABI version 3, as are the next two. */
 LRT_API int32_t lrt_load_cpu(void);
-/* The variant that lrt_load_cpu loaded, or "". */
+/* The CPU variant that either of the two loaded, or "". */
 LRT_API const char *lrt_cpu_variant(void);
 /* A line for each installed variant that it could not use: the name, a space, and the reason. */
 LRT_API const char *lrt_cpu_rejections(void);

@@ -24,10 +24,6 @@ void library_close(void *library);
 const char *library_error(void);
 /* The file that holds the address, or NULL. The text lasts until the next call. */
 const char *library_of(const void *address);
-/* The absolute path of the folder above the one that holds the library with that address. */
-bool tree_of(const void *address, char *folder, size_t capacity);
-/* The folder in which the loader keeps each release's cache. */
-bool cache_home(char *folder, size_t capacity);
 /* Calls `found` with the file of each loaded library that has the symbol. */
 void libraries_with(const char *symbol, void (*found)(const char *path));
 

@@ -43,26 +43,6 @@ const char *library_of(const void *address) {
     return dladdr(address, &home) ? home.dli_fname : NULL;
 }
 
-/* Links stay unresolved: an installer may link each wheel's files from a folder of its own. */
-bool tree_of(const void *address, char *folder, size_t capacity) {
-    const char *library = library_of(address), *name = library ? strrchr(library, '/') : NULL;
-    if (!name || (!is_absolute(library) && !getcwd(folder, capacity))) return false;
-    size_t used = is_absolute(library) ? 0 : strlen(folder);
-    int length = snprintf(folder + used, capacity - used, "%s%.*s/..", used ? "/" : "", (int)(name - library), library);
-    return (size_t)length < capacity - used;
-}
-
-bool cache_home(char *folder, size_t capacity) {
-#ifdef __APPLE__
-    const char *usual = "/Library/Caches";
-#else
-    const char *usual = "/.cache";
-#endif
-    const char *named = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    if (named && is_absolute(named)) return (size_t)snprintf(folder, capacity, "%s", named) < capacity;
-    return home && is_absolute(home) && (size_t)snprintf(folder, capacity, "%s%s", home, usual) < capacity;
-}
-
 enum { MOST_LIBRARIES = 2048 };
 
 struct libraries {

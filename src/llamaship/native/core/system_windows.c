@@ -75,20 +75,6 @@ const char *library_of(const void *address) {
     return known ? path : NULL;
 }
 
-bool tree_of(const void *address, char *folder, size_t capacity) {
-    const char *library = library_of(address), *name = library ? strrchr(library, '\\') : NULL;
-    return name && (size_t)snprintf(folder, capacity, "%.*s/..", (int)(name - library), library) < capacity;
-}
-
-static bool folder_in(const wchar_t *variable, char *folder, size_t capacity) {
-    const wchar_t *value = _wgetenv(variable);
-    return value && WideCharToMultiByte(CP_UTF8, 0, value, -1, folder, (int)capacity, NULL, NULL) && is_absolute(folder);
-}
-
-bool cache_home(char *folder, size_t capacity) {
-    return folder_in(L"XDG_CACHE_HOME", folder, capacity) || folder_in(L"LOCALAPPDATA", folder, capacity);
-}
-
 void libraries_with(const char *symbol, void (*found)(const char *path)) {
     HMODULE loaded[MOST_LIBRARIES];
     DWORD bytes = 0;

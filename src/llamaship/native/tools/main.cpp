@@ -1,4 +1,4 @@
-// Loads the modules that the loader chose, or else the shim's choice, and starts one of upstream's
+// Loads the modules that the loader chose, or else libggml's own choice, and starts one of upstream's
 // tools:  [--cpu MODULE [--library FILE]... [--device N]... [--gpu MODULE]] TOOL [ARGUMENT]...
 #include <cstdio>
 #include <cstdlib>
@@ -13,16 +13,6 @@ extern "C" {
 
 int ship_server(int, char **), ship_cli(int, char **), ship_bench(int, char **), ship_quantize(int, char **);
 
-// The tools call this, and ggml's would open every module that it finds, in the current directory too.
-#ifdef _WIN32
-static void load_nothing() {}
-extern "C" {
-void (*__imp_ggml_backend_load_all)() = load_nothing;
-}
-#else
-void ggml_backend_load_all() {}
-#endif
-
 static int refuse(int status, const char *message) {
     std::fprintf(stderr, "%s\n", message);
     return status;
@@ -30,14 +20,12 @@ static int refuse(int status, const char *message) {
 
 int main(int count, char **arguments) {
     std::vector<int32_t> devices;
-    bool chosen = false;
     int at = 1;
     for (; at + 1 < count && arguments[at][0] == '-'; at += 2) {
         const std::string option = arguments[at];
         const char *value = arguments[at + 1];
         if (option == "--cpu") {
             if (lrt_load_module(value) != LRT_OK) return refuse(1, lrt_last_error());
-            chosen = true;
         } else if (option == "--library") {
             if (!library_open(value, true)) return refuse(1, library_error());
         } else if (option == "--device") {
@@ -57,8 +45,10 @@ int main(int count, char **arguments) {
                       : name == "quantize" ? ship_quantize
                                            : nullptr;
     if (!tool) return refuse(2, "name a tool: server, cli, bench or quantize");
-    if (!chosen && lrt_load_cpu() != LRT_OK) return refuse(1, lrt_last_error());
     llama_log_set(nullptr, nullptr);
+    // If the loader has chosen, this does nothing.
+    ggml_backend_load_all();
+    if (!ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)) return 1;
     std::string title = "llama-" + name;
     arguments[at] = &title[0];
     return tool(count - at, arguments + at);

@@ -50,7 +50,7 @@ class TestModels:
 
     @property
     def selftest(self) -> Path:
-        return self.folder / "selftest.zip"
+        return self.folder / "selftest.bin"
 
     def model(self, canary: Canary) -> Path:
         return self.folder / f"{canary.name}.gguf"

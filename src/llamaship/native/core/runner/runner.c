@@ -159,8 +159,9 @@ static int32_t perform(const char *verb, const struct request *request) {
         {"chat", chat_prompt},       {"generate", generate},   {"backends", list_backends},
         {"types", list_types},       {"tensors", list_tensors}, {"quantize", quantize},
         {"audio", encode_audio},     {"reserve", reserve},     {"cpuid", cpuid},
-        {"cuda", probe_cuda},        {"vulkan", probe_vulkan}, {"variable", set_variable},
+        {"cards", list_cards},       {"selftest", selftest},   {"variable", set_variable},
         {"library", open_library},   {"gpu", load_gpu_module}, {"work", report_work},
+        {"evaluate", evaluate},
     };
     for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
         if (strcmp(verb, verbs[i].verb) == 0) return verbs[i].perform(request);

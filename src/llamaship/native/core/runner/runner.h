@@ -25,8 +25,9 @@ int32_t list_tensors(const struct request *request);
 int32_t quantize(const struct request *request);
 int32_t encode_audio(const struct request *request);
 
-int32_t probe_cuda(const struct request *request);
-int32_t probe_vulkan(const struct request *request);
+int32_t list_cards(const struct request *request);
+int32_t selftest(const struct request *request);
+int32_t evaluate(const struct request *request);
 
 int32_t set_variable(const struct request *request);
 int32_t open_library(const struct request *request);

@@ -1,0 +1,25 @@
+// Has the runner test a module, and keeps the verdict in the files that the Python loader uses too.
+#pragma once
+
+#include "installation.hpp"
+
+namespace choice {
+
+struct Trial {
+    // All that the verdict depends on.
+    Json identity;
+    Text cpu_module;
+    // For a GPU: the card's name, the steps that load its module, and the types to test if not all.
+    Text card;
+    Texts steps, only;
+    // Is created if the test fails.
+    Text mark;
+};
+
+// Exists once a module of that name has failed here. Empty if there is no folder for verdicts.
+Text suspicion_file(const Rules &rules, const Text &variant);
+Trial cpu_trial(const Installation &installation, const Json &host, const Json &module);
+// Why not to use the module, from its remembered verdict or from a new one. Empty for a pass.
+Text objection(const Installation &installation, const Trial &trial);
+
+}  // namespace choice
