@@ -142,13 +142,21 @@ class Comparison:
 
 def _fields(record: Any, start: int, known: Iterable[str]) -> Iterator[tuple[str, int, int, Any]]:
     """A union or struct under a name that C lacks is one that has no name there."""
+    for name, offset, kind in _members(record):
+        if _kind(kind) == "struct" and _plain(name) not in known:
+            yield from _fields(kind, start + offset, known)
+        else:
+            yield name, start + offset, ctypes.sizeof(kind), kind
+
+
+def _members(record: Any) -> Iterator[tuple[str, int, Any]]:
+    """With their offsets. A struct that was translated from cffi brings its own list."""
+    if hasattr(record, "_members_"):
+        yield from record._members_
+        return
     for base in reversed(record.__mro__):
         for name, kind, *_ in vars(base).get("_fields_", ()):
-            offset = start + getattr(base, name).offset
-            if _kind(kind) == "struct" and _plain(name) not in known:
-                yield from _fields(kind, offset, known)
-            else:
-                yield name, offset, ctypes.sizeof(kind), kind
+            yield name, getattr(base, name).offset, kind
 
 
 def _plain(name: str) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import json
+import os
+import re
 
 from .._errors import LoadError
 from .._release import NAME
@@ -15,6 +17,13 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .._types import Abi
+
+
+def is_our_library(name: object) -> bool:
+    """`name` is what a binding asks to open."""
+    if not isinstance(name, str | bytes | os.PathLike):
+        return False
+    return bool(re.search("llama|mtmd|ggml", os.path.basename(os.fsdecode(name))))
 
 
 class _Function:

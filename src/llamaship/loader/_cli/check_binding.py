@@ -1,4 +1,4 @@
-"""`check-binding`: imports any ctypes binding with a stand-in for our libraries, and compares."""
+"""`check-binding`: imports a ctypes or cffi binding with a stand-in for our libraries."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ import importlib
 import importlib.util
 import json
 import os
-import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 from .._binding import llama_cpp as _llama_cpp
 from .._binding.abi import Comparison
-from .._binding.stand_in import StandIn, compare, read_abi
+from .._binding.cffi_binding import Declaring, add_declarations, recording
+from .._binding.stand_in import StandIn, compare, is_our_library, read_abi
 from .._errors import LoadError, UsageError
 from .._fetch.site import Site
 from .._installation import Installation
@@ -24,8 +24,6 @@ from .._release import NAME
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .._types import Abi
-
-_OUR_LIBRARIES = re.compile(r"llama|mtmd|ggml")
 
 
 def check_binding(module: str, site: Site | None) -> dict[str, Any]:
@@ -66,10 +64,11 @@ def check_binding(module: str, site: Site | None) -> dict[str, Any]:
 def _fitting_release(module: str, site: Site, platform: str) -> str:
     tried = set()
     for release in site.releases():
-        if release["yanked"] is None and release["commit"] not in tried:
+        if release["yanked"] is None:
             files = {file["name"]: file for file in site.manifest(release)["files"]}
-            if file := files.get(f"abi/{platform}.json"):
-                tried.add(release["commit"])
+            # Not by commit: a patch may change the ABI.
+            if (file := files.get(f"abi/{platform}.json")) and file["sha256"] not in tried:
+                tried.add(file["sha256"])
                 with open(site.file(release, file), "rb") as described:
                     if not _compare(module, json.load(described)).differences:
                         return f"{NAME} {release['version']} fits {module}."
@@ -80,6 +79,7 @@ def _compare(module: str, abi: Abi) -> Comparison:
     package = module.partition(".")[0]
     adapted = package == _llama_cpp.PACKAGE
     kept = set(sys.modules)
+    ffis: list[Declaring] = []
 
     def own() -> list[str]:
         return [name for name in sys.modules if name.partition(".")[0] == package]
@@ -88,7 +88,8 @@ def _compare(module: str, abi: Abi) -> Comparison:
         # A module beside the binding's may hold its declarations, and must run again too.
         for name in {*own(), *(n for n, found in sys.modules.copy().items() if _declares(found))}:
             del sys.modules[name]
-        with _standing_in(library), contextlib.redirect_stdout(sys.stderr):
+        ffis.clear()
+        with _standing_in(library), recording(ffis), contextlib.redirect_stdout(sys.stderr):
             importlib.import_module(module)
             for name in filter(importlib.util.find_spec, _llama_cpp.DECLARING if adapted else ()):
                 importlib.import_module(name)
@@ -99,13 +100,16 @@ def _compare(module: str, abi: Abi) -> Comparison:
         raise UsageError(f"{module} is not a binding")
     try:
         comparison = compare(abi, declare)
+        for ffi in ffis:
+            add_declarations(comparison, ffi)
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot import {module}: {type(error).__name__}: {error}") from None
     return _llama_cpp.excused(comparison) if adapted else comparison
 
 
 def _declares(module: object) -> bool:
-    return any(type(value) is StandIn for value in getattr(module, "__dict__", {}).values())
+    values = getattr(module, "__dict__", {}).values()
+    return any(issubclass(type(value), StandIn | Declaring) for value in values)
 
 
 @contextlib.contextmanager
@@ -115,8 +119,7 @@ def _standing_in(library: StandIn) -> Iterator[None]:
 
     class Opener(ctypes.CDLL):
         def __new__(cls, name: Any, *arguments: Any, **options: Any) -> Any:
-            ours = name and _OUR_LIBRARIES.search(os.path.basename(os.fsdecode(name)))
-            return library if ours else real(name, *arguments, **options)
+            return library if is_our_library(name) else real(name, *arguments, **options)
 
     ctypes.CDLL = Opener  # type: ignore[misc]
     ctypes.cdll = ctypes.LibraryLoader(Opener)
