@@ -59,6 +59,8 @@ class Manifest(BaseModel):
     name: Name
     version: Pep440
     commit: ObjectId
+    # Each NAME==VERSION that its pin serves. Older releases do not say.
+    bindings: list[str] = []
     variants: list[Entry] = Field(min_length=1)
     tools: list[Entry] = []
     # What `passed` takes of a variant. Older releases do not say.

@@ -59,7 +59,7 @@ def native_builds(builder: Builder, host: Host) -> list[Contestant]:
                 shutil.copytree(work / "bin", entry / name, symlinks=True)
 
     machine = host["cpu_model"], host["cpu_flags"]
-    key = digest(builder.project.source.tree, compilers, versions, machine, _OPTIONS, builds)
+    key = digest(builder.project.source.built_tree, compilers, versions, machine, _OPTIONS, builds)
     folder = cache.entry("bench", f"native-{key[:16]}", make)
     about = f"the same commit, by {versions[0]}: native"
     return [

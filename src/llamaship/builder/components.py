@@ -15,6 +15,7 @@ from llamaship.config.schema import License
 from llamaship.config.variants import CORE
 from llamaship.errors import InputError
 from llamaship.progress import Advance
+from llamaship.source import tree_with
 from llamaship.toolchain import Toolchain, install_toolchain
 from llamaship.toolchain.nvcc import check_toolkit
 
@@ -31,7 +32,7 @@ def build(job: Job, source: Callable[[], Path], cache: Cache) -> Component:
     def make(entry: Path) -> None:
         tree = source()
         toolchain = install_toolchain(job.toolchain, cache)
-        _copy_texts(job, tree, toolchain, cuda_toolkit(job, cache), entry / "tree")
+        _copy_texts(job, tree, toolchain, cuda_toolkit(job, cache), entry / "tree", cache)
         for folder in STRIPPING:
             (entry / folder).mkdir()
         with _configured(job, tree, cache) as (cmake, advance):
@@ -71,7 +72,7 @@ def _configured(job: Job, source: Path, cache: Cache) -> Iterator[tuple[CMakeBui
 
 
 def _copy_texts(
-    job: Job, source: Path, toolchain: Toolchain, cuda: Path | None, tree: Path
+    job: Job, source: Path, toolchain: Toolchain, cuda: Path | None, tree: Path, cache: Cache
 ) -> None:
     licenses = tree / "licenses" / job.name
     licenses.mkdir(parents=True)
@@ -79,6 +80,8 @@ def _copy_texts(
         if notice.compiler not in (None, job.toolchain.compiler):
             continue
         home = (cuda or toolchain.prefix) if notice.in_toolkit else source
+        if home == source and not notice.package and notice.file.startswith("licenses/"):
+            home = tree_with("licenses", source, cache)
         (licenses / f"{name}.txt").write_bytes(_license_text(name, notice, home, toolchain))
     if job.name == CORE:
         shutil.copyfile(DEFAULTS / "LICENSE", licenses / "llamaship.txt")

@@ -93,7 +93,7 @@ def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
     return Job(
         name=variant.name if variant else CORE,
         platform=platform,
-        tree=project.source.tree,
+        tree=project.source.built_tree,
         toolchain=without_toolkit(toolchain) if cuda and cuda.folder else toolchain,
         recipe=recipe.recipe,
         options=variant.cmake if variant else recipe.cmake,

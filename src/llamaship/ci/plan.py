@@ -13,7 +13,7 @@ from llamaship.config.project import Project, toolchain_file, toolchain_name
 from llamaship.config.schema import Platform
 from llamaship.config.variants import Variant
 from llamaship.errors import InputError
-from llamaship.source import pin_commit
+from llamaship.pipeline.pinning import at_commit
 from llamaship.toolchain import solve_toolchain
 
 STAGES = ("build", "shares", "gpu", "smoke", "wheels")
@@ -113,8 +113,8 @@ def write_pins(project: Project, folder: Path, commit: str, cache: Cache, *, ful
         raise InputError(f"{folder} is not empty")
     texts = {}
     if commit:
-        source = pin_commit(project.source, commit, project.root, cache)
-        texts[folder / "source.yaml"] = yaml.safe_dump(source.model_dump(exclude_none=True))
+        source = at_commit(project, commit, cache)
+        texts[folder / "source.yaml"] = yaml.safe_dump(source.stored())
     chosen = planned(project, full=full)
     used = {
         str(toolchain_name(platform, variant))

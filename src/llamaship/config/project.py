@@ -191,6 +191,7 @@ def load_project(path: Path) -> Project:
         if name not in toolchains:
             toolchains[name] = Document(file).validate(ToolchainPin)
     _check_toolchains(matrix, toolchains, document)
+    source = Document(pins / "source.yaml").validate(SourcePin)
     cores = {}
     added = {}
     for row, platform in enumerate(matrix.platforms):
@@ -199,6 +200,8 @@ def load_project(path: Path) -> Project:
         if platform.adds:
             added[name] = recipes.named(platform.adds, document, ("platforms", row, "adds"))
             cores[name] = combine(cores[name], added[name])
+        if source.llama_common:
+            cores[name] = combine(cores[name], recipes.llama_common())
     return Project(
         file=path,
         pins=pins,
@@ -208,7 +211,7 @@ def load_project(path: Path) -> Project:
         added_recipes=added,
         recipes=recipes,
         toolchains=toolchains,
-        source=Document(pins / "source.yaml").validate(SourcePin),
+        source=source,
         model=Document(pins / "model.yaml").validate(ModelPin),
     )
 

@@ -66,7 +66,13 @@ class Recipes:
         return self._resolve(path, ())[0]
 
     def tools(self) -> ResolvedRecipe:
-        return self._resolve(self._own.get("tools") or self._built_in["tools"], ())[0]
+        return self._addition("tools")
+
+    def llama_common(self) -> ResolvedRecipe:
+        return self._addition("llama-common")
+
+    def _addition(self, name: str) -> ResolvedRecipe:
+        return self._resolve(self._own.get(name) or self._built_in[name], ())[0]
 
     def _missing(self, name: str) -> str:
         hint = suggestion(name, self._own | self._built_in)

@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from llamaship.config.document import MOST_PROBLEMS, suggestion
+from llamaship.loader._binding.names import UPSTREAM, binding_key
 
 FORMAT_VERSION = 1
 
@@ -277,18 +278,105 @@ class Sdist(Section):
     path: RelativePath
 
 
+Registry = Literal["crate", "npm"]
+PACKAGE_NAMES: dict[Registry, str] = {
+    "crate": r"(?a)[A-Za-z][\w-]{0,63}",
+    "npm": r"(?a)(@[a-z0-9][\w.-]{0,99}/)?[a-z0-9][\w.-]{0,99}",
+}
+SEMVER = r"(?a)\d{1,9}\.\d{1,9}\.\d{1,9}(-[0-9A-Za-z.-]{1,30})?(\+[0-9A-Za-z.-]{1,60})?"
+BUILD_NUMBER = r"b[1-9][0-9]{0,8}"
+
+
+def binding_release(text: str) -> str:
+    key = binding_key(text) if re.match(r"\s*[^=\s]+\s*==", text) else None
+    if key is None:
+        raise ValueError(f"{text[:100]!r} is not NAME==VERSION")
+    return key
+
+
+class Package(Section):
+    """A crate or an npm package. `path` is a git bundle in it, or a folder."""
+
+    name: str
+    version: Annotated[str, _like(SEMVER, "a version of three numbers, such as 1.2.3")]
+    sha256: Sha256
+    path: RelativePath
+
+
+class Patch(Section):
+    # In the project, unless it comes in the pin's package.
+    file: RelativePath
+    in_package: bool = False
+    sha256: Sha256
+
+
 class SourcePin(Section):
     format_version: FormatVersion
     commit: ObjectId
+    # The package records no commit, so the hash of its files stands wherever a commit would.
+    commit_is_tree: bool = False
     tree: ObjectId
     git: Text | None = None
+    build: Annotated[str, _like(BUILD_NUMBER, "a build number, such as b12651")] | None = None
     sdist: Sdist | None = None
+    crate: Package | None = None
+    npm: Package | None = None
+    patches: tuple[Patch, ...] = ()
+    patched_tree: ObjectId | None = None
+    llama_common: bool = False
+    # Releases of other bindings that this source serves, for `fetch --binding`.
+    also_for: tuple[Annotated[str, AfterValidator(binding_release)], ...] = ()
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if (self.git is None) == (self.sdist is None):
-            raise ValueError("give either git or sdist")
+        if sum(origin is not None for origin in (self.git, self.sdist, self.crate, self.npm)) != 1:
+            raise ValueError("give either git or sdist or crate or npm")
+        if self.package:
+            registry, package = self.package
+            if not re.fullmatch(PACKAGE_NAMES[registry], package.name):
+                raise ValueError(f"{package.name[:100]!r} is not a package's name")
         return self
+
+    @model_validator(mode="after")
+    def _ids_agree(self) -> Self:
+        only_files = self.package is not None and not self.package[1].path.endswith(".bundle")
+        if self.commit_is_tree != only_files:
+            raise ValueError("commit_is_tree must be true for a package's folder, and only for one")
+        if self.commit_is_tree and self.commit != self.tree:
+            raise ValueError("with commit_is_tree, commit and tree must be the same")
+        if bool(self.patches) != bool(self.patched_tree):
+            raise ValueError("patches and patched_tree go together; `llamaship pin` writes both")
+        if not self.package and any(patch.in_package for patch in self.patches):
+            raise ValueError("only a crate or an npm package has patches in_package")
+        return self
+
+    @property
+    def package(self) -> tuple[Registry, Package] | None:
+        if self.crate:
+            return "crate", self.crate
+        return ("npm", self.npm) if self.npm else None
+
+    @property
+    def built_tree(self) -> str:
+        """The hash of the files that are compiled."""
+        return self.patched_tree or self.tree
+
+    @property
+    def followed(self) -> tuple[str, str] | None:
+        """The name and the version of the release that the source comes from."""
+        if package := self.sdist or self.crate or self.npm:
+            return package.name, package.version
+        return (UPSTREAM, self.build) if self.build else None
+
+    @property
+    def bindings(self) -> list[str]:
+        """Each NAME==VERSION by which `fetch` finds a release of this pin."""
+        own = binding_key("==".join(self.followed)) if self.followed else None
+        return list(dict.fromkeys(filter(None, (own, *self.also_for))))
+
+    def stored(self) -> dict[str, object]:
+        """Without the keys that it does not use, so that an older llamaship can read it."""
+        return self.model_dump(mode="json", exclude_defaults=True)
 
 
 class LockedPackage(Section):

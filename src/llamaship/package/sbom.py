@@ -45,7 +45,11 @@ def _library(project: Project, name: str) -> Component:
     library: Component = {"type": "library", "bom-ref": f"library:{name}", "name": name}
     if name == "llama.cpp":
         library["version"] = project.source.commit
-        library["properties"] = [{"name": "llamaship:git-tree", "value": project.source.tree}]
+        facts = [("git-tree", project.source.tree)]
+        facts += [("patch-sha256", patch.sha256) for patch in project.source.patches]
+        if project.source.patched_tree:
+            facts.append(("patched-git-tree", project.source.patched_tree))
+        library["properties"] = [{"name": f"llamaship:{key}", "value": v} for key, v in facts]
     return library
 
 

@@ -3,29 +3,41 @@
 import dataclasses
 import json
 import os
+from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
 import yaml
-from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
 from llamaship.builder.abi.description import describe_abi
 from llamaship.builder.abi.difference import Change, differences
 from llamaship.cache import Cache, write_atomically
 from llamaship.config.project import Project
-from llamaship.config.schema import SourcePin
+from llamaship.config.schema import Patch, SourcePin, binding_release
 from llamaship.errors import InputError, ShipError
-from llamaship.loader._binding.llama_cpp import DISTRIBUTION
 from llamaship.loader._types import Abi
-from llamaship.source import fetch_source, pin_commit, pin_sdist
+from llamaship.pipeline.pin_targets import NEED_COMMON, RELEASED_WITH, Target, parse_target
+from llamaship.source import fetch_source
+from llamaship.source.pins import own_patch, pin_commit, pin_package, pin_sdist, with_patches
+
+
+@dataclasses.dataclass(frozen=True)
+class PinOptions:
+    git: str | None = None
+    # Applied after the binding's own patches and the old pin's.
+    patches: Sequence[Path] = ()
+    # Leaves out the binding's own patches and the old pin's.
+    no_patches: bool = False
+    # None leaves it to the binding and the old pin.
+    llama_common: bool | None = None
+    also_for: Sequence[str] = ()
 
 
 def resolve_pin(
-    project: Project, target: str, git: str | None, cache: Cache
+    project: Project, target: str, options: PinOptions, cache: Cache
 ) -> tuple[SourcePin, list[Change] | None]:
     """The pin for that target, and how its ABI differs from the project's, if that can be told."""
-    new = _resolve(project, target.strip(), git, cache)
+    new = _resolve(project, parse_target(target), options, cache)
     after = _abi(project, new, cache)
     try:
         return new, differences(_abi(project, project.source, cache), after)
@@ -35,32 +47,76 @@ def resolve_pin(
         return new, None
 
 
+def at_commit(project: Project, commit: str, cache: Cache) -> SourcePin:
+    """Another commit of the pin's repository, or of upstream's, with the project's own patches."""
+    new = pin_commit(project.source.git, commit, project.root, cache)
+    new = new.model_copy(update={"llama_common": project.source.llama_common})
+    return with_patches(new, _own_patches(project, PinOptions()), project.root, cache)
+
+
 def write_pin(file: Path, pin: SourcePin) -> None:
     """The comments at the top of the file stay."""
     lines = file.read_bytes().decode("utf-8-sig", "replace").splitlines()
     comments = "".join(f"{line}\n" for line in takewhile(lambda t: t.startswith("#"), lines))
-    text = yaml.safe_dump(pin.model_dump(exclude_none=True), sort_keys=False, width=10_000)
+    text = yaml.safe_dump(pin.stored(), sort_keys=False, width=10_000)
     write_atomically(file, comments + text)
 
 
-def _resolve(project: Project, target: str, git: str | None, cache: Cache) -> SourcePin:
-    name, exact, version = (part.strip() for part in target.partition("=="))
-    if canonicalize_name(name) != DISTRIBUTION and not exact:
-        if git is None:
-            return pin_commit(project.source, target, project.root, cache, tags=True)
-        if not git.strip():
-            raise InputError("--git is empty")
-        # The pin's own paths start from the project.
-        if not Path(git).is_absolute() and Path(git).is_dir():
-            git = Path(os.path.relpath(git, project.root)).as_posix()
-        moved = project.source.model_copy(update={"git": git})
-        return pin_commit(moved, target, project.root, cache, tags=True)
-    if git or canonicalize_name(name) != DISTRIBUTION:
-        raise InputError(f"give a commit or a tag, or {DISTRIBUTION}==VERSION without --git")
+def _resolve(project: Project, target: Target, options: PinOptions, cache: Cache) -> SourcePin:
+    old = project.source
+    # Mistakes in the options show before anything is downloaded.
+    own = _own_patches(project, options)
     try:
-        return pin_sdist(DISTRIBUTION, str(Version(version)) if exact else None, cache)
-    except InvalidVersion:
-        raise InputError(f"{version[:100]!r} is not a version") from None
+        also_for = [binding_release(text) for text in options.also_for]
+    except ValueError as error:
+        raise InputError(f"--also-for: {error}") from None
+
+    new, patches = _origin(project, target, options.git, cache)
+    new = with_patches(new, own if options.no_patches else patches + own, project.root, cache)
+    if new.followed and (partner := RELEASED_WITH.get(new.followed[0])):
+        also_for.insert(0, binding_release(f"{partner}=={new.followed[1]}"))
+    # What was said of the old source holds only for the same files.
+    if new.built_tree == old.built_tree:
+        also_for = [*old.also_for, *also_for]
+    llama_common = options.llama_common
+    if llama_common is None:
+        llama_common = _needs_common(new) or (old.llama_common and not _needs_common(old))
+    extras = {"llama_common": llama_common, "also_for": tuple(dict.fromkeys(also_for))}
+    return new.model_copy(update=extras)
+
+
+def _origin(
+    project: Project, target: Target, git: str | None, cache: Cache
+) -> tuple[SourcePin, list[Patch]]:
+    """The pin of the source alone, and the patches that come with it."""
+    if target.kind == "git":
+        url = project.source.git if git is None else _repository(git, project.root)
+        return pin_commit(url, target.name, project.root, cache, tags=True), []
+    if git:
+        raise InputError(f"give a commit or a tag, or {target.name}==VERSION without --git")
+    if target.kind == "sdist":
+        return pin_sdist(target.name, target.version, cache), []
+    return pin_package(target.kind, target.name, target.version, project.root, cache)
+
+
+def _repository(git: str, root: Path) -> str:
+    if not git.strip():
+        raise InputError("--git is empty")
+    # The pin's own paths start from the project.
+    if not Path(git).is_absolute() and Path(git).exists():
+        return Path(os.path.relpath(git, root)).as_posix()
+    return git
+
+
+def _own_patches(project: Project, options: PinOptions) -> list[Patch]:
+    kept = [] if options.no_patches else project.source.patches
+    files = [*(project.root / p.file for p in kept if not p.in_package), *options.patches]
+    patches = [own_patch(file, project.root) for file in files]
+    return list({patch.file: patch for patch in patches}.values())
+
+
+def _needs_common(pin: SourcePin) -> bool:
+    return pin.followed is not None and pin.followed[0] in NEED_COMMON
 
 
 def _abi(project: Project, pin: SourcePin, cache: Cache) -> Abi:

@@ -11,6 +11,7 @@ from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import write_files
 from llamaship.cache import Cache
 from llamaship.config.project import Project
+from llamaship.config.schema import SourcePin
 from llamaship.errors import ShipError
 from llamaship.loader._binding.llama_cpp import ABI
 from llamaship.package import dist
@@ -38,6 +39,7 @@ def write_release(
     entries = [_describe(checked) for release in releases for checked in release.variants]
     about: dict[str, object] = {"name": name, "version": version, "variants": entries}
     about |= {"commit": source.commit, "tree": source.tree}
+    about |= _about_source(source)
     about["tools"] = [_describe(release.tools) for release in releases if release.tools]
     about["gate_cases"] = sorted({case for release in releases for case in release.gate_cases})
     about["parts"] = described = list[object]()
@@ -69,6 +71,12 @@ def write_release(
             )
         finish(new)
     return summaries
+
+
+def _about_source(source: SourcePin) -> dict[str, object]:
+    stored = source.stored()
+    keys = "commit_is_tree", "patches", "patched_tree", "llama_common"
+    return {key: stored[key] for key in keys if key in stored} | {"bindings": source.bindings}
 
 
 def _add_to_site(folder: Path, progress: Progress) -> None:

@@ -83,6 +83,7 @@ def bundled(release_dir: ReleaseDir) -> Iterator[Bundle]:
             prerelease=Version(manifest.version).is_prerelease,
             commit=manifest.commit,
             binding=binding,
+            bindings=manifest.bindings,
             manifest=Listed(name=MANIFEST, size=len(text), sha256=add(MANIFEST, text)),
             wheels=wheels,
             distributions=sorted(distributions),

@@ -44,6 +44,8 @@ class Release(_Stored):
     commit: ObjectId
     # The version of llama-cpp-python that it fits.
     binding: str | None
+    # Each NAME==VERSION that it fits. Older loaders read only `binding`, and so match no other's.
+    bindings: list[str] = []
     manifest: Listed
     # Where its files are, if not in the site.
     assets: str | None = None

@@ -6,6 +6,7 @@ from html import escape
 from urllib.parse import quote
 
 from llamaship.loader._binding.llama_cpp import DISTRIBUTION
+from llamaship.loader._binding.names import served
 from llamaship.loader._fetch.site import INDEX
 from llamaship.publish.catalog import Catalog, Release, Wheel, newest
 
@@ -127,9 +128,10 @@ def _overview(catalog: Catalog, url: str) -> list[str]:
         command = f'pip install -c {url}/constraints/{name}/latest.txt "{name}[cpu]"'
         lines += [f"<h2>{name}</h2>", f"<pre>{escape(command)}</pre>", "<ul>"]
         for release in (r for r in catalog.releases if r.name == name):
+            bindings = served(release.binding, release.bindings)
             facts = [
                 f"llama.cpp {release.commit[:9]}",
-                release.binding and f"for llama-cpp-python {release.binding}",
+                *(f"for {binding.replace('==', ' ')}" for binding in bindings),
                 None if release.yanked is None else f"yanked: {release.yanked}",
             ]
             link = escape(f"{release.folder}/{release.manifest.name}")

@@ -47,6 +47,7 @@ from llamaship.smoke.real_model import real_model
 from llamaship.smoke.request import NotRun, Request, nothing_ran
 from llamaship.smoke.rules import Rules, rules_of
 from llamaship.smoke.run import Run, required_cases
+from llamaship.source import tree_with
 from llamaship.toolchain import install_toolchain
 from llamaship.toolchain.qemu import find_qemu
 
@@ -68,8 +69,12 @@ class Gate:
         if builder.platform != self._project.local_platform():
             # This core does not run here, and any core's quantiser will do.
             return Gate(Builder(self._project.for_platform(), self._cache)).models
-        tree = self._project.source.tree
-        return make_models(self._compiled, self._roles["runner"], tree, builder.source, self._cache)
+        tree = self._project.source.built_tree
+
+        def source() -> Path:
+            return tree_with("gguf-py/gguf", builder.source(), self._cache)
+
+        return make_models(self._compiled, self._roles["runner"], tree, source, self._cache)
 
     @functools.cached_property
     def core(self) -> Component:

@@ -1,70 +1,50 @@
-"""The pinned llama.cpp tree, from a git repository or a binding's source distribution."""
+"""The pinned llama.cpp tree, from a git repository or a binding's package, with its patches."""
 
-import contextlib
 import json
-import os
-import re
 import shutil
-import stat
-import sys
-import tarfile
 import zipfile
 import zlib
 from pathlib import Path
 
-from dulwich import errors as git_errors
-from dulwich.index import commit_tree
-from dulwich.object_store import DiskObjectStore, MemoryObjectStore, iter_tree_contents
-from dulwich.objects import S_IFGITLINK, Blob, Commit, ObjectID, Tag
-from dulwich.refs import HEADREF, DiskRefsContainer
-from packaging.utils import canonicalize_name, parse_sdist_filename
+from packaging.utils import canonicalize_name
 
-from llamaship.artifacts.archives import write_zip
 from llamaship.cache import Cache, digest, file_hash
-from llamaship.config.schema import Sdist, SourcePin
-from llamaship.errors import InputError, ShipError
-from llamaship.loader._binding.llama_cpp import DISTRIBUTION, PACKAGE
-from llamaship.process import run_logged
+from llamaship.config.defaults import DEFAULTS
+from llamaship.config.document import Document
+from llamaship.config.schema import Package, Registry, Sdist, SourcePin
+from llamaship.errors import ShipError
+from llamaship.loader._binding.llama_cpp import DISTRIBUTION
+from llamaship.source import git, packages, sdist
+from llamaship.source.patches import apply_patches, read_patch
+from llamaship.source.trees import (
+    PLAIN_FILE,
+    Listing,
+    list_folder,
+    tree_hash,
+    verify,
+    write_file,
+)
 
-UPSTREAM = "https://github.com/ggml-org/llama.cpp"
-_VENDORED = "vendor/llama.cpp"
+# What a cache entry holds beside its tree.
 _BINDING = "binding.zip"
-# Each path's git mode and object id.
-Listing = dict[str, tuple[int, str]]
+_LISTING = "listing.json"
+_PACKAGE = "package"
 
 
 def fetch_source(pin: SourcePin, root: Path, cache: Cache) -> Path:
-    """The tree, verified byte for byte on every call. `root` anchors a relative git path."""
-
-    def make(entry: Path) -> None:
-        log = cache.log("source")
-        scratch = entry / "scratch"
-        scratch.mkdir()
-        with cache.progress.task(f"fetch llama.cpp {pin.commit[:9]}"):
-            if pin.sdist:
-                wanted = f"{pin.sdist.name}=={pin.sdist.version} --hash=sha256:{pin.sdist.sha256}"
-                archive = _download_sdist(pin.sdist.name, wanted, scratch, log)
-                vendored, git_dir = _unpack_sdist(archive, pin.sdist.path, scratch)
-                listing = _read_commit(git_dir / "objects", pin, export=None)
-                _verify(vendored, listing, pin, f"{pin.sdist.name} {pin.sdist.version}", "")
-                vendored.rename(entry / "tree")
-                if canonicalize_name(pin.sdist.name) == DISTRIBUTION:
-                    _keep_binding(next((scratch / "unpacked").iterdir()), entry / _BINDING)
-            else:
-                objects = _fetch(pin, pin.commit, root, scratch, log)
-                listing = _read_commit(objects, pin, export=entry / "tree")
-        (entry / "listing.json").write_text(json.dumps(listing))
-        # Windows keeps git's read-only files.
-        shutil.rmtree(scratch, ignore_errors=True)
-
-    # The whole pin is in the key, so that a mistake in it fails on a warm cache as on a cold one.
-    key = f"{pin.commit[:9]}-{digest(pin.model_dump(), _BINDING)[:16]}"
-    entry = cache.entry("sources", key, make, rehash=False)
-    stored = json.loads((entry / "listing.json").read_bytes())
-    listing = {path: (mode, blob) for path, (mode, blob) in stored.items()}
-    cure = f"\nDelete {entry} to fetch it again. To change llama.cpp, pin a commit of your fork."
-    _verify(entry / "tree", listing, pin, "the cached source", cure)
+    """The tree to build, verified byte for byte on every call. `root` anchors relative paths."""
+    entry = _patched(pin, root, cache) if pin.patches else _unpatched(pin, root, cache)
+    if pin.patches and (found := tree_hash(_listing(entry))) != pin.built_tree:
+        raise ShipError(
+            f"the patches give the tree {found}, but pins/source.yaml says {pin.built_tree}"
+        )
+    _verify_cached(entry, pin.built_tree)
     return entry / "tree"
+
+
+def patched_tree_hash(pin: SourcePin, root: Path, cache: Cache) -> str:
+    """What `patched_tree` must say, for a pin that does not yet."""
+    return tree_hash(_listing(_patched(pin, root, cache)))
 
 
 def binding_source(tree: Path) -> dict[str, bytes] | None:
@@ -78,167 +58,116 @@ def binding_source(tree: Path) -> dict[str, bytes] | None:
         raise ShipError(f"{file} is damaged; delete {tree.parent} to fetch it again") from None
 
 
-def pin_commit(
-    pin: SourcePin, name: str, root: Path, cache: Cache, *, tags: bool = False
-) -> SourcePin:
-    """Another commit of the pin's repository, or of upstream's if it names none."""
-    if re.fullmatch(r"[0-9a-fA-F]{40}", name):
-        name = name.lower()
-    elif tags and re.fullmatch(r"(?a)\w[\w./+-]{0,200}", name):
-        name = f"refs/tags/{name.removeprefix('refs/tags/')}"
-    else:
-        or_tag = ", or a tag" if tags else ""
-        raise InputError(f"{name[:100]!r} is not a commit: give all 40 hex digits{or_tag}")
-    moved = pin.model_copy(update={"git": pin.git or UPSTREAM, "sdist": None})
-    with cache.workspace("source") as scratch:
-        try:
-            objects = _fetch(moved, name, root, scratch, cache.log("source"))
-        except ShipError as error:
-            if not name.startswith("refs/tags/"):
-                raise
-            hint = "For a branch or a short hash, give all 40 hex digits of the commit."
-            raise ShipError(f"{error}\n{hint}") from None
-        return moved.model_copy(update=_commit(objects, (scratch / "FETCH_HEAD").read_bytes()[:40]))
+def tree_with(folder: str, tree: Path, cache: Cache) -> Path:
+    """That tree if it has the folder, or else the built-in pin's.
 
-
-def pin_sdist(name: str, version: str | None, cache: Cache) -> SourcePin:
-    """The commit in that release of a binding, or in its newest."""
-    wanted = f"{name}=={version}" if version else name
-    with cache.workspace("source") as scratch, cache.progress.task(f"download {wanted}"):
-        archive = _download_sdist(name, wanted, scratch, cache.log("source"))
-        _, git_dir = _unpack_sdist(archive, _VENDORED, scratch)
-        version = str(parse_sdist_filename(archive.name)[1])
-        return SourcePin(
-            format_version=1,
-            sdist=Sdist(name=name, version=version, sha256=file_hash(archive), path=_VENDORED),
-            **_commit(git_dir / "objects", DiskRefsContainer(git_dir)[HEADREF]),
-        )
-
-
-def _commit(objects: Path, name: bytes) -> dict[str, str]:
-    with contextlib.closing(DiskObjectStore(objects)) as store:
-        found = store[ObjectID(name)]
-        while isinstance(found, Tag):
-            found = store[found.object[1]]
-    if not isinstance(found, Commit):
-        raise InputError(f"{name.decode()} is not a commit")
-    return {"commit": found.id.decode(), "tree": found.tree.decode()}
-
-
-def _download_sdist(name: str, requirement: str, scratch: Path, log: Path) -> Path:
-    # With a hash given, pip checks the file before it runs the build backend in it.
-    (wanted := scratch / "wanted.txt").write_text(f"{requirement}\n")
-    pip = [sys.executable, "-m", "pip", "download", "--no-input", "--no-deps"]
-    run_logged(
-        f"Downloading {requirement.split()[0].replace('==', ' ')}",
-        [*pip, "--no-binary", name, "--dest", str(scratch / "download"), "-r", str(wanted)],
-        log,
-    )
-    (archive,) = (scratch / "download").iterdir()
-    return archive
-
-
-def _unpack_sdist(archive: Path, path: str, scratch: Path) -> tuple[Path, Path]:
-    """The vendored tree, and its git folder."""
-    with tarfile.open(archive) as tar:
-        # Debian 12's Python has no filters; pip has run this file's build backend either way.
-        tar.extraction_filter = getattr(tarfile, "data_filter", None)
-        tar.extractall(scratch / "unpacked")
-    links = list((scratch / "unpacked").glob(f"*/{path}/.git"))
-    if not links:
+    A crate leaves out upstream's Python, which the gate needs, and its texts of licences.
+    """
+    if (tree / folder).is_dir():
+        return tree
+    built_in = Document(DEFAULTS / "pins" / "source.yaml").validate(SourcePin)
+    other = fetch_source(built_in, DEFAULTS, cache)
+    if not (other / folder).is_dir():
         raise ShipError(
-            f"{archive.name} has no {path}/.git, so its commit cannot be verified. "
-            "Check the path in pins/source.yaml, or pin a git URL."
+            f"llama.cpp's {folder} is needed, and the source pinned in {DEFAULTS / 'pins'} has "
+            "none. Pin a crate in a project of its own, made by `llamaship init`."
         )
-    link = links[0]
-    if link.is_dir():
-        return link.parent, link.rename(scratch / "git")
-    git_dir = link.parent / link.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
-    link.unlink()
-    return link.parent, git_dir.resolve()
+    return other
 
 
-def _keep_binding(top: Path, file: Path) -> None:
-    patterns = f"{PACKAGE}/**/*", "tests/**/*", "LICENSE*", "PKG-INFO"
-    paths = sorted(path for pattern in patterns for path in top.glob(pattern) if path.is_file())
-    write_zip(file, {path.relative_to(top).as_posix(): path.read_bytes() for path in paths})
-
-
-def _fetch(pin: SourcePin, name: str, root: Path, scratch: Path, log: Path) -> Path:
-    assert pin.git is not None
-    if not shutil.which("git"):
-        raise ShipError("pins/source.yaml names a git repository, but git is not installed")
-    git = ["git", f"--git-dir={scratch}"]
-    # Our children cannot read the terminal, so a prompt would hang.
-    env = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
-    run_logged("Making a repository", [*git, "init", "--bare"], log)
-    fetch = [*git, "fetch", "--depth=1", "--no-tags", "--", pin.git, name]
-    what = f"the tag {name[10:]}" if name.startswith("refs/tags/") else f"commit {name}"
-    run_logged(f"Fetching {what}", fetch, log, cwd=root, env=env)
-    return scratch / "objects"
-
-
-def _read_commit(objects: Path, pin: SourcePin, export: Path | None) -> Listing:
-    """Reads objects directly: a checkout would apply the user's line endings and filters."""
-    store = DiskObjectStore(objects)
-    try:
-        commit = store[ObjectID(pin.commit.encode())]
-        if not isinstance(commit, Commit):
-            raise ShipError(f"{pin.commit} is not a commit; pin the commit that it points to")
-        if commit.tree.decode() != pin.tree:
-            raise ShipError(
-                f"commit {pin.commit} has the tree {commit.tree.decode()}, "
-                f"but pins/source.yaml says {pin.tree}"
-            )
-        listing = {}
-        for name, mode, blob in iter_tree_contents(store, commit.tree):
-            assert name and mode and blob
-            path = os.fsdecode(name)
-            listing[path] = mode, blob.decode()
-            if export and mode != S_IFGITLINK:
-                _write(export, path, mode, store[blob].as_raw_string())
-        return listing
-    except KeyError:
-        raise ShipError(f"the source does not hold the pinned commit {pin.commit}") from None
-    except (git_errors.ChecksumMismatch, git_errors.FileFormatException, zlib.error) as error:
-        raise ShipError(f"the source's git objects are damaged: {error}") from None
-    finally:
-        store.close()
-
-
-def _write(tree: Path, name: str, mode: int, data: bytes) -> None:
-    path = tree / name
-    if not path.resolve().is_relative_to(tree):
-        raise ShipError(f"the pinned tree holds {name}, which leads outside it")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if stat.S_ISLNK(mode):
-        path.symlink_to(os.fsdecode(data))
-    else:
-        path.write_bytes(data)
-        path.chmod(stat.S_IMODE(mode))
-
-
-def _verify(tree: Path, listing: Listing, pin: SourcePin, what: str, cure: str) -> None:
-    found = {path: entry for path, entry in listing.items() if entry[0] == S_IFGITLINK}
-    for folder, folders, files in os.walk(tree):
-        for name in folders + files:
-            path = os.path.join(folder, name)
-            if os.path.islink(path):
-                data = os.fsencode(os.readlink(path))
-            elif os.path.isfile(path):
-                data = Path(path).read_bytes()
+def _unpatched(pin: SourcePin, root: Path, cache: Cache) -> Path:
+    def make(entry: Path) -> None:
+        log = cache.log("source")
+        scratch = entry / "scratch"
+        scratch.mkdir()
+        with cache.progress.task(f"fetch llama.cpp {pin.commit[:9]}"):
+            if pin.sdist:
+                listing = _from_sdist(pin, pin.sdist, entry, log)
+            elif pin.package:
+                listing = _from_package(pin, *pin.package, root, entry, log)
             else:
-                continue
-            relative = path[len(str(tree)) + 1 :].replace(os.sep, "/")
-            # Archives do not always keep the executable bit, and the build does not use it.
-            mode = listing[relative][0] if relative in listing else stat.S_IFREG | 0o644
-            found[relative] = mode, Blob.from_string(data).id.decode()
-    blobs = [(os.fsencode(p), ObjectID(blob.encode()), mode) for p, (mode, blob) in found.items()]
-    if commit_tree(MemoryObjectStore(), blobs).decode() == pin.tree:
-        return
-    changes = [
-        f"  {'added' if path not in listing else 'changed' if path in found else 'missing'}: {path}"
-        for path in sorted(listing.keys() | found.keys())
-        if listing.get(path) != found.get(path)
-    ]
-    raise ShipError("\n".join([f"{what} is not the pinned tree {pin.tree}:", *changes[:20]]) + cure)
+                objects = git.fetch(str(pin.git), pin.commit, root, scratch, log)
+                listing = git.read_commit(objects, pin, export=entry / "tree")
+        (entry / _LISTING).write_text(json.dumps(listing))
+        # Windows keeps git's read-only files.
+        shutil.rmtree(scratch, ignore_errors=True)
+
+    return cache.entry("sources", source_key(pin), make, rehash=False)
+
+
+def source_key(pin: SourcePin) -> str:
+    """Holds the whole origin, so that a mistake in it fails on a warm cache as on a cold one."""
+    keys = {"format_version", "commit", "tree", "git", "sdist"}
+    if pin.package:
+        keys.add(pin.package[0])
+    return f"{pin.commit[:9]}-{digest(pin.model_dump(include=keys), _BINDING)[:16]}"
+
+
+def _from_sdist(pin: SourcePin, origin: Sdist, entry: Path, log: Path) -> Listing:
+    scratch = entry / "scratch"
+    wanted = f"{origin.name}=={origin.version} --hash=sha256:{origin.sha256}"
+    archive = sdist.download_sdist(origin.name, wanted, scratch, log)
+    vendored, git_dir = sdist.unpack_sdist(archive, origin.path, scratch)
+    listing = git.read_commit(git_dir / "objects", pin, export=None)
+    verify(vendored, listing, pin.tree, f"{origin.name} {origin.version}")
+    vendored.rename(entry / "tree")
+    if canonicalize_name(origin.name) == DISTRIBUTION:
+        sdist.keep_binding(next((scratch / "unpacked").iterdir()), entry / _BINDING)
+    return listing
+
+
+def _from_package(
+    pin: SourcePin, registry: Registry, origin: Package, root: Path, entry: Path, log: Path
+) -> Listing:
+    scratch = entry / "scratch"
+    what = f"{origin.name} {origin.version}"
+    archive = packages.download(registry, origin.name, origin.version, root, scratch, log).archive
+    if (found := file_hash(archive)) != origin.sha256:
+        raise ShipError(
+            f"{what} has the SHA-256 {found}, but pins/source.yaml says {origin.sha256}"
+        )
+    unpacked = scratch / "unpacked"
+    packages.unpack(archive, unpacked)
+    for name in packages.find_patches(unpacked, origin.path):
+        write_file(entry / _PACKAGE, name, PLAIN_FILE, (unpacked / name).read_bytes())
+    held = unpacked / origin.path
+    if not held.exists():
+        raise ShipError(f"{what} has no {origin.path}; check the path in pins/source.yaml")
+    if not pin.commit_is_tree:
+        objects = git.fetch(str(held), pin.commit, root, scratch / "git", log)
+        return git.read_commit(objects, pin, export=entry / "tree")
+    listing = list_folder(held, {})
+    if (found := tree_hash(listing)) != pin.tree:
+        raise ShipError(f"{what} holds the tree {found}, but pins/source.yaml says {pin.tree}")
+    held.rename(entry / "tree")
+    return listing
+
+
+def _patched(pin: SourcePin, root: Path, cache: Cache) -> Path:
+    plain = _unpatched(pin, root, cache)
+    # Read on a warm cache too, so that a changed patch never goes unnoticed.
+    patches = [(patch.file, read_patch(patch, root, plain / _PACKAGE)) for patch in pin.patches]
+
+    def make(entry: Path) -> None:
+        _verify_cached(plain, pin.tree)
+        scratch = entry / "scratch"
+        scratch.mkdir()
+        with cache.progress.task(f"patch llama.cpp {pin.commit[:9]}"):
+            apply_patches(plain / "tree", patches, entry / "tree", scratch, cache.log("source"))
+        (entry / _LISTING).write_text(json.dumps(list_folder(entry / "tree", _listing(plain))))
+        if (plain / _BINDING).exists():
+            shutil.copyfile(plain / _BINDING, entry / _BINDING)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+    key = digest([patch.sha256 for patch in pin.patches])[:16]
+    return cache.entry("sources", f"{plain.name}-{key}", make, rehash=False)
+
+
+def _listing(entry: Path) -> Listing:
+    stored = json.loads((entry / _LISTING).read_bytes())
+    return {path: (mode, blob) for path, (mode, blob) in stored.items()}
+
+
+def _verify_cached(entry: Path, wanted: str) -> None:
+    cure = f"\nDelete {entry} to fetch it again. To change llama.cpp, pin a patch or your fork."
+    verify(entry / "tree", _listing(entry), wanted, "the cached source", cure)

@@ -61,7 +61,7 @@ def describe_abi(project: Project, source: Callable[[], Path], cache: Cache) -> 
         (entry / "abi.json").write_bytes(json.dumps(abi, separators=(",", ":")).encode())
 
     code = code_digest(sys.modules[__name__], declarations, dwarf)
-    key = digest(pin.commit, pin.tree, platform.name, compiler_identity(toolchain), code)[:16]
+    key = digest(pin.commit, pin.built_tree, platform.name, compiler_identity(toolchain), code)[:16]
     return cache.entry("abis", f"{platform.name}-{key}", make) / "abi.json"
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from llamaship.cache import write_atomically
 from llamaship.cli.options import add_matrix, project_of
 from llamaship.cli.terminal import say, user_cache
 from llamaship.config.schema import SourcePin
-from llamaship.pipeline.pinning import resolve_pin, write_pin
+from llamaship.pipeline.pinning import PinOptions, resolve_pin, write_pin
 from llamaship.report.summary import printable
 
 # GitHub refuses a pull request whose text has more than 65,536 characters.
@@ -21,9 +21,24 @@ _LONGEST_LIST = 30_000
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_matrix(parser)
-    text = "a commit, a tag, llama-cpp-python==VERSION, or llama-cpp-python for its newest"
+    text = (
+        "a commit, a tag, a build number such as b12651, or a binding with ==VERSION or without "
+        "for its newest: llama-cpp-python, llama-cpp-2, node-llama-cpp, crate:NAME or npm:NAME"
+    )
     parser.add_argument("target", help=text)
     parser.add_argument("--git", metavar="URL", help="default: the pin's repository, or upstream's")
+    text = "apply this file of the project too; may be repeated"
+    parser.add_argument(
+        "--patch", type=Path, action="append", default=[], metavar="FILE", help=text
+    )
+    text = "leave out the binding's patches and those of the old pin"
+    parser.add_argument("--no-patches", action="store_true", help=text)
+    text = "build llama-common into the core; default: if the binding needs it"
+    parser.add_argument("--llama-common", action=BooleanOptionalAction, help=text)
+    text = "another binding that this source serves, for `fetch --binding`; may be repeated"
+    parser.add_argument(
+        "--also-for", action="append", default=[], metavar="NAME==VERSION", help=text
+    )
     parser.add_argument("--report", type=Path, metavar="FILE", help="write Markdown there too")
     parser.add_argument("--dry-run", action="store_true", help="leave the pin as it is")
     parser.add_argument("--json", action="store_true")
@@ -33,15 +48,21 @@ def run(options: Namespace) -> None:
     project = project_of(options).for_platform()
     file = None if options.dry_run else project.own_pins / "source.yaml"
     old = project.source
-    new, changes = resolve_pin(project, options.target, options.git, user_cache())
+    wanted = PinOptions(
+        git=options.git,
+        patches=options.patch,
+        no_patches=options.no_patches,
+        llama_common=options.llama_common,
+        also_for=options.also_for,
+    )
+    new, changes = resolve_pin(project, options.target, wanted, user_cache())
     if options.report:
         write_atomically(options.report, _markdown(old, new, changes))
     if file and new != old:
         write_pin(file, new)
     if options.json:
         listed = None if changes is None else [dataclasses.asdict(change) for change in changes]
-        pins = {key: pin.model_dump(exclude_none=True) for key, pin in (("old", old), ("new", new))}
-        print(json.dumps({**pins, "changes": listed}, indent=2))
+        print(json.dumps({"old": old.stored(), "new": new.stored(), "changes": listed}, indent=2))
         return
     say(_headline(old, new))
     for title, lines in _sections(changes):
@@ -51,11 +72,20 @@ def run(options: Namespace) -> None:
 
 
 def _headline(old: SourcePin, new: SourcePin) -> str:
-    first, second = (
-        pin.commit[:9] + (f" ({pin.sdist.name} {pin.sdist.version})" if pin.sdist else "")
-        for pin in (old, new)
-    )
-    return f"llama.cpp stays at {first}." if new == old else f"llama.cpp: {first} to {second}."
+    if new == old:
+        return f"llama.cpp stays at {_label(old)}."
+    return f"llama.cpp: {_label(old)} to {_label(new)}."
+
+
+def _label(pin: SourcePin) -> str:
+    facts = [" ".join(pin.followed)] if pin.followed else []
+    if pin.commit_is_tree:
+        facts.append("the hash of its files, as it records no commit")
+    if pin.patches:
+        facts.append("1 patch" if len(pin.patches) == 1 else f"{len(pin.patches)} patches")
+    if pin.llama_common:
+        facts.append("with llama-common")
+    return f"{pin.commit[:9]} ({', '.join(facts)})" if facts else pin.commit[:9]
 
 
 def _sections(changes: Sequence[Change] | None) -> list[tuple[str, list[str]]]:

@@ -38,7 +38,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     selftest.add_argument("--reset", action="store_true", help="forget all verdicts instead")
 
     fetch = commands.add_parser("fetch", help="install a runtime from a published site")
-    check = commands.add_parser("check-binding", help="compare a ctypes binding with the ABI")
+    check = commands.add_parser(
+        "check-binding", help="compare a ctypes or cffi binding with the ABI"
+    )
     check.add_argument("module", type=_filled, help="its import name, or a .py file")
     for command, text in ((fetch, "the site"), (check, "find the release there that fits")):
         site = command.add_argument("--from", dest="site", type=_filled, metavar="URL", help=text)
@@ -52,7 +54,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         ("--to", "DIR", "a new folder, or a runtime to replace"),
         ("--version", "VERSION", "default: the newest that is not yanked"),
         ("--commit", "HASH", "the newest release of this llama.cpp commit"),
-        ("--binding", "VERSION", f"the newest release for this version of {DISTRIBUTION}"),
+        (
+            "--binding",
+            "[NAME==]VERSION",
+            f"the newest release for it; NAME is {DISTRIBUTION} if absent",
+        ),
         ("--manifest-sha256", "HASH", "exactly the release with this manifest"),
         ("--platform", "NAME", "for any machine of this platform, with every CPU variant"),
     ):

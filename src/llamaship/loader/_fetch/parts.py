@@ -10,7 +10,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._binding.llama_cpp import DISTRIBUTION, FETCHED
+from .._binding.llama_cpp import FETCHED
+from .._binding.names import binding_key, served
 from .._choice import choose, platform_mismatch, rejection
 from .._errors import FetchError, UsageError
 from .._gpu.choice import choose_gpu
@@ -102,13 +103,15 @@ def _matching(releases: list[Json], options: FetchOptions) -> list[Json]:
         raise UsageError("--commit takes 7 to 40 hex digits")
     if options.manifest_sha256 is not None and not re.fullmatch(r"[0-9a-f]{64}", sha256):
         raise UsageError("--manifest-sha256 takes 64 hex digits")
-    binding = options.binding and options.binding.rpartition("=")[2].partition("+")[0].strip()
+    binding = options.binding and binding_key(options.binding)
+    if options.binding is not None and not binding:
+        raise UsageError("--binding takes NAME==VERSION, or a version of llama-cpp-python")
     found = [
         release
         for release in releases
         if (options.version is None or options.version.removeprefix("v") == release["version"])
         and release["commit"].startswith(commit)
-        and binding in (None, release["binding"])
+        and binding in (None, *_bindings(release))
         and sha256 in ("", release["manifest"]["sha256"])
     ]
     # As in PEP 592, only an exact pin gets a yanked release.
@@ -121,10 +124,14 @@ def _matching(releases: list[Json], options: FetchOptions) -> list[Json]:
     return sorted(found, key=lambda release: release["prerelease"])
 
 
+def _bindings(release: Json) -> list[str]:
+    return served(release["binding"], release.get("bindings", []))
+
+
 def _describe(release: Json) -> str:
-    binding = release["binding"] and f"{DISTRIBUTION} {release['binding']}"
+    bindings = [key.replace("==", " ") for key in _bindings(release)]
     yanked = None if release["yanked"] is None else "yanked"
-    facts = release["version"], f"llama.cpp {release['commit'][:9]}", binding, yanked
+    facts = release["version"], f"llama.cpp {release['commit'][:9]}", *bindings, yanked
     return ", ".join(filter(None, facts))
 
 
