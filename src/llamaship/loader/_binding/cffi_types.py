@@ -38,14 +38,16 @@ class Translator:
 
     def _record(self, ctype: Any) -> type:
         """Only its size is ctypes' own: the offsets are cffi's, whatever the packing."""
-        fields = ctype.fields
-        size = 0 if fields is None else self._ffi.sizeof(ctype)
+        try:
+            size = self._ffi.sizeof(ctype)
+        except (ValueError, getattr(self._ffi, "error", ValueError)):
+            size = 0
+        # Asked for the fields of an opaque struct, cffi may abort the process.
+        fields = ctype.fields if size else ()
         members: list[tuple[str, int, Any]] = []
         attributes = {"_fields_": [("bytes", ctypes.c_int8 * size)], "_members_": members}
         # Known before its members are, since they may point back to it.
         record = type(ctype.cname.rpartition(" ")[2], (ctypes.Structure,), attributes)
         self._records[ctype] = record
-        members += [
-            (name, field.offset, self.translate(field.type)) for name, field in fields or ()
-        ]
+        members += [(name, field.offset, self.translate(field.type)) for name, field in fields]
         return record
