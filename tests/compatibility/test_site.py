@@ -9,6 +9,7 @@ import tarfile
 
 import pytest
 
+from llamaship.config.defaults import write_project
 from support.fetching import snapshot
 from support.placeholders import write_placeholder_release
 
@@ -135,3 +136,36 @@ def test_the_released_loader_fetches_its_release_from_a_newer_site(
     old = json.loads((released / "fetched.json").read_bytes())
     (released / "fetched.json").write_text(json.dumps(old | {"bindings": {"0.3.38": "0.2.0"}}))
     assert_is_the_fetched_sample(released / "new", released)
+
+
+@pytest.fixture
+def with_another_binding(released, publish, repository, tmp_path, monkeypatch):
+    """The released site, and a release for a binding whose version is llama-cpp-python's too."""
+    root = tmp_path / "another"
+    root.mkdir()
+    write_project(root)
+    pin = (repository / "tests" / "bindings" / "source.yaml").read_text()
+    (root / "pins" / "source.yaml").write_text(pin.replace("3.22.1", "0.3.38"))
+    monkeypatch.setattr("support.placeholders.pack_binding", lambda *_: None)
+    publish(write_placeholder_release(root, "0.2.0", {"x64": "passed"}), released / "site")
+    return ["fetch", "--from", released / "site", "--to", released / "new", "--json"]
+
+
+def test_the_released_loader_takes_no_other_binding_for_its_own(with_another_binding, old_loader):
+    assert (
+        json.loads(old_loader(*with_another_binding, "--binding", "0.3.38"))["version"] == "0.1.0"
+    )
+
+
+def test_todays_loader_finds_each_binding(released, with_another_binding, loader):
+    for binding, version in {
+        "0.3.38": "0.1.0",
+        "llama_cpp_python==0.3.38": "0.1.0",
+        "node-llama-cpp==0.3.38": "0.2.0",
+        "llama-cpp-2==0.1.159": "0.2.0",
+    }.items():
+        fetch = [*with_another_binding, "--platform", "linux-x86_64", "--binding", binding]
+        assert json.loads(loader(*fetch))["version"] == version
+    for binding, status in {"0.1.159": 1, "yzma==0.3.38": 1, "yzma==": 2}.items():
+        loader(*with_another_binding, "--binding", binding, status=status)
+    assert "for node-llama-cpp 0.3.38" in (released / "site" / "index.html").read_text()
