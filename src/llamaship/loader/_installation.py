@@ -1,4 +1,4 @@
-"""The installed tree and this machine: every input of the choice."""
+"""The installed runtime and this machine: every input of the choice."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from ._types import Core, GpuModule, Module, Tools
 
 PREFIX = NAME.upper().replace("-", "_")
+PACKAGE = NAME.replace("-", "_")
 FORMAT_VERSION = 1
+CORE = "components/core.json"
 
 _SHARED_KEYS = {"version": str, "commit": str, "core": str, "os": str, "arch": str, "files": dict}
 DESCRIPTOR_KEYS: dict[object, dict[str, type]] = {
@@ -70,11 +72,55 @@ def suspicion_file(variant: str) -> str:
     return os.path.join(folder, f"{variant}.failed") if folder else ""
 
 
+def flat_name(name: str, package: str = PACKAGE) -> str:
+    """Where the flat layout has a file of the tree. The libraries follow the same rule."""
+    folder, _, rest = name.partition("/")
+    if folder == "lib":
+        return rest
+    if folder in ("components", "share") and rest and "/" not in rest:
+        return f"{package}.{rest}"
+    return name
+
+
+def is_flat(root: str) -> bool:
+    return os.path.isfile(os.path.join(root, flat_name(CORE)))
+
+
+def place(root: str, name: str, *, flat: bool) -> str:
+    """The path of a file, or of lib, given by its name in the tree."""
+    name = flat_name(name) if flat else name
+    return os.path.join(root, *name.split("/")) if name else root
+
+
+def locate(root: str, name: str) -> str:
+    """The same, in the layout that the folder has."""
+    return place(root, name, flat=is_flat(root))
+
+
+def descriptors(root: str, *, flat: bool) -> list[str]:
+    """The tree's names of the descriptors that are there."""
+    folder = root if flat else os.path.join(root, "components")
+    files = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    files = [file for file in files if file.endswith(".json") and not file.startswith(".")]
+    if not flat:
+        return [f"components/{file}" for file in files]
+    # Here they lie among the runtime's other data, and the user's.
+    names = {file: f"components/{file.partition('.')[2]}" for file in files}
+    return [name for file, name in names.items() if flat_name(name) == file and is_descriptor(name)]
+
+
+def is_descriptor(name: str) -> bool:
+    """Whether a file in components/ is named as a known kind of component."""
+    part = name.removeprefix("components/").removesuffix(".json")
+    return part in ("core", "tools") or part.startswith(("cpu-", "gpu-"))
+
+
 class Installation:
     def __init__(self, root: str | None = None) -> None:
         root = root or setting("DIR") or os.path.dirname(__file__)
         # Not as given: it may be relative, and the program may change folder.
         self.root = os.path.abspath(os.path.expanduser(root))
+        self.flat = is_flat(self.root)
         self.modules: dict[str, Module] = {}
         self.gpu_modules: dict[str, GpuModule] = {}
         self.tools: Tools | None = None
@@ -90,7 +136,7 @@ class Installation:
                 self.broken[name] = say("other_core")
 
     def path(self, name: str) -> str:
-        return os.path.join(self.root, *name.split("/"))
+        return place(self.root, name, flat=self.flat)
 
     def role(self, role: str) -> str:
         """The path of the core's probe, shim, runner, ..."""
@@ -100,23 +146,22 @@ class Installation:
         return choose(self.host, self.modules.values(), only, self.broken)
 
     def _read_descriptors(self) -> Core:
-        folder = self.path("components")
         core: Core | None = None
-        for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
-            if name.endswith(".json") and not name.startswith("."):
-                descriptor = _read(f"{folder}{os.sep}{name}")
-                if descriptor["kind"] == "core":
-                    core = descriptor
-                elif descriptor["kind"] == "cpu":
-                    self.modules[descriptor["name"]] = descriptor
-                elif descriptor["kind"] == "gpu":
-                    self.gpu_modules[descriptor["name"]] = descriptor
-                elif descriptor["kind"] == "tools":
-                    self.tools = descriptor
+        for name in descriptors(self.root, flat=self.flat):
+            descriptor = _read(self.path(name))
+            if descriptor["kind"] == "core":
+                core = descriptor
+            elif descriptor["kind"] == "cpu":
+                self.modules[descriptor["name"]] = descriptor
+            elif descriptor["kind"] == "gpu":
+                self.gpu_modules[descriptor["name"]] = descriptor
+            elif descriptor["kind"] == "tools":
+                self.tools = descriptor
         if core:
             return core
         if setting("DIR"):
-            raise LoadError(f"{PREFIX}_DIR names {self.root}, which has no components/core.json")
+            lacks = f"no {CORE} and no {flat_name(CORE)}"
+            raise LoadError(f"{PREFIX}_DIR names {self.root}, which has {lacks}")
         raise LoadError(f'no runtime is installed. Install "{NAME}[cpu]=={VERSION}" from its site.')
 
 

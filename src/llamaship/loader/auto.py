@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from ._installation import is_flat
 from ._runtime import load
 
 TYPE_CHECKING = False
@@ -21,7 +22,8 @@ def _pointed_here() -> bool:
 def _admit(spec: Any) -> None:
     from ._binding.llama_cpp import admit
 
-    admit(spec, os.path.dirname(runtime.lib_dir))
+    folder = runtime.lib_dir
+    admit(spec, folder if is_flat(folder) else os.path.dirname(folder))
 
 
 class _Guard:

@@ -1,9 +1,13 @@
-"""pkg-config files and a CMake package. Each finds the tree from its own place."""
+"""pkg-config files and a CMake package. Each finds the runtime from its own place.
+
+Both layouts have the same bytes, so each file must work in either.
+"""
 
 from packaging.version import Version
 
 from llamaship.artifacts.component import library_file
 from llamaship.config.project import Project
+from llamaship.loader._installation import CORE, flat_name
 
 
 def linking_files(project: Project) -> dict[str, bytes]:
@@ -15,7 +19,7 @@ def linking_files(project: Project) -> dict[str, bytes]:
         "llama": ["llama", f"{package}-ggml", f"{package}-ggml-base"],
         "mtmd": ["mtmd"],
     }
-    search = "" if os == "windows" else " -Wl,-rpath,${libdir}"
+    search = "" if os == "windows" else " -Wl,-rpath,${libdir} -Wl,-rpath,${prefix}"
     texts = {
         f"share/pkgconfig/{name}{suffix}.pc": _PKG_CONFIG.format(
             name=name + suffix,
@@ -31,13 +35,13 @@ def linking_files(project: Project) -> dict[str, bytes]:
     targets = "".join(
         _TARGET.format(
             target=f"{name}::{library.removeprefix(f'{package}-')}",
-            file=library_file(library, os),
+            file=flat_name(library_file(library, os), package),
         )
         for part in libraries.values()
         for library in part
     )
     texts[f"share/cmake/{name}/{name}-config.cmake"] = _CONFIG.format(
-        name=name, commit=project.source.commit, targets=targets
+        name=name, commit=project.source.commit, flat_core=flat_name(CORE, package), targets=targets
     )
     numbers = ".".join(map(str, Version(project.matrix.version).release[:4]))
     texts[f"share/cmake/{name}/{name}-config-version.cmake"] = _VERSION.format(version=numbers)
@@ -46,29 +50,37 @@ def linking_files(project: Project) -> dict[str, bytes]:
 
 _PKG_CONFIG = """\
 prefix=${{pcfiledir}}/../..
+# In the flat layout the libraries are in the prefix itself.
 libdir=${{prefix}}/lib
 
 Name: {name}
 Description: {about}
 Version: {version}
 Cflags: -I${{prefix}}/include
-Libs: -L${{libdir}} {libs}
+Libs: -L${{libdir}} -L${{prefix}} {libs}
 """
 _CONFIG = """\
 get_filename_component(_root "${{CMAKE_CURRENT_LIST_DIR}}/../../.." ABSOLUTE)
 set({name}_COMMIT {commit})
+if(EXISTS "${{_root}}/{flat_core}")
+    set({name}_LIBRARY_DIR "${{_root}}")
+else()
+    set({name}_LIBRARY_DIR "${{_root}}/lib")
+endif()
+set(_lib "${{{name}_LIBRARY_DIR}}")
 if(NOT TARGET {name}::shim)
 {targets}\
     set_property(TARGET {name}::ggml PROPERTY INTERFACE_LINK_LIBRARIES {name}::ggml-base)
     set_property(TARGET {name}::llama PROPERTY INTERFACE_LINK_LIBRARIES {name}::shim {name}::ggml)
     set_property(TARGET {name}::mtmd PROPERTY INTERFACE_LINK_LIBRARIES {name}::llama)
 endif()
+unset(_lib)
 unset(_root)
 """
 _TARGET = """\
     add_library({target} SHARED IMPORTED)
     set_target_properties({target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${{_root}}/include"
-        IMPORTED_LOCATION "${{_root}}/{file}" IMPORTED_IMPLIB "${{_root}}/{file}")
+        IMPORTED_LOCATION "${{_lib}}/{file}" IMPORTED_IMPLIB "${{_lib}}/{file}")
 """
 # The shim only ever gains functions.
 _VERSION = """\

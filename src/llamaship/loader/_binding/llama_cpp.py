@@ -10,6 +10,7 @@ import os
 import re
 
 from .._errors import LoadError
+from .._installation import CORE, locate
 from .._release import NAME
 
 TYPE_CHECKING = False
@@ -38,7 +39,7 @@ def admit(spec: Any, root: str) -> None:
     """Raises if that module of the binding, which is about to run, is for another ABI."""
     if spec.name not in DECLARING:
         return
-    pinned = _read(os.path.join(root, PINNED))
+    pinned = _read(locate(root, PINNED))
     path = spec.origin or ""
     if pinned.get("modules", {}).get(spec.name) == hashlib.sha256(_bytes(path)).hexdigest():
         return
@@ -75,7 +76,7 @@ def _compare(spec: Any, root: str) -> Comparison:
             helpers.load_shared_library = real
         return [namespace]
 
-    return excused(compare(read_abi(os.path.join(root, ABI)), declare))
+    return excused(compare(read_abi(locate(root, ABI)), declare))
 
 
 def excused(comparison: Comparison) -> Comparison:
@@ -93,8 +94,8 @@ def installed_version(folder: str) -> str | None:
 
 def advice(root: str, version: str | None) -> str:
     """Which binding fits this runtime, and which release fits that version of the binding."""
-    own = _read(os.path.join(root, "components", "core.json"))
-    fits = _read(os.path.join(root, PINNED)).get("version")
+    own = _read(locate(root, CORE))
+    fits = _read(locate(root, PINNED)).get("version")
     wanted = f"{DISTRIBUTION}=={fits}" if fits else f"a binding of llama.cpp {own['commit'][:9]}"
     text = f"This runtime, {NAME} {own['version']}, fits {wanted}"
     if version and version == fits:

@@ -68,6 +68,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         "--variant", dest="variants", action="append", default=[], metavar="NAME", help=text
     )
     fetch.add_argument("--tools", action="store_true", help="also what `run` starts")
+    text = "flat has the libraries and their data in the folder itself; default: %(default)s"
+    fetch.add_argument("--layout", choices=("flat", "tree"), default="tree", help=text)
 
     run = commands.add_parser("run", help="start one of llama.cpp's tools, with its own arguments")
     run.add_argument("tool", type=_tool, choices=TOOLS)

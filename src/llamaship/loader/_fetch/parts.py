@@ -18,7 +18,7 @@ from .._gpu.choice import choose_gpu
 from .._gpu.loading import time_limit
 from .._gpu.survey import Survey
 from .._host import ask_probe, describe_system
-from .._installation import PREFIX, forced
+from .._installation import PREFIX, forced, locate
 from .._release import NAME
 from .._terminal import say
 from .download import writing
@@ -37,11 +37,13 @@ class FetchOptions(NamedTuple):
     platform: str | None = None
     variants: Sequence[str] = ()
     tools: bool = False
+    layout: str = "tree"
 
 
 def fetch(site: Site, options: FetchOptions, target: str) -> Json:
     target = os.path.realpath(os.path.expanduser(target))
     check_target(target)
+    flat = options.layout == "flat"
     with reading(f"the site at {site.url}"):
         release, manifest, parts = _find(site, options)
         files = {file["name"]: file for file in manifest["files"]}
@@ -51,7 +53,8 @@ def fetch(site: Site, options: FetchOptions, target: str) -> Json:
         with writing(target, "What was there is unchanged."), replacing(target) as tree:
 
             def install(name: str) -> None:
-                unpack(site.file(release, files[parts[name]["archive"]]), parts[name], tree)
+                archive = site.file(release, files[parts[name]["archive"]])
+                unpack(archive, parts[name], tree, flat=flat)
 
             install("core")
             chosen = _needed(options, parts, tree)
@@ -66,13 +69,15 @@ def fetch(site: Site, options: FetchOptions, target: str) -> Json:
                 "platform": parts["core"]["platform"],
                 "parts": ["core", *chosen],
             }
+            if flat:
+                record["layout"] = options.layout
             # So that a refused binding can be told its release without a connection.
             usable = (r for r in site.releases() if r["binding"] and r["yanked"] is None)
             others = sorted(usable, key=lambda r: r["prerelease"])[::-1]
             with open(os.path.join(tree, FETCHED), "w", encoding="utf-8") as file:
                 json.dump(record | {"bindings": {r["binding"]: r["version"] for r in others}}, file)
     site.remember()
-    return record | {"dir": target, "lib_dir": os.path.join(target, "lib")}
+    return record | {"dir": target, "lib_dir": locate(target, "lib")}
 
 
 def _find(site: Site, options: FetchOptions) -> tuple[Json, Json, dict[str, Json]]:
@@ -156,7 +161,7 @@ def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[st
     gpus = _variants(parts, "gpu")
     cpu = [name for name in cpus if name in options.variants]
     gpu = [name for name in gpus if name in options.variants]
-    roles = {k: os.path.join(tree, v) for k, v in parts["core"]["descriptor"]["roles"].items()}
+    roles = {k: locate(tree, v) for k, v in parts["core"]["descriptor"]["roles"].items()}
     if options.platform:
         cpu = cpu or list(cpus)
     elif cpu:

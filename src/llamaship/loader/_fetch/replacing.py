@@ -13,12 +13,13 @@ from collections.abc import Iterator
 
 from .._binding.llama_cpp import FETCHED
 from .._errors import FetchError, UsageError
+from .._installation import CORE, descriptors, flat_name, is_descriptor, place
 from .._locking import holding
 from .._terminal import say
 
 
 def check_target(target: str) -> None:
-    marks = (os.path.join(target, name) for name in (FETCHED, "components/core.json"))
+    marks = (os.path.join(target, name) for name in (FETCHED, CORE, flat_name(CORE)))
     if os.path.exists(target) and not _is_empty(target) and not any(map(os.path.isfile, marks)):
         raise UsageError(f"{target} is neither empty nor a runtime; name another folder")
     if os.path.ismount(target):
@@ -51,14 +52,21 @@ def _entries(tree: str, prefix: str = "") -> set[str]:
 def _owned(tree: str) -> set[str]:
     """What a runtime put there. The files of a damaged descriptor are then kept as strangers."""
     owned = {FETCHED}
-    folder = os.path.join(tree, "components")
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        if re.fullmatch(r"(core|tools|[cg]pu-.*)\.json", name):
-            owned.add(f"components/{name}")
-            unreadable = OSError, ValueError, KeyError, TypeError, RecursionError
-            with contextlib.suppress(*unreadable), open(os.path.join(folder, name), "rb") as file:
-                owned.update(map(str, json.load(file)["files"]))
+    # Both layouts, as the core's descriptor, which tells them apart, may be what is missing.
+    owned.update(_described(tree, flat=False))
+    owned.update(map(flat_name, _described(tree, flat=True)))
     return owned | _folders(owned)
+
+
+def _described(tree: str, *, flat: bool) -> set[str]:
+    """The descriptors of one layout and their files, by the tree's names."""
+    names = set()
+    unreadable = OSError, ValueError, KeyError, TypeError, RecursionError
+    for name in filter(is_descriptor, descriptors(tree, flat=flat)):
+        names.add(name)
+        with contextlib.suppress(*unreadable), open(place(tree, name, flat=flat), "rb") as file:
+            names.update(map(str, json.load(file)["files"]))
+    return names
 
 
 def _folders(names: set[str]) -> set[str]:

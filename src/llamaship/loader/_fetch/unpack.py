@@ -11,6 +11,7 @@ import zlib
 from typing import Any
 
 from .._errors import FetchError
+from .._installation import place
 from .download import CHUNK, file_hash
 from .site import byte_count
 
@@ -34,7 +35,7 @@ class _Limited:
         return data
 
 
-def unpack(archive: str, part: dict[str, Any], tree: str) -> None:
+def unpack(archive: str, part: dict[str, Any], tree: str, *, flat: bool = False) -> None:
     """Takes the part's descriptor and exactly the files that it lists, with their hashes."""
     limit = byte_count(part["unpacked_size"])
     written = dict[str, str]()
@@ -47,11 +48,12 @@ def unpack(archive: str, part: dict[str, Any], tree: str) -> None:
                 for member in packed:
                     _check(member, limit, len(written))
                     limited.allowed = member.offset_data + member.size + _LONGEST_HEADER
-                    written[member.name] = _write(packed, member, tree)
+                    path = place(tree, member.name, flat=flat)
+                    written[member.name] = _write(packed, member, path)
         descriptor = f"components/{part['part']}.json"
         if not written.pop(descriptor, None):
             raise ValueError(f"it has no {descriptor}")
-        with open(os.path.join(tree, descriptor), "rb") as file:
+        with open(place(tree, descriptor, flat=flat), "rb") as file:
             if json.load(file)["files"] != written:
                 raise ValueError("its files are not those that its descriptor lists")
     except (
@@ -70,8 +72,7 @@ def _check(member: tarfile.TarInfo, limit: int, count: int) -> None:
         raise ValueError(f"it holds more than was declared ({limit} bytes)")
 
 
-def _write(packed: tarfile.TarFile, member: tarfile.TarInfo, tree: str) -> str:
-    path = os.path.join(tree, member.name)
+def _write(packed: tarfile.TarFile, member: tarfile.TarInfo, path: str) -> str:
     content = packed.extractfile(member)
     assert content is not None
     os.makedirs(os.path.dirname(path), exist_ok=True)
