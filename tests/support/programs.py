@@ -22,8 +22,8 @@ DATA = Path(__file__).parents[1] / "data"
 # git, and what any Linux has. llamaship asks apt-get only for the address of its mirror.
 BASIC = """
     apt-get basename bash cat chmod cp cut dirname env false git grep gzip head ldd ln ls mkdir
-    mktemp mv prlimit readlink realpath rm sed sh sleep sort tail tar taskset tee touch tr true
-    uname wc
+    mktemp mv prlimit readlink realpath rm sed sh sha256sum sleep sort tail tar taskset tee touch
+    tr true uname wc
 """
 FROM_GCC = ("cc", "c++", "gcc", "g++", "nm", "objcopy", "objdump")
 
@@ -86,6 +86,12 @@ def more_programs(bin_folder, cache):
         (bin_folder / name).symlink_to(toolchain.bin / name)
     # As in Debian and Fedora. The original pkg-config splits a path that holds a space.
     (bin_folder / "pkg-config").symlink_to(toolchain.bin / "pkgconf")
+
+
+@pytest.fixture(scope="session")
+def curl(bin_folder, cache):
+    toolchain = install_toolchain(read_pin("toolchain-curl"), cache)
+    (bin_folder / "curl").symlink_to(toolchain.bin / "curl")
 
 
 @pytest.fixture(scope="session")
