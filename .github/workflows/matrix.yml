@@ -116,10 +116,13 @@ jobs:
       - uses: actions/upload-artifact@v7
         with:
           name: part=${{ matrix.id }}=
-          # The site holds each wheel and archive once more.
+          # The site and the packages hold the same files once more, and `gather` makes them anew.
           path: &without-site |
             llamaship-work/part
             !llamaship-work/part/site
+            !llamaship-work/part/flat
+            !llamaship-work/part/npm
+            !llamaship-work/part/nuget
           if-no-files-found: error
           overwrite: true
           retention-days: 7

@@ -56,6 +56,9 @@ jobs:
             dist/manifest.json
             dist/*.whl
             dist/archives/*
+            dist/flat/*.tar.gz
+            dist/nuget/*
+            dist/npm/*
 
   publish:
     name: publish

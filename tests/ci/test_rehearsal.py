@@ -71,6 +71,9 @@ def test_the_graph_gives_one_release(rehearsal, pip_install, user, answers, tmp_
     assert len(list(dist.glob("*.whl"))) == (7 if rehearsal.whole else 5)
     assert {path.stem for path in dist.glob("abi/*")} == {platform for platform, _ in expected}
     assert not list(rehearsal.artifacts.rglob("site"))
+    for kind in ("flat", "npm", "nuget"):
+        assert list(rehearsal.artifacts.rglob(kind)) == [dist / kind]
+    assert (dist / "flat" / "llama-runtime-0.1.0-linux-x86_64-flat-gpu-vulkan.tar.gz").exists()
     assert "smoke avx2:" in workflow.jobs["smoke linux-x86_64"].log
     python = pip_install(tmp_path / "venv", "--no-index", "-f", dist, "llama-runtime[cpu]")
     assert user(answers, program=python).stdout == "avx2\n"

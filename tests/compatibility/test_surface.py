@@ -86,9 +86,11 @@ def test_json_keys(released, ship, loader, pin_move, tmp_path):
         "manifest.json": manifest,
         "manifest.json, a variant": manifest["variants"],
         "manifest.json, a part": manifest["parts"],
+        "manifest.json, a package": manifest["packages"],
         "manifest.json, a file": manifest["files"],
         "releases.json": catalog,
         "releases.json, a release": catalog["releases"],
         "releases.json, a wheel": catalog["releases"][0]["wheels"],
+        "releases.json, a flat archive": catalog["releases"][0]["flat"],
     }
     assert_listed("json", surface.json_keys(documents))

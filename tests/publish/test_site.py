@@ -232,7 +232,7 @@ def test_a_release_replaces_its_draft_but_nothing_published(folder, ship, capsys
     def release(variant):
         """Returns the archives that its site then has."""
         dist = write_placeholder_release(folder, "0.1.0", {variant: "passed"}, TerminalProgress())
-        return sorted(path.name.split("-")[-1] for path in dist.glob("site/**/*.tar.gz"))
+        return sorted(path.name.split("-")[-1] for path in dist.glob("site/**/archives/*"))
 
     assert release("avx") == ["avx.tar.gz", "core.tar.gz"]
     assert release("x64") == ["core.tar.gz", "x64.tar.gz"]
@@ -370,8 +370,8 @@ def test_a_dropped_status_is_reported(first, publish, edit, tmp_path):
 
 def test_a_release_from_before_sites_still_publishes(first, changed, publish, repository, site):
     def as_it_was(manifest):
-        del manifest["parts"], manifest["tools"]
-        later = ("abi/", "llama_cpp_python-")
+        del manifest["parts"], manifest["tools"], manifest["packages"]
+        later = ("abi/", "llama_cpp_python-", "flat/", "npm/", "nuget/")
         manifest["files"] = [f for f in manifest["files"] if not f["name"].startswith(later)]
 
     matrix = repository / "tests" / "data" / "one-platform" / "build_matrix.yaml"

@@ -8,7 +8,7 @@ import io
 import tarfile
 import time
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 # 1980, the earliest time that a wheel can hold.
@@ -36,26 +36,39 @@ def write_wheel(
     write_zip(path, members | {f"{folder}/RECORD": record.getvalue().encode()}, compress=compress)
 
 
-def write_zip(path: Path, members: Mapping[str, bytes], *, compress: bool = True) -> None:
+def write_zip(
+    path: Path,
+    members: Mapping[str, bytes],
+    *,
+    compress: bool = True,
+    mode: Callable[[str], int] = file_mode,
+    level: int = 6,
+) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in members.items():
             member = zipfile.ZipInfo(name, time.gmtime(EPOCH)[:6])
             # Unix, also on Windows.
             member.create_system = 3
-            member.external_attr = (0o100000 | file_mode(name)) << 16
+            member.external_attr = (0o100000 | mode(name)) << 16
             member.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-            archive.writestr(member, data)
+            archive.writestr(member, data, compresslevel=level)
 
 
-def write_tar(path: Path, members: Mapping[str, bytes]) -> None:
+def write_tar(
+    path: Path,
+    members: Mapping[str, bytes],
+    *,
+    mode: Callable[[str], int] = file_mode,
+    level: int = 6,
+) -> None:
     with (
-        gzip.GzipFile(path, "wb", compresslevel=6, mtime=EPOCH) as packed,
+        gzip.GzipFile(path, "wb", compresslevel=level, mtime=EPOCH) as packed,
         tarfile.open(fileobj=packed, mode="w") as archive,
     ):
         for name, data in sorted(members.items()):
             member = tarfile.TarInfo(name)
             member.size = len(data)
-            member.mode = file_mode(name)
+            member.mode = mode(name)
             member.mtime = EPOCH
             archive.addfile(member, io.BytesIO(data))
 

@@ -1,6 +1,6 @@
 """manifest.json, which lists a release's variants and files."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,6 +9,9 @@ from llamaship.config.schema import Name, ObjectId, Pep440
 from llamaship.config.variants import TOOLS
 
 MANIFEST = "manifest.json"
+# Each kind of package lies in the folder of its name.
+PackageKind = Literal["flat", "nuget", "npm"]
+PACKAGE_KINDS: tuple[PackageKind, ...] = get_args(PackageKind)
 
 
 def archive_name(name: str, version: str, platform: str, part: str) -> str:
@@ -54,6 +57,22 @@ class Entry(BaseModel):
         )
 
 
+class Package(BaseModel):
+    """A flat archive, or a package for another ecosystem."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    # One of PACKAGE_KINDS, or a kind that a later llamaship has added.
+    kind: str
+    platform: Name
+    # The components in it.
+    parts: tuple[str, ...] = Field(min_length=1)
+    file: str
+    # As its ecosystem knows it.
+    name: str
+    version: str
+
+
 class Manifest(BaseModel):
     format_version: Literal[1]
     name: Name
@@ -65,6 +84,8 @@ class Manifest(BaseModel):
     tools: list[Entry] = []
     # What `passed` takes of a variant. Older releases do not say.
     gate_cases: list[str] = []
+    # Older releases have none.
+    packages: list[Package] = []
     files: list[_File]
 
     def required_cases(self, entry: Entry) -> list[str]:

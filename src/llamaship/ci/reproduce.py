@@ -4,11 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from llamaship.artifacts.manifest import PACKAGE_KINDS
 from llamaship.builder.shared_cache import VARIABLE
 from llamaship.cache import Cache, folder_hashes
 from llamaship.config.project import Project
@@ -47,7 +50,10 @@ def reproduce(project: Project, arguments: Sequence[str], cache: Cache) -> dict[
 
 
 def shipped(dist: Path) -> dict[str, str]:
-    return folder_hashes(dist, "*.whl") | folder_hashes(dist, "archives/*")
+    hashes = folder_hashes(dist, "*.whl")
+    for folder in ("archives", *PACKAGE_KINDS):
+        hashes |= folder_hashes(dist, f"{folder}/*")
+    return hashes
 
 
 def differences(first: Path, second: Path) -> list[str]:
@@ -65,7 +71,11 @@ def differences(first: Path, second: Path) -> list[str]:
 
 
 def _members(path: Path) -> set[tuple[str, int]]:
-    if path.suffix != ".whl":
-        return set()
-    with zipfile.ZipFile(path) as wheel:
-        return {(member.filename, member.CRC) for member in wheel.infolist()}
+    if path.suffix in (".whl", ".nupkg"):
+        with zipfile.ZipFile(path) as zipped:
+            return {(member.filename, member.CRC) for member in zipped.infolist()}
+    if path.suffix in (".gz", ".tgz"):
+        with tarfile.open(path) as packed:
+            files = ((member.name, packed.extractfile(member)) for member in packed)
+            return {(name, zlib.crc32(file.read())) for name, file in files if file}
+    return set()

@@ -1,1 +1,1 @@
-"""Wheels, archives and dist/."""
+"""Wheels, archives, packages for other ecosystems, and dist/."""

@@ -39,6 +39,10 @@ class PlatformRelease:
     def checked(self) -> list[Checked]:
         return [*self.variants, *filter(None, [self.tools])]
 
+    @property
+    def parts(self) -> dict[str, Files]:
+        return {"core": self.core} | {c.entry.part: c.files for c in self.checked}
+
     def sources(self, project: Project) -> dict[str, Files]:
         modules = {checked.entry.variant: checked.files for checked in self.variants}
         tools = self.tools.files if self.tools else None

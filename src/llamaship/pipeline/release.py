@@ -15,6 +15,7 @@ from llamaship.config.schema import SourcePin
 from llamaship.errors import ShipError
 from llamaship.loader._binding.llama_cpp import ABI
 from llamaship.package import dist
+from llamaship.package.packages import writing_packages
 from llamaship.package.parts import describe_part
 from llamaship.package.release import Checked, PlatformRelease, make_wheels
 from llamaship.progress import Progress
@@ -43,6 +44,7 @@ def write_release(
     about["tools"] = [_describe(release.tools) for release in releases if release.tools]
     about["gate_cases"] = sorted({case for release in releases for case in release.gate_cases})
     about["parts"] = described = list[object]()
+    about["packages"] = packages = list[object]()
     summaries = []
     add_to_site = functools.partial(_add_to_site, folder, cache.progress)
     with (
@@ -51,13 +53,16 @@ def write_release(
     ):
         (new / "archives").mkdir()
         for release in releases:
-            packed = make_wheels(release.sources(project), new)
             platform = release.platform.name
-            parts = {"core": release.core} | {c.entry.part: c.files for c in release.checked}
-            for part, tree in parts.items():
-                packed.append(new / (archive := archive_name(name, version, platform, part)))
-                write_tar(packed[-1], tree)
-                described.append(describe_part(new, archive, platform, part, tree))
+            with writing_packages(project, release, new) as made:
+                packed = make_wheels(release.sources(project), new)
+                for part, tree in release.parts.items():
+                    archive = archive_name(name, version, platform, part)
+                    write_tar(new / archive, tree)
+                    packed.append(new / archive)
+                    described.append(describe_part(new, archive, platform, part, tree))
+            packages += [package.model_dump() for package in made]
+            packed += [new / package.file for package in made]
             if ABI in release.core:
                 write_files(new, {f"abi/{platform}.json": release.core[ABI]})
             verdicts = [checked.verdict for checked in release.checked]

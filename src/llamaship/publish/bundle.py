@@ -18,8 +18,10 @@ from llamaship.artifacts.archives import write_zip
 from llamaship.artifacts.component import File
 from llamaship.artifacts.manifest import MANIFEST, Manifest
 from llamaship.artifacts.release_dir import WHEEL_PREFIX, ReleaseDir
+from llamaship.package.flat import HASH_FILE
 from llamaship.package.parts import describe_part
 from llamaship.publish.catalog import Listed, Release, Wheel
+from llamaship.publish.flat import flat_archives
 
 EVIDENCE = "evidence.zip"
 
@@ -34,8 +36,11 @@ class Bundle:
 
 def payload(manifest: Manifest) -> dict[str, str]:
     """The hashes of what users install."""
+    packages = {package.file for package in manifest.packages}
     return {
-        file.name: file.sha256 for file in manifest.files if file.name.endswith((".whl", ".tar.gz"))
+        file.name: file.sha256
+        for file in manifest.files
+        if file.name.endswith((".whl", ".tar.gz")) or file.name.removesuffix(HASH_FILE) in packages
     }
 
 
@@ -86,6 +91,7 @@ def bundled(release_dir: ReleaseDir) -> Iterator[Bundle]:
             bindings=manifest.bindings,
             manifest=Listed(name=MANIFEST, size=len(text), sha256=add(MANIFEST, text)),
             wheels=wheels,
+            flat=flat_archives(release_dir),
             distributions=sorted(distributions),
         )
         yield Bundle(release, manifest, files)

@@ -37,6 +37,14 @@ class Wheel(_Stored):
         return self.name.removesuffix(".whl").rpartition("-")[2]
 
 
+class FlatArchive(_Stored):
+    name: str
+    sha256: Sha256
+    platform: Name
+    # `cpu`, which has the core too, or the part that unpacks over that.
+    part: str
+
+
 class Release(_Stored):
     name: Name
     version: Pep440
@@ -54,6 +62,7 @@ class Release(_Stored):
     # `release` put it into dist/site, and may replace it.
     draft: bool = False
     wheels: list[Wheel]
+    flat: list[FlatArchive] = []
     # Every name that its wheels may ask for, whether it was packed or not.
     distributions: list[Name]
 

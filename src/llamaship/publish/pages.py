@@ -9,6 +9,7 @@ from llamaship.loader._binding.llama_cpp import DISTRIBUTION
 from llamaship.loader._binding.names import served
 from llamaship.loader._fetch.site import INDEX
 from llamaship.publish.catalog import Catalog, Release, Wheel, newest
+from llamaship.publish.flat import address_lists
 
 HOME = "index.html"
 GENERATOR = '<meta name="generator" content="llamaship">'
@@ -40,6 +41,7 @@ def pages(catalog: Catalog, url: str) -> dict[str, bytes]:
             for suffix, other in (("", "musllinux"), ("-musl", "manylinux")):
                 text = _constraints(one, bound, other, url)
                 texts[f"constraints/{name}/{label}{suffix}.txt"] = text
+        texts |= address_lists(own)
     texts[HOME] = _page("llama.cpp runtimes", _overview(catalog, url))
     return {path: text.encode() for path, text in texts.items()}
 

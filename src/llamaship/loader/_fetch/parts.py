@@ -48,6 +48,9 @@ def fetch(site: Site, options: FetchOptions, target: str) -> Json:
         release, manifest, parts = _find(site, options)
         files = {file["name"]: file for file in manifest["files"]}
         _check_names(options, parts, release)
+        # The libraries of such a release look for their rules in ../share.
+        if flat and "packages" not in manifest:
+            raise FetchError(f"{NAME} {release['version']} has no flat layout; leave out --layout")
         if release["yanked"] is not None:
             say(f"{NAME} {release['version']} is yanked: {release['yanked'] or 'no reason given'}")
         with writing(target, "What was there is unchanged."), replacing(target) as tree:
