@@ -8,7 +8,7 @@ import pytest
 
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.toolchain import install_toolchain
-from support.packages import RUNNER, stand_in_packages
+from support.packed import RUNNER, stand_in_packages
 from support.programs import read_pin
 
 pytestmark = pytest.mark.bindings

@@ -12,7 +12,7 @@ from llamaship.cache import file_hash, folder_hashes
 from llamaship.errors import ShipError
 from llamaship.loader._installation import flat_name
 from llamaship.package.flat import flatten
-from support.packages import RUNNER, members, stand_in_packages
+from support.packed import RUNNER, members, stand_in_packages
 
 
 def of_kind(packages, kind):

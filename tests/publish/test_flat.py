@@ -10,7 +10,7 @@ from llamaship.publish.catalog import Catalog, FlatArchive
 from llamaship.publish.flat import address_lists
 from support.fetching import DIRECT, sha256
 from support.github_stand_in import REPOSITORY, TOKEN, GitHubStandIn
-from support.packages import members, stand_in_packages
+from support.packed import members, stand_in_packages
 
 PLATFORM = "linux-x86_64"
 LATEST = f"flat/llama-runtime/latest/{PLATFORM}.txt"

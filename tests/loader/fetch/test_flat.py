@@ -8,7 +8,7 @@ import pytest
 
 from llamaship.loader._installation import flat_name
 from support.fetching import DIRECT, sha256, snapshot
-from support.packages import RUNNER, members
+from support.packed import RUNNER, members
 
 FLAT = ("--layout", "flat")
 ALL = ("--platform", "linux-x86_64")
