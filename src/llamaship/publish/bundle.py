@@ -1,7 +1,6 @@
 """What a site gets of a release's folder."""
 
 import hashlib
-import json
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,7 +18,6 @@ from llamaship.artifacts.component import File
 from llamaship.artifacts.manifest import MANIFEST, Manifest
 from llamaship.artifacts.release_dir import WHEEL_PREFIX, ReleaseDir
 from llamaship.package.flat import HASH_FILE
-from llamaship.package.parts import describe_part
 from llamaship.publish.catalog import Listed, Release, Wheel
 from llamaship.publish.flat import flat_archives
 
@@ -45,11 +43,11 @@ def payload(manifest: Manifest) -> dict[str, str]:
 
 
 @contextmanager
-def bundled(release_dir: ReleaseDir) -> Iterator[Bundle]:
-    manifest = release_dir.manifest
-    hashes = release_dir.hashes
+def bundled(dist: ReleaseDir) -> Iterator[Bundle]:
+    manifest = dist.manifest
+    hashes = dist.hashes
     whole = [*payload(manifest), *(name for name in hashes if name.startswith("abi/"))]
-    files = {name: File(release_dir.verified(name), hashes[name]) for name in whole}
+    files = {name: File(dist.verified(name), hashes[name]) for name in whole}
     records = [name for name in hashes if name not in files and not name.startswith("gate/")]
     with TemporaryDirectory() as scratch:
 
@@ -79,9 +77,9 @@ def bundled(release_dir: ReleaseDir) -> Iterator[Bundle]:
             if name.startswith(WHEEL_PREFIX):
                 binding = Version(metadata["Version"]).public
         packed = Path(scratch, EVIDENCE)
-        write_zip(packed, {name: release_dir.verified(name).read_bytes() for name in records})
+        write_zip(packed, {name: dist.verified(name).read_bytes() for name in records})
         files[EVIDENCE] = File.at(packed)
-        text = _manifest(release_dir)
+        text = (dist.folder / MANIFEST).read_bytes()
         release = Release(
             name=manifest.name,
             version=manifest.version,
@@ -91,26 +89,7 @@ def bundled(release_dir: ReleaseDir) -> Iterator[Bundle]:
             bindings=manifest.bindings,
             manifest=Listed(name=MANIFEST, size=len(text), sha256=add(MANIFEST, text)),
             wheels=wheels,
-            flat=flat_archives(release_dir),
+            flat=flat_archives(dist),
             distributions=sorted(distributions),
         )
         yield Bundle(release, manifest, files)
-
-
-def _manifest(release_dir: ReleaseDir) -> bytes:
-    """The very bytes, unless it is from a llamaship that wrote no `parts`."""
-    text = (release_dir.folder / MANIFEST).read_bytes()
-    if "parts" in (manifest := json.loads(text)):
-        return text
-    names = dict.fromkeys(
-        (entry.platform, part)
-        for entry in release_dir.manifest.variants
-        for part in ("core", entry.part)
-    )
-    manifest["parts"] = [
-        describe_part(
-            release_dir.folder, release_dir.archive(*name), *name, release_dir.tree(*name)
-        )
-        for name in names
-    ]
-    return json.dumps(manifest, indent=1).encode() + b"\n"
