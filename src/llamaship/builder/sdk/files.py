@@ -11,7 +11,8 @@ from llamaship.artifacts.component import Component
 from llamaship.artifacts.descriptors import RULES
 from llamaship.artifacts.stage import write_files
 from llamaship.builder.abi.description import describe_abi
-from llamaship.builder.sdk.linking import linking_files
+from llamaship.builder.sdk.import_libraries import import_libraries
+from llamaship.builder.sdk.linking import PLAIN_NAMES, linking_files
 from llamaship.builder.sdk.rules import rules
 from llamaship.cache import Cache, digest
 from llamaship.config.project import Project
@@ -23,9 +24,11 @@ def completed(
     core: Component, project: Project, source: Callable[[], Path], cache: Cache
 ) -> Component:
     files = linking_files(project) | {RULES: rules(project)}
+    if project.platform.os == "windows":
+        files |= import_libraries(core, [*PLAIN_NAMES, f"{project.package}-shim"])
     if binding := binding_source(source()):
         files[PINNED] = fingerprint(binding)
-    key = digest({name: data.decode() for name, data in files.items()})[:16]
+    key = digest({name: data.hex() for name, data in files.items()})[:16]
     entry = cache.entry("sdks", key, lambda folder: write_files(folder, files))
     for name in files:
         core = core.with_file(name, entry / name)

@@ -6,8 +6,11 @@ Both layouts have the same bytes, so each file must work in either.
 from packaging.version import Version
 
 from llamaship.artifacts.component import library_file
+from llamaship.builder.sdk.import_libraries import import_library_file
 from llamaship.config.project import Project
 from llamaship.loader._installation import CORE, flat_name
+
+PLAIN_NAMES = ("llama", "ggml", "ggml-base", "mtmd")
 
 
 def linking_files(project: Project) -> dict[str, bytes]:
@@ -36,6 +39,8 @@ def linking_files(project: Project) -> dict[str, bytes]:
         _TARGET.format(
             target=f"{name}::{library.removeprefix(f'{package}-')}",
             file=flat_name(library_file(library, os), package),
+            # On Windows, the DLLs with plain names forward to the private ones.
+            link=import_library_file(library.replace(f"{package}-ggml", "ggml")),
         )
         for part in libraries.values()
         for library in part
@@ -80,7 +85,7 @@ unset(_root)
 _TARGET = """\
     add_library({target} SHARED IMPORTED)
     set_target_properties({target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${{_root}}/include"
-        IMPORTED_LOCATION "${{_lib}}/{file}" IMPORTED_IMPLIB "${{_lib}}/{file}")
+        IMPORTED_LOCATION "${{_lib}}/{file}" IMPORTED_IMPLIB "${{_root}}/{link}")
 """
 # The shim only ever gains functions.
 _VERSION = """\
