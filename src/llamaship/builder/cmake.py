@@ -28,6 +28,13 @@ class Invocation:
     options: dict[str, str | Path]
     environment: dict[str, str]
 
+    @property
+    def texts(self) -> list[str]:
+        """For a cache key, which no name in our own code may reach."""
+        settings = [*self.options.items(), *self.environment.items()]
+        settings += [(str(path), text) for path, text in self.compilers.scripts.items()]
+        return [*sorted(f"{name}={value}" for name, value in settings), str(self.compilers.objcopy)]
+
 
 def invocation(
     toolchain: Toolchain, platform: Platform, work: Path, cache: Path, cuda: Path | None
@@ -132,7 +139,7 @@ class CMakeBuild:
             self._ninja(mine, advance)
         # Found out here, and not hours into the job that counts on them.
         if self.statistics.exists() and (kept := shared_cache.files(self.statistics)) < len(mine):
-            raise ShipError(f"ccache could keep only {kept} of this share's {len(mine)} files")
+            raise ShipError(f"ccache could keep only {kept} of this shard's {len(mine)} files")
 
     def _ninja(self, targets: Sequence[str], advance: Advance) -> None:
         ninja = program(self._toolchain.bin, "ninja")

@@ -67,7 +67,7 @@ class Job:
             self.tree,
             cuda and (check_toolkit(cuda.folder, cuda.toolkit) if cuda.folder else cuda.toolkit),
             toolchain.identity,
-            repr(invocation(toolchain, self.platform, *folders)),
+            invocation(toolchain, self.platform, *folders).texts,
             {name: setting.value for name, setting in self.options.items()},
             self.wrapper,
             {name: data.hex() for name, data in self.own_files.items()},
