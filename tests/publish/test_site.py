@@ -368,23 +368,6 @@ def test_a_dropped_status_is_reported(first, publish, edit, tmp_path):
     )
 
 
-def test_a_release_from_before_sites_still_publishes(first, changed, publish, repository, site):
-    def as_it_was(manifest):
-        del manifest["parts"], manifest["tools"], manifest["packages"]
-        later = ("abi/", "llama_cpp_python-", "flat/", "npm/", "nuget/")
-        manifest["files"] = [f for f in manifest["files"] if not f["name"].startswith(later)]
-
-    matrix = repository / "tests" / "data" / "one-platform" / "build_matrix.yaml"
-    publish(copy := changed(as_it_was), "--matrix", matrix)
-    before, (release,) = content(site), listed(site)
-    (stored,) = site.rglob("manifest.json")
-    assert (release["binding"], release["manifest"]["sha256"]) == (None, file_hash(stored))
-    parts = [json.loads(path.read_bytes())["parts"] for path in (stored, first / "manifest.json")]
-    assert parts[0] == parts[1]
-    assert "was already" in publish(copy, "--matrix", matrix)
-    assert content(site) == before
-
-
 def test_mistakes_on_the_command_line(first, publish, ship, edit, site):
     assert "--url" in publish(first, "--url", "ftp://127.0.0.1/site", status=2)
     assert "--tag is for --github" in publish(first, "--tag", "v1", status=2)

@@ -309,6 +309,12 @@ def test_check_binding_takes_any_ctypes_file(user, tmp_path, text, status, messa
     assert "context:" not in done.stdout
 
 
+def test_a_missing_description_lets_no_other_binding_in(beside, older, tree):
+    (tree / "share" / "abi.json").unlink()
+    done = beside(older, "import llama_runtime.auto, llama_cpp", LLAMA_RUNTIME_DIR=tree)
+    assert (done.returncode, "abi.json is damaged" in done.stderr) == (1, True)
+
+
 def test_a_damaged_description_is_named(beside, older, tree):
     shutil.copy(tree / "share" / "selftest.bin", tree / "share" / "abi.json")
     for code in ([*CHECK, "llama_cpp"], "import llama_runtime.auto, llama_cpp"):
