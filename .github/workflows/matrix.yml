@@ -1,4 +1,4 @@
-# Builds, checks and gathers the release that a build_matrix.yaml describes. docs/github.md says how
+# Builds, checks and gathers the release that a build_matrix.yaml describes. docs/releasing/github.md says how
 # another repository calls it. Which jobs there are is decided by `llamaship plan` alone.
 name: Matrix
 

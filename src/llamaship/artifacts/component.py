@@ -54,8 +54,12 @@ def module_file(variant: Variant) -> str:
     return library_file(name, "windows" if variant.os == "windows" else "linux")
 
 
+def program_file(name: str, os: str) -> str:
+    return f"lib/{name}.exe" if os == "windows" else f"lib/{name}"
+
+
 def tools_file(project: Project, platform: Platform) -> str:
-    return f"lib/{project.package}-tools" + ".exe" * (platform.os == "windows")
+    return program_file(f"{project.package}-tools", platform.os)
 
 
 Files = Mapping[str, bytes]

@@ -3,7 +3,13 @@
 import json
 from collections.abc import Mapping
 
-from llamaship.artifacts.component import Component, library_file, module_file, tools_file
+from llamaship.artifacts.component import (
+    Component,
+    library_file,
+    module_file,
+    program_file,
+    tools_file,
+)
 from llamaship.config.cuda import Cuda
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform
@@ -35,7 +41,7 @@ def roles(project: Project, platform: Platform) -> dict[str, str]:
         "mtmd": library_file("mtmd", os),
         "probe": library_file(f"{package}-probe", os),
         "shim": library_file(f"{package}-shim", os),
-        "runner": f"lib/{package}-runner" + ".exe" * (os == "windows"),
+        "runner": program_file(f"{package}-runner", os),
         "selftest": SELFTEST,
         "rules": RULES,
     }

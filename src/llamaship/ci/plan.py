@@ -28,8 +28,8 @@ _RUNNERS = {
     ("macos", "aarch64"): "macos-15",
     ("macos", "x86_64"): "macos-15-intel",
 }
-# docs/gpu.md has the measurement. A runner's four processors are two cores' threads, and a job is
-# given half of GitHub's six hours.
+# docs/reference/speed.md has the measurement. A runner's four processors are two cores' threads,
+# and a job is given half of GitHub's six hours.
 CORE_MINUTES_AN_ARCHITECTURE = 113
 CORE_MINUTES_A_JOB = 2 * 180
 _MOST_JOBS = 256

@@ -57,7 +57,9 @@ def _row(verdict: Verdict) -> list[str]:
     runs = [record for record in verdict.records if record.subject.check != "audit"]
     violations = sum(len(record.failures) for record in audits)
     native = ", ".join(
-        f"{r.where}: " * bool(r.driver) + _outcome(r) for r in runs if r.machine == NATIVE
+        f"{r.where}: {_outcome(r)}" if r.driver else _outcome(r)
+        for r in runs
+        if r.machine == NATIVE
     )
     emulated = ", ".join(f"{r.where}: {_outcome(r)}" for r in runs if r.machine != NATIVE)
     return [
@@ -81,7 +83,7 @@ def _outcome(record: Record) -> str:
         (r.error / r.threshold for r in record.results if r.error and r.threshold), default=0
     )
     left = len({result.case for result in record.results} - ran)
-    notes = [f", {left} skipped"] * bool(left) + [f", at most {worst:.0%} of a threshold"] * bool(
-        worst
-    )
-    return f"{len(ran)} {what} ok{''.join(notes)}"
+    text = f"{len(ran)} {what} ok"
+    if left:
+        text += f", {left} skipped"
+    return f"{text}, at most {worst:.0%} of a threshold" if worst else text

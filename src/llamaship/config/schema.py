@@ -1,4 +1,4 @@
-"""The stored formats, as they are written. docs/matrix.md describes each key."""
+"""The stored formats, as they are written. docs/reference/matrix.md describes each key."""
 
 from __future__ import annotations
 

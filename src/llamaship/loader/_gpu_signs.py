@@ -39,7 +39,8 @@ def signs(root: str = "") -> list[str]:
 def signs_or_driver() -> list[str]:
     """Also counts an NVIDIA driver that the user has put on the library path."""
     named = any(os.path.exists(f"{folder}/libcuda.so.1") for folder in library_path())
-    return sorted({*signs(), *["nvidia"] * named} - _hidden())
+    found = {*signs(), "nvidia"} if named else set(signs())
+    return sorted(found - _hidden())
 
 
 def nvidia_release(root: str = "") -> int:

@@ -123,7 +123,7 @@ class AbiField(TypedDict):
 
 
 class AbiType(TypedDict, total=False):
-    """docs/bindings.md says which kind has which keys."""
+    """docs/reference/formats.md says which kind has which keys."""
 
     kind: str
     name: str

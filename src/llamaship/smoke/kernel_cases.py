@@ -48,16 +48,15 @@ class Path:
 
     @property
     def name(self) -> str:
-        return "-".join(
-            [
-                f"{sum(self.batches)}tokens",
-                "repack" if self.repack else "plain",
-                f"t{self.threads}",
-                *["flash"] * self.flash,
-                *[f"cache{self.cache_bits}"] * (self.cache_bits != 16),
-                *(self.then or "").split(),
-            ]
-        )
+        words = [
+            f"{sum(self.batches)}tokens",
+            "repack" if self.repack else "plain",
+            f"t{self.threads}",
+            "flash" if self.flash else "",
+            f"cache{self.cache_bits}" if self.cache_bits != 16 else "",
+            *(self.then or "").split(),
+        ]
+        return "-".join(filter(None, words))
 
 
 def _paths(canary: Canary) -> list[Path]:
@@ -75,7 +74,7 @@ def _paths(canary: Canary) -> list[Path]:
             paths += [Path(_LONG, cache_bits=bits) for bits in (8, 4)]
         # Few, because they are slow where threads outnumber cores.
         uneven = canary.weight_type in ("f16", "q4_0", "q4_K", "q6_K")
-        return paths + [Path((1, 9), threads=3)] * uneven
+        return [*paths, Path((1, 9), threads=3)] if uneven else paths
     if canary.family == "experts":
         # Each expert gets about half of a batch.
         return [Path((1, 1, 1, 1, 9, 64)), Path((1, 1, 1, 1, 24), repack=False, threads=1)]
@@ -92,9 +91,9 @@ def _paths(canary: Canary) -> list[Path]:
 def _short_paths(canary: Canary) -> list[Path]:
     if canary.family == "llama":
         paths = [Path((1, 9), threads=1), Path((1, 8), repack=False, threads=1, flash=False)]
-        return paths + [Path((64, 8), then="shift")] * (canary.weight_type == "f16")
+        return [*paths, Path((64, 8), then="shift")] if canary.weight_type == "f16" else paths
     chosen = ("experts-q4_0", "experts-q4_K", "qwen2-f32", "bloom-q4_K", "loud-q8_0")
-    return [Path((1, 1, 9), threads=1)] * (canary.name in chosen)
+    return [Path((1, 1, 9), threads=1)] if canary.name in chosen else []
 
 
 def kernel_cases(models: TestModels, thresholds: Thresholds, *, short: bool) -> Iterator[Case]:

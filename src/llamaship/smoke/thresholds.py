@@ -1,4 +1,4 @@
-"""How far output may be from its reference. docs/gate.md has the noise and the faults on each side.
+"""How far output may be from its reference. docs/reference/gate.md has the noise and the faults.
 
 A threshold is not to be raised to get a build through: find the cause.
 """

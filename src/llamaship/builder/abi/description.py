@@ -1,4 +1,4 @@
-"""Has the platform's compiler describe the pinned headers. docs/bindings.md has the format."""
+"""Has the platform's compiler describe the pinned headers, as docs/reference/formats.md says."""
 
 import json
 import sys

@@ -82,7 +82,7 @@ def _load_in_child(installation: Installation, gpus: Gpus) -> dict[str, Any]:
     if status == 0:
         return dict(json.loads(text))
     how = "hung" if status is None else f"crashed: {describe_exit(status)}"
-    settings = f"{PREFIX}_CPU" + f" or {PREFIX}_GPU" * bool(gpus.modules)
+    settings = f"{PREFIX}_CPU or {PREFIX}_GPU" if gpus.modules else f"{PREFIX}_CPU"
     return {"error": f"loading {how}. Set {settings} to try another variant."}
 
 

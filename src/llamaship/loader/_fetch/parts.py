@@ -127,7 +127,7 @@ def _matching(releases: list[Json], options: FetchOptions) -> list[Json]:
         found = [release for release in found if release["yanked"] is None]
     if not found:
         listed = "".join(f"\n  {_describe(release)}" for release in releases[:20])
-        pinned = f" with the manifest {sha256}" * bool(sha256)
+        pinned = f" with the manifest {sha256}" if sha256 else ""
         raise FetchError(f"the site has no such release of {NAME}{pinned}. It has:{listed}")
     return sorted(found, key=lambda release: release["prerelease"])
 
@@ -194,7 +194,8 @@ def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[st
     for name in gpu:
         if libraries := ", ".join(gpus[name]["libraries"]):
             say(f"{name} also needs {libraries}, from NVIDIA's wheels or a CUDA toolkit")
-    return [*(f"cpu-{n}" for n in cpu), *(f"gpu-{n}" for n in gpu), *["tools"] * options.tools]
+    tools = ["tools"] if options.tools else []
+    return [*(f"cpu-{name}" for name in cpu), *(f"gpu-{name}" for name in gpu), *tools]
 
 
 def _probe(path: str) -> Any:

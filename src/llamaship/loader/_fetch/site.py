@@ -1,5 +1,7 @@
-"""A published site: its list of releases, their manifests and files. docs/publishing.md has the
-layout."""
+"""A published site: its list of releases, their manifests and files.
+
+docs/reference/formats.md has the layout.
+"""
 
 import contextlib
 import hashlib
