@@ -2,7 +2,9 @@ include(elf.cmake)
 # GNU-unique symbols would be shared with any other C++ library in the process.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX,CUDA>:-fno-gnu-unique>)
 # A static libgcc would abort when an exception crosses libraries.
-add_link_options(-shared-libgcc LINKER:--as-needed,-Bsymbolic-functions)
+add_link_options(-shared-libgcc LINKER:--as-needed)
+# Data too: a vtable taken from the host program would free our objects with its C++ runtime.
+add_link_options(LINKER:-Bsymbolic)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
     # Some kernels use pages of 64 KiB. The rest work around errata of the Cortex-A53.
     add_link_options(LINKER:-z,max-page-size=65536 -mfix-cortex-a53-835769 -mfix-cortex-a53-843419)
@@ -28,7 +30,8 @@ execute_process(COMMAND "${CMAKE_OBJCOPY}" --strip-debug --weaken-symbols=unique
 string(TOUPPER "${SHIP_PACKAGE}_CXX" SHIP_CXX_VERSION)
 file(WRITE "${CMAKE_BINARY_DIR}/cxx.map" "${SHIP_CXX_VERSION} { global: *; };\n")
 add_library(ship-cxx SHARED "${CMAKE_BINARY_DIR}/empty.c")
-target_link_options(ship-cxx PRIVATE LINKER:--version-script=cxx.map)
+# Its data, such as std::cout, may be copied into a program, and must then be found there.
+target_link_options(ship-cxx PRIVATE LINKER:--version-script=cxx.map,-Bsymbolic-functions)
 target_link_libraries(ship-cxx PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${CMAKE_BINARY_DIR}/weak.a>" m dl pthread)
 ship(ship-cxx ${SHIP_PACKAGE}-cxx)
 set(SHIP_RUNTIME ship-cxx m pthread)
