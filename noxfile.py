@@ -224,7 +224,7 @@ def unit(session: nox.Session) -> None:
         # A test that does need a toolchain fails at once, instead of fetching it.
         session.env["LLAMASHIP_CACHE"] = empty
         session.env["LLAMASHIP_CONDA_CHANNEL"] = Path(empty).as_uri()
-        run_tests(session, "unit", "-m", "unit", *TWO_WORKERS)
+        run_tests(session, "unit", "-m", "unit and not installs", *TWO_WORKERS)
 
 
 @nox.session
@@ -252,6 +252,12 @@ def mutants(session: nox.Session) -> None:
 def platforms(session: nox.Session) -> None:
     """Build for arm64, Windows, musl and, with Zig, macOS, and run what can run here (long)."""
     run_tests(session, "tests", "-m", "platforms")
+
+
+@nox.session
+def bindings(session: nox.Session) -> None:
+    """Run published bindings. Needs Go, Rust, Node, g++, CMake and libclang (long)."""
+    run_tests(session, "tests", "-m", "bindings")
 
 
 @nox.session
