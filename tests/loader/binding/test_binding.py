@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import zipfile
 from collections import Counter
 from email import message_from_bytes
@@ -38,6 +39,23 @@ mean = llama_cpp.LLAMA_POOLING_TYPE_MEAN
 model = llama_cpp.Llama(os.environ["MODEL"], embedding=True, pooling_type=mean, **options)
 files = {line.split()[-1] for line in open("/proc/self/maps") if "/libggml-cpu" in line}
 print(json.dumps([answer, pieces, model.embed("An apple"), sorted(files)]))
+"""
+UNAWARE = """
+import multiprocessing, os, sys, llama_cpp
+def start():
+    llama_cpp.llama_backend_init()
+    if sys.argv[1:]:
+        model = llama_cpp.Llama(os.environ["MODEL"], verbose=False, n_ctx=128)
+        question = [{"role": "user", "content": "What is an apple?"}]
+        reply = model.create_chat_completion(question, max_tokens=12, temperature=0)
+        print(reply["choices"][0]["message"]["content"])
+    print(*{line.split("/")[-1] for line in open("/proc/self/maps") if "ggml-cpu" in line}, end="")
+    assert "llama_runtime" not in sys.modules
+    sys.stdout.flush()
+if __name__ == "__main__":
+    start()
+    if sys.argv[1:]:
+        multiprocessing.get_context("spawn").Process(target=start).start()
 """
 # Prints what the binding did with ctypes, and then the error.
 REFUSED = """
@@ -179,6 +197,34 @@ def test_the_bindings_own_tests_pass_on_our_wheel(
     print(f"llama-cpp-python's own tests: {dict(outcomes)}")
     assert outcomes.keys() == {"passed", reason}
     assert outcomes["passed"] >= 8
+
+
+@pytest.fixture
+def unaware(user, stock, dist, tmp_path):
+    """Runs the published binding on an unpacked flat archive. Returns the lines that it prints."""
+    (archive,) = dist.glob("*-linux-x86_64-flat.tar.gz")
+    (flat := tmp_path / "any name").mkdir()
+    subprocess.run(["tar", "-xf", archive, "-C", flat, "--strip-components=1"], check=True)
+    (tmp_path / "unaware.py").write_text(UNAWARE)
+
+    def run(*arguments, prefix=()):
+        command = [tmp_path / "unaware.py", *arguments]
+        done = user(command, program=stock, prefix=prefix, LLAMA_CPP_LIB_PATH=flat)
+        return done.stdout.splitlines()
+
+    return run
+
+
+def test_the_folder_alone_is_enough_also_in_a_spawned_child(unaware, user, stock):
+    best = user("import llama_runtime; print(llama_runtime.load().cpu)", program=stock).stdout
+    answer, module, *child = unaware("answer")
+    assert answer.startswith("An apple is a") and "fruit" in answer
+    assert (module, child) == (f"libggml-cpu-{best.strip()}.so", [answer, module])
+
+
+@pytest.mark.parametrize("cpu", ["Nehalem", "Haswell,-xsave"])
+def test_the_folder_alone_is_enough_on_an_old_cpu(unaware, cpu):
+    assert unaware(prefix=["qemu-x86_64", "-cpu", cpu]) == ["libggml-cpu-x64.so"]
 
 
 def test_imported_first_it_keeps_its_own_libraries_with_a_warning(user, stock, tree):
