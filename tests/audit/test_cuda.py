@@ -111,7 +111,7 @@ def test_the_release_recipe_configures(job, pipeline, cache, project, tmp_path):
     cmake = CMakeBuild(
         work, toolchain, job.platform, tmp_path, tmp_path / "log", cuda_toolkit(job, cache)
     )
-    cmake.configure(pipeline.builder.source(), job.wrapper, job.options)
+    cmake.configure(pipeline.builder.source(), job.own_files, job.wrapper, job.options)
     rules = (work / "build" / "build.ninja").read_text()
     for name in project.variants["cu12"].cuda.architectures:
         assert f"code=[{name}]" in rules

@@ -79,6 +79,9 @@ def variables():
     yield from re.findall(r'"(LLAMASHIP_[A-Z_]+)"', text)
     for name in re.findall(r'\b(?:setting|forced)\("([A-Z_]+)"\)', text):
         yield f"LLAMA_RUNTIME_{name}"
+    for path in SOURCE.glob("native/**/*.cmake"):
+        for name in re.findall(r'"\$\{SHIP_PACKAGE\}_(\w+)" variable', path.read_text("utf-8")):
+            yield f"LLAMA_RUNTIME_{name}"
 
 
 def names_in_capitals():
@@ -150,7 +153,7 @@ def linking(files):
 
 
 def recipe_options():
-    for path in SOURCE.glob("native/*.cmake"):
+    for path in SOURCE.glob("native/**/tuning.cmake"):
         yield from re.findall(r"(?m)^option\((\w+)", path.read_text(encoding="utf-8"))
 
 

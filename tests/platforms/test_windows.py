@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 from llamaship.artifacts.release_dir import ReleaseDir
-from llamaship.smoke.cpu_run import CpuRun
 from llamaship.smoke.machines import Surroundings, wine_command
 from llamaship.smoke.request import Request
+from llamaship.smoke.run import Run
 
 pytestmark = pytest.mark.platforms
 
@@ -69,8 +69,10 @@ def test_the_wheel_answers_from_a_path_that_is_not_ascii(wine_python, answers, m
 def test_the_installed_files_pass_the_gate(wine_python, windows_dist, home, pipeline, cache, model):
     gate, subject = pipeline.gate, ReleaseDir(windows_dist).manifest.variants[1].subject
     tree, wine = home / "site" / "llama_runtime", Surroundings(wine_prefix=cache.root / "wine")
-    run = CpuRun(tree, subject, gate.rules, gate.models, lambda: model, cache.progress, {}, wine)
-    (record,) = run.on("wine", Request())
+    run = Run(
+        tree, subject, False, gate.rules, {}, gate.models, lambda: model, cache.progress, wine
+    )
+    (record,), _ = run.on_each(["wine"], Request())
     assert not [result for result in record.results if result.problem or result.skipped]
     assert {"real/answer", "conformer"} <= {result.case for result in record.results}
 

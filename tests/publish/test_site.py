@@ -349,10 +349,11 @@ def test_each_variant_below_its_least_status_is_named(publish, edit, site, tmp_p
     assert "is now" in publish(lower)
 
 
-def test_wrong_output_since_the_release_stops_it(changed, publish):
+@pytest.mark.parametrize("crash", [False, True])
+def test_a_failure_since_the_release_stops_it(changed, publish, crash):
     copy = changed()
     record = json.loads(next(copy.glob("evidence/x64-smoke-native-*")).read_bytes())
-    record["results"][0]["problem"] = "wrong"
+    record["results"][0] |= {"problem": "wrong", "stopped": crash}
     (copy / "evidence" / "x64-smoke-native-later.json").write_text(json.dumps(record))
     assert "x64 for linux-x86_64 has failed since" in publish(copy, status=1)
 

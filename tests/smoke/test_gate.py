@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import shutil
 import sys
 import tarfile
 
@@ -181,14 +180,6 @@ def sde(folder, monkeypatch, project, cache):
         monkeypatch.setenv("LLAMASHIP_SDE", str(folder / "sde"))
 
     return write
-
-
-@pytest.fixture(autouse=True)
-def _own_evidence(cache, tmp_path, monkeypatch):
-    """A failure stands against a module's bytes, which other tests share."""
-    if cache.evidence.exists():
-        shutil.copytree(cache.evidence, tmp_path / "evidence", copy_function=shutil.copyfile)
-    monkeypatch.setenv("LLAMASHIP_EVIDENCE", str(tmp_path / "evidence"))
 
 
 def test_the_matrix_names_only_chips_that_sde_has(project):

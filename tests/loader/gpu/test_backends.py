@@ -1,4 +1,4 @@
-"""A backend is a row of the table, a recipe, and a module that lists its cards."""
+"""A backend is a row of the table, a recipe, and a file that lists its cards."""
 
 import json
 
@@ -7,7 +7,6 @@ import pytest
 from llamaship.loader._gpu.advice import advice, advice_without_wheel
 from llamaship.loader._gpu.backends import BACKENDS, Backend
 from llamaship.loader._gpu.choice import choose_gpu
-from llamaship.loader._gpu.survey import Survey
 
 LINUX = {"os": "linux", "arch": "x86_64", "libc": "glibc 2.36"}
 RADEON = {"vendor": "amd", "name": "Radeon", "vulkan": True}
@@ -20,18 +19,11 @@ def candidate(backend):
 
 @pytest.fixture
 def hip(monkeypatch):
-    row = Backend(
-        name="hip",
-        title="HIP",
-        list_cards=lambda listing: listing.add_card("amd", "Instinct", ""),
-        no_card="finds no AMD card",
-        vendor="amd",
-        switches="GGML_HIP_",
-    )
+    row = Backend("hip", "HIP", no_card="finds no AMD card", switches="GGML_HIP_", vendor="amd")
     monkeypatch.setitem(BACKENDS, "hip", row)
 
 
-def test_a_new_backend_is_planned_listed_and_chosen(hip, folder, edit, ship, explain):
+def test_a_new_backend_is_planned_and_chosen(hip, folder, edit, ship, explain):
     recipe = "format_version: 1\nextends: common\ntarget: ggml-hip\ncmake: {GGML_HIP: ON}\n"
     (folder / "recipes" / "hip.yaml").write_text(recipe)
     where = "platforms: [linux-x86_64], toolchains: {linux-x86_64: linux-x86_64}"
@@ -40,9 +32,6 @@ def test_a_new_backend_is_planned_listed_and_chosen(hip, folder, edit, ship, exp
     assert "build(rocm)" in json.loads(ship("plan", "--set", "full")[1])["build"][0]["sessions"]
     assert explain(HOST)["gpu"] == "rocm"
     assert explain(HOST | {"gpus": []})["rejected"]["rocm"] == "finds no AMD card"
-    survey = Survey("no runner", HOST)
-    survey.ask(["hip"])
-    assert [card["name"] for card in survey.host["gpus"]] == ["Instinct"]
 
 
 def test_the_matrix_refuses_a_backend_that_has_no_row(edit, ship):
