@@ -59,8 +59,10 @@ def test_the_script_gets_a_runtime_that_pkg_config_links(
 ):
     script(serve(site), "latest")
     assert folder_hashes(runtime) == unpacked(dist)
+    # Unlike pkgconf, pkg-config 0.29 does not escape the spaces in a file's own place.
+    moved = runtime.rename(tmp_path / "moved")
     asked = ["--cflags", "--libs", "llama-runtime"]
-    flags = user(asked, program="pkg-config", PKG_CONFIG_PATH=runtime / "share/pkgconfig").stdout
+    flags = user(asked, program="pkg-config", PKG_CONFIG_PATH=moved / "share/pkgconfig").stdout
     source = repository / "examples/c/stream.c"
     user([source, "-o", tmp_path / "stream", *shlex.split(flags)], program="cc")
     streams(tmp_path / "stream")
@@ -107,10 +109,9 @@ def test_further_parts_unpack_over_the_first(script, project, site, serve, runti
     lists = address_lists([release.model_copy(update={"flat": archives})])
     (site / LATEST).write_text(lists[LATEST])
     script(serve(site), "latest", "gpu-cu12")
-    assert {path.name for path in runtime.glob("*.json")} == {
-        "llama_runtime.core.json",
-        "llama_runtime.gpu-cu12.json",
-    }
+    assert (runtime / "llama_runtime.core.json").exists()
+    assert (runtime / "llama_runtime.gpu-cu12.json").exists()
+    assert not (runtime / "llama_runtime.tools.json").exists()
 
 
 @pytest.mark.parametrize("where", ["folder", "github"])

@@ -22,7 +22,8 @@ def linking_files(project: Project) -> dict[str, bytes]:
         "llama": ["llama", f"{package}-ggml", f"{package}-ggml-base"],
         "mtmd": ["mtmd"],
     }
-    search = "" if os == "windows" else " -Wl,-rpath,${libdir} -Wl,-rpath,${prefix}"
+    # One word: pkgconf joins two that start with -Wl, and then no longer escapes their spaces.
+    search = "" if os == "windows" else " -Wl,-rpath,${libdir},-rpath,${prefix}"
     texts = {
         f"share/pkgconfig/{name}{suffix}.pc": _PKG_CONFIG.format(
             name=name + suffix,
