@@ -105,7 +105,7 @@ def test_the_card_decides_among_gpu_variants(fetch, site, pipeline, project, com
 
 def test_a_release_by_version_commit_binding_or_manifest(fetch, site):
     first = dict(site.release)
-    site.add_stand_in_release("8.0", commit="ab" * 20, binding="0.9.9")
+    site.add_stand_in_release("8.0", commit="ab" * 20, binding="0.9.9", bindings=[])
     site.add_stand_in_release("9.0rc1", prerelease=True)
     pin = first["manifest"]["sha256"]
     for wish, version in {
