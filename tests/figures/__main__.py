@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from figures.shared_cpus import show_shared_cpus
 from llamaship.artifacts.speeds import Spread
 
 PAIRS, PROCESSES = 200, 41
@@ -37,9 +38,21 @@ import llama_cpp
 print(sum(spent), time.perf_counter() - start)
 """
 
+IN_C = """
+import ctypes, time
+ggml = ctypes.CDLL("{folder}/libggml.so")
+call = ggml.{function}
+start = time.perf_counter()
+call(b"{module}")
+print(time.perf_counter() - start)
+assert ggml.ggml_backend_dev_count() == 1
+"""
+
 parser = argparse.ArgumentParser("nox -s figures --")
 parser.add_argument("--dist", type=Path, default=Path("dist"))
-dist = parser.parse_args().dist
+parser.add_argument("--model", type=Path, help="also time generation on shared CPUs")
+arguments = parser.parse_args()
+dist = arguments.dist
 manifest = json.loads((dist / "manifest.json").read_text())
 
 
@@ -71,6 +84,18 @@ def show_choice(tree):
     print(f"detection and choice among {count} variants: {Spread.of(times)} ms")
 
 
+def show_c_choice(label, tree, **settings):
+    opened = run(OPENED, LLAMA_RUNTIME_DIR=str(tree), **settings).splitlines()
+    module = next(path for path in opened if "ggml-cpu" in path)
+
+    def took(function):
+        code = IN_C.format(folder=tree / "lib", function=function, module=module)
+        return 1000 * float(run(code, **settings))
+
+    added = [took("ggml_backend_load_all") - took("ggml_backend_load") for _ in range(PAIRS)]
+    print(f"libggml's choice, {label}: {Spread.of(added)} ms more than opening the module")
+
+
 def show_check(label):
     times = zip(*(run(CHECK).split() for _ in range(PROCESSES)), strict=True)
     check, whole = (Spread.of([1000 * float(one) for one in column]) for column in times)
@@ -85,11 +110,15 @@ with tempfile.TemporaryDirectory() as scratch:
     (installed,) = Path(scratch).glob("lib/*/site-packages/llama_runtime")
     show_import("as released")
     show_choice(installed)
+    show_c_choice("as released", installed)
+    if arguments.model:
+        show_shared_cpus(python, arguments.model)
 
     descriptors = list(shutil.copytree(installed, copy).glob("components/cpu-*"))
     for path in descriptors:
         path.write_text(json.dumps(json.loads(path.read_text()) | {"status": "unverified"}))
     show_import("self-tested", LLAMA_RUNTIME_DIR=str(copy), XDG_CACHE_HOME=scratch)
+    show_c_choice("self-tested", copy, XDG_CACHE_HOME=scratch)
     for path in descriptors:
         for number in range(9):
             twin = json.loads(path.read_text())
