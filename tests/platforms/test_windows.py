@@ -94,6 +94,32 @@ def test_an_unverified_variant_is_tested_once_and_a_bad_model_is_named(wine_pyth
     assert len(set(home.glob("cache/**/*.json")) - before) == 1
 
 
+def test_a_binding_that_knows_only_upstreams_names_gets_a_tested_module(
+    wine_python, windows_dist, home
+):
+    (archive,) = windows_dist.glob("flat/*.tar.gz")
+    (flat := home / "flat").mkdir()
+    subprocess.run(["tar", "-xf", archive, "-C", flat], check=True)
+    descriptor = flat / "llama_runtime.cpu-avx2.json"
+    descriptor.write_text(descriptor.read_text().replace('"emulated"', '"unverified"'))
+    code = """if True:
+        import ctypes, os
+        llama, ggml = (ctypes.CDLL(os.environ["FLAT"] + n) for n in ("/llama.dll", "/ggml.dll"))
+        llama.llama_backend_init()
+        llama.llama_print_system_info.restype = ctypes.c_char_p
+        print(ggml.ggml_backend_dev_count(), llama.llama_print_system_info())
+    """
+    before = set(home.glob("cache/**/*.json"))
+    output = wine_python("-c", code, FLAT=f"Z:{flat}", LLAMA_RUNTIME_CPU="avx2")
+    assert output.startswith("1 ") and "AVX2 = 1" in output
+    (verdict,) = set(home.glob("cache/**/*.json")) - before
+    written = verdict.stat().st_mtime_ns
+    load = "import llama_runtime; llama_runtime.load()"
+    wine_python("-c", load, LLAMA_RUNTIME_DIR=f"Z:{flat}", LLAMA_RUNTIME_CPU="avx2")
+    assert set(home.glob("cache/**/*.json")) - before == {verdict}
+    assert verdict.stat().st_mtime_ns == written
+
+
 def test_a_binding_gets_our_llama_dll_after_anothers(wine_python, cross_compile):
     other = cross_compile(WINDOWS, "llama.dll", "int llama_max_devices(void) { return -1; }")
     code = f"""if True:

@@ -202,9 +202,9 @@ def test_the_bindings_own_tests_pass_on_our_wheel(
 @pytest.fixture
 def unaware(user, stock, dist, tmp_path):
     """Runs the published binding on an unpacked flat archive. Returns the lines that it prints."""
-    (archive,) = dist.glob("*-linux-x86_64-flat.tar.gz")
+    (archive,) = dist.glob("flat/*.tar.gz")
     (flat := tmp_path / "any name").mkdir()
-    subprocess.run(["tar", "-xf", archive, "-C", flat, "--strip-components=1"], check=True)
+    subprocess.run(["tar", "-xf", archive, "-C", flat], check=True)
     (tmp_path / "unaware.py").write_text(UNAWARE)
 
     def run(*arguments, prefix=()):
