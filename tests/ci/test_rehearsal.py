@@ -24,9 +24,11 @@ def parts(rehearsal, tmp_path):
 
 
 @pytest.fixture
-def cpu_part(rehearsal, parts):
-    """One CPU job's artifact, and the first variant in it."""
-    return (parts / ARM, "armv8") if rehearsal.whole else (parts / X86, "x64")
+def sole_part(rehearsal, parts):
+    """One job's artifact, and a variant that no other artifact holds."""
+    if rehearsal.whole:
+        return parts / ARM, "armv8"
+    return parts / "part=linux-x86_64.vulkan=", "vulkan"
 
 
 @pytest.fixture
@@ -143,13 +145,13 @@ def test_a_missing_wheel(gather, parts):
 
 
 @each_form
-def test_mixed_commits(gather, cpu_part):
-    part, _ = cpu_part
+def test_mixed_commits(gather, sole_part):
+    part, _ = sole_part
     change(part / "manifest.json", lambda manifest: manifest.update(commit="1" * 40))
     assert "a release cannot mix commits" in gather()
 
 
-@pytest.mark.parametrize("key", ["core", "module", "rules"])
+@pytest.mark.parametrize("key", ["core", "module"])
 @each_form
 def test_evidence_for_another_hash(gather, parts, key):
     record = max(parts.glob(f"{X86}evidence-1/avx2-smoke-native-*"))
@@ -158,8 +160,16 @@ def test_evidence_for_another_hash(gather, parts, key):
 
 
 @each_form
-def test_a_file_that_changed_on_the_way(gather, cpu_part):
-    part, variant = cpu_part
+def test_wrong_output_under_another_gate_still_counts(gather, parts):
+    record = max(parts.glob(f"{X86}evidence-1/avx2-smoke-native-*"))
+    change(record, lambda r: r["subject"].update(rules="0" * 64))
+    change(record, lambda r: r["results"][0].update(problem="wrong"))
+    assert "avx2 for linux-x86_64 failed its checks" in gather()
+
+
+@each_form
+def test_a_file_that_changed_on_the_way(gather, sole_part):
+    part, variant = sole_part
     (archive,) = part.glob(f"archives/*{variant}*")
     archive.write_bytes(archive.read_bytes()[:-9])
     assert "is not the file that manifest.json lists" in gather()
@@ -189,8 +199,8 @@ def test_an_archive_that_was_packed_again(gather, parts, extra, words):
 
 
 @each_form
-def test_a_part_from_another_matrix(gather, cpu_part):
-    manifest = cpu_part[0] / "manifest.json"
+def test_a_part_from_another_matrix(gather, sole_part):
+    manifest = sole_part[0] / "manifest.json"
     needs = json.loads(manifest.read_bytes())["variants"][0]["needs"]
     change(manifest, lambda m: m["variants"][0].update(needs=["sve"]))
     assert "other `needs`" in gather()
@@ -207,8 +217,8 @@ def test_a_gpu_module_that_was_built_beside_another_core(gather, parts):
 
 
 @each_form
-def test_a_variant_without_its_audit(gather, cpu_part):
-    part, variant = cpu_part
+def test_a_variant_without_its_audit(gather, sole_part):
+    part, variant = sole_part
 
     def forget(manifest):
         manifest["files"] = [f for f in manifest["files"] if f"{variant}-audit" not in f["name"]]
