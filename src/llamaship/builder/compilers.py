@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from llamaship.config.schema import Platform
-from llamaship.toolchain import Toolchain
+from llamaship.toolchain import Toolchain, require_its_machine
 from llamaship.toolchain.machine import installed
 
 _SYSTEM_NAMES = {"linux": "Linux", "windows": "Windows", "macos": "Darwin"}
@@ -40,6 +40,7 @@ def compilers(toolchain: Toolchain, platform: Platform, work: Path, cache: Path)
         return _gcc(toolchain, options)
     if toolchain.pin.compiler == "zig":
         return _zig(toolchain, platform, options, work, cache)
+    require_its_machine(toolchain.pin)
     own = installed(toolchain.pin.compiler)
     path = os.pathsep.join([str(toolchain.bin), own.environment["PATH"]])
     if platform.macos:

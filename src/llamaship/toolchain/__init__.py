@@ -71,6 +71,11 @@ def runs_here(pin: ToolchainPin) -> bool:
     return pin.machine == (host["os"], host["arch"])
 
 
+def require_its_machine(pin: ToolchainPin) -> None:
+    if not runs_here(pin):
+        raise InputError(f"the toolchain for {pin.triple} runs only on {' '.join(pin.machine)}")
+
+
 def compiler_identity(pin: ToolchainPin) -> str:
     unpinned = pin.compiler in ("apple", "msvc") and runs_here(pin)
     version = installed(pin.compiler).version if unpinned else None
@@ -78,8 +83,7 @@ def compiler_identity(pin: ToolchainPin) -> str:
 
 
 def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
-    if not runs_here(pin):
-        raise InputError(f"the toolchain for {pin.triple} runs only on {' '.join(pin.machine)}")
+    require_its_machine(pin)
     if (pin.specs and not pin.packages) or (pin.debian and not pin.debian.packages):
         raise InputError("the toolchain pin lists no packages; run `llamaship lock`")
 
