@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from llamaship.artifacts.component import Component, File
+from llamaship.audit.linking import build_paths
 from llamaship.audit.policy import Policy, audit
 
 
@@ -89,6 +90,11 @@ def test_every_violation_is_listed(violations, compile_c, tmp_path):
         "manylinux": "auditwheel allows only the tag",
     }.items():
         assert words in found[rule]
+
+
+def test_upstreams_folder_of_settings_is_no_source_file():
+    strings = b"\0/etc/llama.cpp\0/src/llama.cpp\0"
+    assert list(build_paths(strings, [])) == ["holds the build path /src/llama.cpp"]
 
 
 @pytest.mark.parametrize("size", [0, 10, 100, 5000, 500_000])
