@@ -18,7 +18,8 @@ _AFTER_MUSL_1_2_0 = {
 # A string that starts as an absolute path and ends as a source file. llama-common names its
 # folder of settings, /etc/llama.cpp, which only looks like one.
 _SOURCE_PATH = re.compile(
-    rb"\0(?!/etc/llama\.cpp[\0/])((?:[A-Za-z]:)?/[\w.+ /-]{1,400}\.(?:[ch](?:c|pp|xx)?|in[cl]))(?![\w.])"
+    rb"\0(?!/etc/llama\.cpp[\0/])"
+    rb"((?:[A-Za-z]:)?/[\w.+ /-]{1,400}\.(?:[ch](?:c|pp|xx)?|in[cl]))(?![\w.])"
 )
 
 
