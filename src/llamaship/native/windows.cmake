@@ -31,6 +31,12 @@ function(ship_stubs library major)
                        COMMAND "${CMAKE_COMMAND}" -DLIBRARY=${library} -DOWNER=${SHIP_PACKAGE}-${library}
                                -DEXPORTS=${CMAKE_BINARY_DIR}/${library}.def -P "${CMAKE_CURRENT_SOURCE_DIR}/forward.cmake")
     add_library(ship-stub-${library} SHARED "${CMAKE_BINARY_DIR}/empty.c" forward-${library}.def)
+    # Windows seeks a DLL beside the stub if the stub imports it, but not if it only forwards to it.
+    set(one_function_of_llama llama_backend_init)
+    set(one_function_of_ggml ggml_backend_load_all)
+    set(one_function_of_ggml-base ggml_init)
+    target_link_libraries(ship-stub-${library} PRIVATE ${library})
+    target_link_options(ship-stub-${library} PRIVATE LINKER:-u,__imp_${one_function_of_${library}})
     ship(ship-stub-${library} ${library})
     add_dependencies(ship-all ship-stub-${library})
 endfunction()
