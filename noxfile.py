@@ -135,6 +135,8 @@ def install(session: nox.Session, group: str) -> None:
 
 def run_tests(session: nox.Session, group: str, *options: str) -> None:
     install(session, group)
+    # Container images often set it. Each Python that a test starts would compile all its imports.
+    session.env["PYTHONDONTWRITEBYTECODE"] = None
     session.run("pytest", *options, *session.posargs)
 
 
