@@ -108,7 +108,8 @@ def user(python, model, tmp_path):
 
     def run(code, *, prefix=(), program=python, check=True, **settings):
         arguments = code if isinstance(code, list) else ["-c", textwrap.dedent(code)]
-        env = {k: v for k, v in os.environ.items() if not k.startswith(("LLAMA_", "PYTHON"))}
+        ours = "LLAMA_", "PYTHON", "PYTEST_"
+        env = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
         env |= {"XDG_CACHE_HOME": str(tmp_path / "xdg"), "MODEL": str(model)}
         done = subprocess.run(
             [*prefix, program, *arguments],

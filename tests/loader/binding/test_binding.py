@@ -1,6 +1,7 @@
 """llama-cpp-python on our runtime: as published, as our wheel, and when it does not fit."""
 
 import json
+import re
 import shutil
 import subprocess
 import zipfile
@@ -237,9 +238,13 @@ def test_imported_first_it_keeps_its_own_libraries_with_a_warning(user, stock, t
 
 def test_a_child_process_may_import_it_first_and_is_still_checked(beside, source, installed):
     code = "import llama_cpp, llama_runtime.auto"
+    ggml = f"ctypes.CDLL('{installed}/lib/libggml.so')"
+    count = f"import ctypes; print({ggml}.ggml_backend_dev_count())"
     inherited = {"LLAMA_RUNTIME_DIR": installed, "LLAMA_CPP_LIB_PATH": installed / "lib"}
-    done = beside(source, code, **inherited)
-    assert (done.returncode, done.stderr) == (0, "")
+    done = beside(source, f"{code}; {count}", **inherited)
+    # The binding's import makes libggml choose, and ggml's own log says so.
+    assert re.fullmatch(r"load_backend: loaded CPU backend from .*\n", done.stderr)
+    assert (done.returncode, done.stdout) == (0, "1\n")
     assert "n_ubatch is at offset 4" in beside(swapped(source, *FIELDS), code, **inherited).stderr
 
 
