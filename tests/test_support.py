@@ -47,7 +47,8 @@ def test_a_planted_record_reaches_neither_the_user_nor_another_test(
     write_files(users / evidence, {"avx2/users.json": b"an earlier run"})
     before = folder_hashes(users)
     (tmp_path / "test_planting.py").write_text(PLANTING)
-    env = {name: value for name, value in os.environ.items() if name != "LLAMASHIP_EVIDENCE"}
+    ours = "LLAMASHIP_EVIDENCE", "PYTEST_ADDOPTS"
+    env = {name: value for name, value in os.environ.items() if name not in ours}
     env |= {variable: str(users), "PYTHONPATH": str(repository / "tests")}
     plugin = "-p", "support.evidence", f"--basetemp={tmp_path / 'temp'}"
     done = subprocess.run(

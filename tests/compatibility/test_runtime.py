@@ -22,7 +22,7 @@ def old_dist(repository, cache, tmp_path_factory):
     if done.returncode:
         pytest.skip(f"this clone lacks commit {RELEASED}; `git fetch --unshallow` gets it")
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
-        archive.extractall(root, filter="data")
+        archive.extractall(root)
     # That llamaship keeps its records in the cache, so it gets a cache of its own.
     env = os.environ | {"PYTHONPATH": "src", "LLAMASHIP_CACHE": str(cache.root / RELEASED)}
     command = [sys.executable, "-m", "llamaship", "release", "--variant=avx2", "--variant=x64"]
@@ -34,7 +34,7 @@ def old_dist(repository, cache, tmp_path_factory):
 def old_tree(old_dist, tmp_path):
     for path in old_dist.glob("archives/*"):
         with tarfile.open(path) as archive:
-            archive.extractall(tmp_path / "old", filter="data")
+            archive.extractall(tmp_path / "old")
     return tmp_path / "old"
 
 

@@ -63,7 +63,7 @@ def old_loader(repository, loader, tmp_path):
     if done.returncode:
         pytest.skip(f"this clone lacks commit {RELEASED[:7]}; `git fetch --unshallow` gets it")
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
-        archive.extractall(tmp_path / "old", filter="data")
+        archive.extractall(tmp_path / "old")
     # Without site-packages, today's loader cannot be taken for it.
     return lambda *arguments: loader(*arguments, python=["-S"], PYTHONPATH=tmp_path / "old" / "src")
 
