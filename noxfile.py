@@ -48,8 +48,8 @@ from llamaship.cli.main import exit_status
 from llamaship.cli.options import add_build_options, project_of
 from llamaship.cli.terminal import say
 from llamaship.config.document import Document
+from llamaship.config.pins import ToolchainPin
 from llamaship.config.project import Project
-from llamaship.config.schema import ToolchainPin
 from llamaship.config.variants import Variant
 from llamaship.progress import Progress
 from llamaship.toolchain import install_toolchain

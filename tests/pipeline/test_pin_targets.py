@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from llamaship.config.schema import PACKAGE_NAMES, SEMVER, Package, binding_release
+from llamaship.config.pins import PACKAGE_NAMES, SEMVER, Package, binding_release
 from llamaship.errors import InputError
 from llamaship.loader._binding.names import binding_key
 from llamaship.pipeline.pin_targets import Target, parse_target

@@ -10,7 +10,7 @@ from llamaship.builder.builder import Builder
 from llamaship.builder.components import build
 from llamaship.builder.jobs import plan
 from llamaship.cache import digest
-from llamaship.config.schema import SourcePin
+from llamaship.config.pins import SourcePin
 from proof.faults import OTHER_COMMIT
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from llamaship.cache import Cache, file_hash
 from llamaship.config.document import Document
-from llamaship.config.schema import SourcePin
+from llamaship.config.pins import SourcePin
 from llamaship.errors import ShipError
 from llamaship.progress import Progress
 from llamaship.source import fetch_source

@@ -12,7 +12,7 @@ import pytest
 
 from llamaship.cache import Cache
 from llamaship.config.document import Document
-from llamaship.config.schema import ToolchainPin
+from llamaship.config.pins import ToolchainPin
 from llamaship.progress import Progress
 from llamaship.toolchain import install_toolchain
 from llamaship.toolchain.qemu import find_qemu

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from llamaship.config.schema import Debian
+from llamaship.config.pins import Debian
 from llamaship.errors import InputError, ShipError
 from llamaship.toolchain import debian
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from llamaship.artifacts.evidence import Subject
-from llamaship.config.schema import Name, ObjectId, Pep440
+from llamaship.config.fields import Name, ObjectId, Pep440
 from llamaship.config.variants import TOOLS
 
 MANIFEST = "manifest.json"

@@ -9,7 +9,7 @@ from pathlib import Path
 from llamaship.bench.contestant import Contestant
 from llamaship.builder.builder import Builder
 from llamaship.cache import digest
-from llamaship.config.schema import ToolchainPin
+from llamaship.config.pins import ToolchainPin
 from llamaship.errors import ShipError
 from llamaship.loader._host import describe_system
 from llamaship.loader._types import Host

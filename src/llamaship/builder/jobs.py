@@ -9,9 +9,10 @@ from llamaship.builder.cmake import NATIVE, invocation
 from llamaship.cache import digest, file_hash
 from llamaship.config.cuda import Cuda
 from llamaship.config.defaults import DEFAULTS
+from llamaship.config.pins import ToolchainPin
 from llamaship.config.project import Project, toolchain_name
 from llamaship.config.recipes import Setting
-from llamaship.config.schema import Platform, Recipe, ToolchainPin
+from llamaship.config.schema import Platform, Recipe
 from llamaship.config.variants import CORE, TOOLS, Variant
 from llamaship.toolchain import Toolchain
 from llamaship.toolchain.nvcc import check_toolkit, without_toolkit

@@ -13,17 +13,11 @@ from pydantic import TypeAdapter, ValidationError
 from llamaship.config.cuda import Narrowing
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
 from llamaship.config.document import Document, Place, suggestion
+from llamaship.config.fields import Name
 from llamaship.config.gpu_variants import resolve_gpu_variants
+from llamaship.config.pins import ModelPin, SourcePin, ToolchainPin
 from llamaship.config.recipes import Recipes, ResolvedRecipe, combine
-from llamaship.config.schema import (
-    Matrix,
-    ModelPin,
-    Name,
-    Platform,
-    Recipe,
-    SourcePin,
-    ToolchainPin,
-)
+from llamaship.config.schema import Matrix, Platform, Recipe
 from llamaship.config.variants import Variant, resolve_variants
 from llamaship.errors import InputError
 from llamaship.loader._host import describe_system

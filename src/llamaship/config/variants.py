@@ -7,6 +7,7 @@ from itertools import islice
 
 from llamaship.config.cuda import Cuda
 from llamaship.config.document import Document, Place, suggestion
+from llamaship.config.fields import Emulator
 from llamaship.config.recipes import (
     MOST_ANCESTORS,
     Recipes,
@@ -15,7 +16,7 @@ from llamaship.config.recipes import (
     cycle,
     settings,
 )
-from llamaship.config.schema import Emulator, GpuVariantEntry, KnownFault, Platform, VariantEntry
+from llamaship.config.schema import GpuVariantEntry, KnownFault, Platform, VariantEntry
 from llamaship.loader._choice import version
 from llamaship.loader._host import KNOWN_FLAGS
 

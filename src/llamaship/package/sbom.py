@@ -6,8 +6,8 @@ import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
+from llamaship.config.pins import ToolchainPin
 from llamaship.config.project import Project
-from llamaship.config.schema import ToolchainPin
 
 Component = dict[str, object]
 

@@ -10,8 +10,9 @@ import tomli_w
 from llamaship.artifacts.component import Files
 from llamaship.artifacts.loader_files import loader_files
 from llamaship.config.defaults import DEFAULTS
+from llamaship.config.pins import ToolchainPin
 from llamaship.config.project import Project, toolchain_name
-from llamaship.config.schema import Platform, ToolchainPin
+from llamaship.config.schema import Platform
 from llamaship.config.variants import TOOLS, Variant
 from llamaship.config.wheels import assign_wheels, extras, widest_cpu_wheel
 from llamaship.loader._choice import version

@@ -7,7 +7,7 @@ from typing import Literal
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from llamaship.config.schema import BUILD_NUMBER, PACKAGE_NAMES, SEMVER, Registry
+from llamaship.config.pins import BUILD_NUMBER, PACKAGE_NAMES, SEMVER, Registry
 from llamaship.errors import InputError
 from llamaship.loader._binding.llama_cpp import DISTRIBUTION
 from llamaship.loader._binding.names import UPSTREAM

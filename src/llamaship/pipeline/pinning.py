@@ -12,8 +12,8 @@ import yaml
 from llamaship.builder.abi.description import describe_abi
 from llamaship.builder.abi.difference import Change, differences
 from llamaship.cache import Cache, write_atomically
+from llamaship.config.pins import Patch, SourcePin, binding_release
 from llamaship.config.project import Project
-from llamaship.config.schema import Patch, SourcePin, binding_release
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._types import Abi
 from llamaship.pipeline.pin_targets import NEED_COMMON, RELEASED_WITH, Target, parse_target

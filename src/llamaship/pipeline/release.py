@@ -10,8 +10,8 @@ from llamaship.artifacts.manifest import archive_name
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import write_files
 from llamaship.cache import Cache
+from llamaship.config.pins import SourcePin
 from llamaship.config.project import Project
-from llamaship.config.schema import SourcePin
 from llamaship.errors import ShipError
 from llamaship.loader._binding.llama_cpp import ABI
 from llamaship.package import dist

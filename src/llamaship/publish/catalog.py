@@ -6,7 +6,7 @@ from typing import Annotated
 from packaging.version import Version
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from llamaship.config.schema import FormatVersion, Name, ObjectId, Pep440, Sha256
+from llamaship.config.fields import FormatVersion, Name, ObjectId, Pep440, Sha256
 from llamaship.errors import InputError
 from llamaship.loader._fetch.site import INDEX, file_url, release_folder
 

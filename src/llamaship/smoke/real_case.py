@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from llamaship.artifacts.evidence import Result
 from llamaship.cache import digest
-from llamaship.config.schema import ModelPin
+from llamaship.config.pins import ModelPin
 from llamaship.loader._runner import open_steps, step, token_bytes
 from llamaship.smoke.canaries.weights import Floats
 from llamaship.smoke.case import Case, short_digest

@@ -11,7 +11,7 @@ import numpy as np
 import safetensors
 
 from llamaship.cache import Cache, code_digest, digest, file_hash
-from llamaship.config.schema import ModelPin
+from llamaship.config.pins import ModelPin
 from llamaship.errors import InputError, ShipError
 from llamaship.smoke.canaries.weights import Floats, finish
 

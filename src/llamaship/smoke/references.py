@@ -6,7 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from llamaship.config.document import read_limited
-from llamaship.config.schema import ModelPin
+from llamaship.config.pins import ModelPin
 from llamaship.errors import InputError
 from llamaship.smoke.real_case import ANSWER_TOKENS, ModelReference, pin_digest
 from llamaship.smoke.real_model import download

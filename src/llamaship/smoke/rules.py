@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from llamaship.cache import digest, file_hash, folder_hashes
+from llamaship.config.pins import ModelPin
 from llamaship.config.project import Project
-from llamaship.config.schema import ModelPin
 from llamaship.errors import InputError
 from llamaship.loader import _runner
 from llamaship.loader._selftest import cases as _selftest

@@ -12,7 +12,7 @@ from pathlib import Path
 import requests
 
 from llamaship.artifacts.evidence import Result
-from llamaship.config.schema import ModelPin
+from llamaship.config.pins import ModelPin
 from llamaship.loader._runner import describe_exit
 from llamaship.process import relevant_lines, started
 

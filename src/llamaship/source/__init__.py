@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from llamaship.cache import Cache, digest, file_hash
 from llamaship.config.defaults import DEFAULTS
 from llamaship.config.document import Document
-from llamaship.config.schema import Package, Registry, Sdist, SourcePin
+from llamaship.config.pins import Package, Registry, Sdist, SourcePin
 from llamaship.errors import ShipError
 from llamaship.loader._binding.llama_cpp import DISTRIBUTION
 from llamaship.source import git, packages, sdist

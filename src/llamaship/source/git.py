@@ -10,7 +10,7 @@ from dulwich import errors as git_errors
 from dulwich.object_store import DiskObjectStore, iter_tree_contents
 from dulwich.objects import S_IFGITLINK, Commit, ObjectID, Tag
 
-from llamaship.config.schema import SourcePin
+from llamaship.config.pins import SourcePin
 from llamaship.errors import InputError, ShipError
 from llamaship.process import run_logged
 from llamaship.source.trees import Listing, write_file

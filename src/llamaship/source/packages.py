@@ -7,7 +7,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from llamaship.config.schema import Registry
+from llamaship.config.pins import Registry
 from llamaship.errors import InputError, ShipError
 from llamaship.process import run_logged
 from llamaship.source.trees import PLAIN_FILE, write_file

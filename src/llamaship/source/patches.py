@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from llamaship.config.schema import Patch
+from llamaship.config.pins import Patch
 from llamaship.errors import InputError, ShipError
 from llamaship.process import run_logged
 from llamaship.source.git import new_repository

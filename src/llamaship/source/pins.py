@@ -7,7 +7,7 @@ from dulwich.refs import HEADREF, DiskRefsContainer
 from packaging.utils import parse_sdist_filename
 
 from llamaship.cache import Cache, file_hash
-from llamaship.config.schema import BUILD_NUMBER, Package, Patch, Registry, Sdist, SourcePin
+from llamaship.config.pins import BUILD_NUMBER, Package, Patch, Registry, Sdist, SourcePin
 from llamaship.errors import InputError, ShipError
 from llamaship.source import git, packages, patched_tree_hash, sdist
 from llamaship.source.trees import list_folder, tree_hash

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from llamaship.cache import Cache, digest
-from llamaship.config.schema import ToolchainPin
+from llamaship.config.pins import ToolchainPin
 from llamaship.errors import InputError
 from llamaship.loader._host import describe_system
 from llamaship.toolchain import debian

@@ -9,7 +9,7 @@ from pathlib import Path
 import rattler
 from rattler import exceptions
 
-from llamaship.config.schema import LockedPackage, ToolchainPin
+from llamaship.config.pins import LockedPackage, ToolchainPin
 from llamaship.errors import ShipError
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import requests
 
 from llamaship.cache import file_hash
-from llamaship.config.schema import Debian, LockedDeb
+from llamaship.config.pins import Debian, LockedDeb
 from llamaship.errors import InputError, ShipError
 from llamaship.progress import Advance
 

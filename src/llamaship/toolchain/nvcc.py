@@ -6,7 +6,7 @@ from pathlib import Path
 
 from llamaship.cache import digest, file_hash
 from llamaship.config.cuda import refusal
-from llamaship.config.schema import ToolchainPin
+from llamaship.config.pins import ToolchainPin
 from llamaship.errors import InputError
 from llamaship.process import program
 

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from llamaship.cache import Cache
-from llamaship.config.schema import ToolchainPin
+from llamaship.config.pins import ToolchainPin
 from llamaship.errors import ShipError
 from llamaship.toolchain import install_toolchain, runs_here
 

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 
 from llamaship.artifacts.stage import write_files
-from llamaship.config.schema import Sdist, SourcePin
+from llamaship.config.pins import Sdist, SourcePin
 from llamaship.source import binding_source, fetch_source
 
 OLDER = SourcePin(

@@ -11,7 +11,7 @@ from llamaship.builder.abi.difference import Change
 from llamaship.cache import write_atomically
 from llamaship.cli.options import add_matrix, project_of
 from llamaship.cli.terminal import say, user_cache
-from llamaship.config.schema import SourcePin
+from llamaship.config.pins import SourcePin
 from llamaship.pipeline.pinning import PinOptions, resolve_pin, write_pin
 from llamaship.report.summary import printable
 
