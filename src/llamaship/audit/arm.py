@@ -24,6 +24,8 @@ _FLAGS = {
 }
 # capstone gives these no feature: to it they are writes of a system register.
 _STREAMING = ("smstart", "smstop")
+# The last byte of an offset in a switch statement's table. No instruction ends in either.
+_OFFSETS = (0x00, 0xFF)
 
 
 def scan(code: Code) -> list[Use]:
@@ -35,6 +37,8 @@ def scan(code: Code) -> list[Use]:
     decoder.detail = True
     addresses: dict[tuple[str, frozenset[str]], list[int]] = defaultdict(list)
     for word, places in words.items():
+        if code.holds_data and word[3] in _OFFSETS:
+            continue
         if instruction := next(decoder.disasm(word, 0), None):
             addresses[instruction.mnemonic, _flags(instruction)] += places
         else:

@@ -1,8 +1,9 @@
 """Holds a file's instructions to a variant's flags, whatever its format and architecture."""
 
 import bisect
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -21,6 +22,9 @@ class Code:
     runs: list[tuple[int, bytes]]
     # (start, end, name), sorted.
     functions: list[tuple[int, int, str]]
+    # In Mach-O and PE files, a function may be followed by its tables and by zeros. Each run
+    # then starts where the file says that a function does.
+    holds_data: bool = False
 
     def function_at(self, address: int) -> str:
         index = bisect.bisect_right(self.functions, address, key=lambda entry: entry[0]) - 1
@@ -33,6 +37,12 @@ def function_spans(starts: dict[int, str], end: int) -> list[tuple[int, int, str
     """For a format whose symbols have no size: each function ends where the next one starts."""
     order = sorted(starts)
     return [(a, b, starts[a]) for a, b in zip(order, [*order[1:], end], strict=False)]
+
+
+def split_at(start: int, data: bytes, addresses: Iterable[int]) -> list[tuple[int, bytes]]:
+    """A section as runs, with a new one at each of the addresses."""
+    offsets = sorted({0, *(a - start for a in addresses if start < a < start + len(data))})
+    return [(start + a, data[a:b]) for a, b in itertools.pairwise([*offsets, len(data)])]
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _AFTER_MUSL_1_2_0 = {
 # folder of settings, /etc/llama.cpp, which only looks like one.
 _SOURCE_PATH = re.compile(
     rb"\0(?!/etc/llama\.cpp[\0/])"
-    rb"((?:[A-Za-z]:)?/[\w.+ /-]{1,400}\.(?:[ch](?:c|pp|xx)?|in[cl]))(?![\w.])"
+    rb"((?:[A-Za-z]:[/\\]|/)[\w.+ ()/\\-]{1,400}\.(?:[ch](?:c|pp|xx)?|cuh?|mm?|in[cl]))(?![\w.])"
 )
 
 
@@ -61,7 +61,9 @@ def search_paths(elf: Elf) -> Iterator[str]:
 def build_paths(data: bytes, folders: Sequence[Path]) -> Iterator[str]:
     found = set(_SOURCE_PATH.findall(data))
     for folder in folders:
-        found.update(re.findall(re.escape(bytes(folder)) + rb"/[^\0\n]{0,400}", data))
+        # On Windows, either slash may stand in any place.
+        names = map(re.escape, re.split(rb"[/\\]", bytes(folder)))
+        found.update(re.findall(rb"[/\\]".join([*names, rb"[^\0\n]{0,400}"]), data))
     for path in sorted(found):
         yield f"holds the build path {path.decode(errors='replace')}"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import lief
 
-from llamaship.audit.code import Code, FormatError, function_spans
+from llamaship.audit.code import Code, FormatError, function_spans, split_at
 from llamaship.loader._choice import version
 
 _SYSTEM = ("/usr/lib/", "/System/Library/Frameworks/")
@@ -54,19 +54,16 @@ class MachO:
             return Code([], [])
         base = text.virtual_address
         data = bytes(text.content)
-        # On x86-64, the tables of switch statements stand between the instructions.
-        tables = self._binary.data_in_code.entries if self._binary.has_data_in_code else ()
-        runs = []
-        start = 0
-        for offset, length in sorted((t.offset - text.offset, t.length) for t in tables):
-            runs.append((base + start, data[start:offset]))
-            start = offset + length
+        # Apple's linker no longer lists the tables in LC_DATA_IN_CODE, but it lists each function.
+        listed = self._binary.function_starts
+        starts = [self._binary.imagebase + offset for offset in listed.functions] if listed else []
         names = {
             symbol.value: symbol.name.removeprefix("_")
             for symbol in self._binary.symbols
             if symbol.name and base <= symbol.value < base + len(data)
         }
-        return Code([*runs, (base + start, data[start:])], function_spans(names, base + len(data)))
+        runs = split_at(base, data, [*starts, *names])
+        return Code(runs, function_spans(names, base + len(data)), holds_data=True)
 
 
 def _architecture(binary: Any, wanted: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The rules for Windows' DLLs and programs."""
 
 import re
+import struct
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -9,9 +10,11 @@ from typing import Any
 
 import lief
 
-from llamaship.audit.code import Code, FormatError, function_spans
+from llamaship.audit.code import Code, FormatError, function_spans, split_at
 
 _REDISTRIBUTABLE = re.compile(r"(msvc[pr]|vcruntime|vcomp|concrt)\d|lib(gcc|stdc|winpthread|gomp)")
+_UNWIND_ROW = struct.Struct("<III")
+_CONTINUES_A_FUNCTION = 0x20
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,8 @@ class Pe:
     # In lower case. A DLL to which an export is forwarded counts.
     needed: list[str]
     defined: list[str]
-    # Microsoft's linker wrote it.
-    by_msvc: bool
+    # Otherwise it is from Microsoft's linker or LLVM's, and holds parts of Microsoft's runtime.
+    by_gnu: bool
     protections: dict[str, bool]
     fat_binaries: bytes
 
@@ -44,7 +47,7 @@ def read_pe(path: Path, symbols: Path) -> Pe:
         code=_code(binary, _parse(symbols) if symbols.is_file() else None),
         needed=list(dict.fromkeys(name.lower() for name in needed)),
         defined=[entry.name for entry in exports],
-        by_msvc=binary.has_rich_header,
+        by_gnu=binary.optional_header.major_linker_version == 2,
         protections={"ASLR": has(traits.DYNAMIC_BASE), "DEP": has(traits.NX_COMPAT)},
         fat_binaries=bytes(device.content) if device else b"",
     )
@@ -69,7 +72,26 @@ def _code(binary: Any, twin: Any) -> Code:
         }
     # Older GNU linkers end the code with the list of constructors, which starts with -1.
     runs = [(start, data[: _constructors(data)]) for start, data in runs]
-    return Code(runs, function_spans(starts, max((a + len(b) for a, b in runs), default=0)))
+    functions = function_spans(starts, max((a + len(b) for a, b in runs), default=0))
+    edges = _unwound(binary)
+    runs = [run for start, data in runs for run in split_at(start, data, edges)]
+    return Code(runs, functions, holds_data=True)
+
+
+def _unwound(binary: Any) -> list[int]:
+    """Where each function starts and ends that has a stack frame. The rest lie between these."""
+    read = binary.get_content_from_virtual_address
+    table = binary.data_directory(lief.PE.DataDirectory.TYPES.EXCEPTION_TABLE)
+    rows = bytes(read(table.rva, table.size))
+    rows = rows[: len(rows) - len(rows) % _UNWIND_ROW.size]
+    edges = set()
+    for start, end, about in _UNWIND_ROW.iter_unpack(rows):
+        if any(flags & _CONTINUES_A_FUNCTION for flags in bytes(read(about, 1))):
+            edges.discard(start)
+        else:
+            edges.add(start)
+        edges.add(end)
+    return list(edges)
 
 
 def _constructors(text: bytes) -> int | None:

@@ -1,7 +1,7 @@
 """Holds a component to every rule, and lists every violation."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from llamaship.artifacts.component import Component
 from llamaship.artifacts.evidence import Result
 from llamaship.artifacts.stage import contents
 from llamaship.audit import cuda, linking
-from llamaship.audit.code import Code, FormatError, foreign_instructions, missing_instructions
+from llamaship.audit.code import Code, FormatError, Use, foreign_instructions, missing_instructions
 from llamaship.audit.elf import read_elf
 from llamaship.cache import digest, folder_hashes
 from llamaship.config.cuda import Cuda
@@ -18,7 +18,8 @@ from llamaship.config.schema import Platform, Recipe
 # By rule: its violations, or why it cannot be applied.
 Findings = dict[str, Iterable[str] | str]
 
-_BY_MSVC = "MSVC mixes tables, and code that checks the CPU first, with the rest and names neither"
+# Windows 10 does not start without it, and Microsoft's runtime counts on that.
+_ON_ANY_WINDOWS = ("prefetchw",)
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def _elf(path: Path, name: str, symbols: Path, own: Collection[str], policy: Pol
     musl = policy.platform.system == "musl"
     system = ("libc.so",) if musl else policy.recipe.system_libraries + policy.external
     return {
-        **_instructions(elf.code, policy),
+        **_instructions(elf.code, _scan(elf.code, elf.arch), policy),
         "dependencies": [*linking.dependencies(elf, own, system), *linking.c_library(elf, libc)],
         "OpenMP": linking.openmp(elf),
         "symbol versions": linking.symbol_versions(elf, own, libc),
@@ -105,13 +106,16 @@ def _elf(path: Path, name: str, symbols: Path, own: Collection[str], policy: Pol
 
 def _pe(path: Path, name: str, symbols: Path, own: Collection[str], policy: Policy) -> Findings:
     # Imported late, as are Mach-O's rules: LIEF is large, and Linux does not need it.
-    from llamaship.audit import pe, x86
+    from llamaship.audit import pe, x86, x86_guards
 
     file = pe.read_pe(path, symbols)
-    findings: Findings = {"instructions": _BY_MSVC}
-    if not (file.by_msvc and policy.cuda):
-        findings = _instructions(file.code, policy)
+    uses = x86.scan(file.code)
+    policy = replace(policy, needs=(*policy.needs, *_ON_ANY_WINDOWS))
+    if file.by_gnu:
+        findings = _instructions(file.code, uses, policy)
         findings["stack alignment"] = x86.misaligned_moves(file.code)
+    else:
+        findings = _instructions(file.code, x86_guards.unguarded(file.code, uses), policy)
     return findings | {
         "imports": pe.imports(file, own, policy.recipe.system_libraries + policy.external),
         "protections": pe.protections(file),
@@ -128,18 +132,23 @@ def _macho(path: Path, name: str, symbols: Path, own: Collection[str], policy: P
     findings: Findings = {rule: list(violations) for rule, violations in rules.items()}
     if policy.recipe.target == "ggml-metal":
         findings["shaders"] = list(file.metal())
-    return findings if findings["architecture"] else findings | _instructions(file.code, policy)
+    if findings["architecture"]:
+        return findings
+    code = file.code
+    return findings | _instructions(code, _scan(code, platform.arch), policy)
 
 
-def _instructions(code: Code, policy: Policy) -> Findings:
-    if policy.platform.arch == "aarch64":
+def _scan(code: Code, arch: str) -> list[Use]:
+    if arch == "aarch64":
         from llamaship.audit import arm
 
-        uses = arm.scan(code)
-    else:
-        from llamaship.audit import x86
+        return arm.scan(code)
+    from llamaship.audit import x86
 
-        uses = x86.scan(code)
+    return x86.scan(code)
+
+
+def _instructions(code: Code, uses: Sequence[Use], policy: Policy) -> Findings:
     allowed = policy.recipe.allowed_instructions
     findings: Findings = {"instructions": foreign_instructions(code, uses, policy.needs, allowed)}
     if policy.signature:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import iced_x86
 
 from llamaship.audit.code import UNKNOWN, Code, Use
+from llamaship.audit.x86_decoding import instructions
 from llamaship.loader._host import KNOWN_FLAGS
 
 # iced-x86's names for what every x86-64 CPU has.
@@ -34,9 +35,8 @@ _ALIGNED_MOVES = {n for n, name in _MNEMONICS.items() if name.startswith(("VMOVA
 
 def scan(code: Code) -> list[Use]:
     addresses: dict[int, list[int]] = defaultdict(list)
-    for start, data in code.runs:
-        for instruction in iced_x86.Decoder(64, data, ip=start):
-            addresses[instruction.code].append(instruction.ip)
+    for instruction in instructions(code):
+        addresses[instruction.code].append(instruction.ip)
     uses = []
     for encoding, places in addresses.items():
         instruction = iced_x86.Instruction()
@@ -55,15 +55,14 @@ def misaligned_moves(code: Code) -> Iterator[str]:
     Any register may point into the stack, so only a constant's address counts as aligned.
     """
     found: dict[str, list[iced_x86.Instruction]] = defaultdict(list)
-    for start, data in code.runs:
-        for instruction in iced_x86.Decoder(64, data, ip=start):
-            if (
-                instruction.mnemonic in _ALIGNED_MOVES
-                and iced_x86.OpKind.MEMORY in (instruction.op0_kind, instruction.op1_kind)
-                and not instruction.is_ip_rel_memory_operand
-                and iced_x86.MemorySizeExt.size(instruction.memory_size) > 16
-            ):
-                found[code.function_at(instruction.ip)].append(instruction)
+    for instruction in instructions(code):
+        if (
+            instruction.mnemonic in _ALIGNED_MOVES
+            and iced_x86.OpKind.MEMORY in (instruction.op0_kind, instruction.op1_kind)
+            and not instruction.is_ip_rel_memory_operand
+            and iced_x86.MemorySizeExt.size(instruction.memory_size) > 16
+        ):
+            found[code.function_at(instruction.ip)].append(instruction)
     for function, (first, *_) in sorted(found.items()):
         yield (
             f"{function} uses {_MNEMONICS[first.mnemonic].lower()} at {first.ip:#x}, which crashes "
