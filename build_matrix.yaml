@@ -122,20 +122,20 @@ variants:
     emulate: *each-width
 
 # Later variants rank higher. Native code (sm_) runs on any driver of the toolkit's major version;
-# PTX (compute_) is for cards that do not exist yet. `requires` is as loose as the module's symbols
-# allow, because PyTorch pins these packages exactly.
+# PTX (compute_) runs on later cards, but only if the module has no later architecture. `requires` is
+# as loose as the module's symbols allow, because PyTorch pins these packages exactly.
 gpu_variants:
   - name: vulkan
     backend: vulkan
     platforms: [linux-x86_64, windows-x86_64]
-    toolchains: {linux-x86_64: linux-x86_64-vulkan}
+    toolchains: {linux-x86_64: linux-x86_64-vulkan, windows-x86_64: windows-x86_64-vulkan}
     lavapipe: linux-x86_64-lavapipe
     known_limits:
       loud-[fq]*/11tokens-*: products of a batch are in half precision, which ends at 65504
   - name: cu11
     backend: cuda
     platforms: [linux-x86_64, windows-x86_64]
-    toolchains: {linux-x86_64: linux-x86_64-cu11}
+    toolchains: {linux-x86_64: linux-x86_64-cu11, windows-x86_64: windows-x86_64-cu11}
     requires: ["nvidia-cublas-cu11>=11.11,<12", "nvidia-cuda-runtime-cu11>=11.8,<12"]
     cuda:
       toolkit: "11.8"
@@ -150,8 +150,7 @@ gpu_variants:
     requires: ["nvidia-cublas-cu12>=12.1,<13", "nvidia-cuda-runtime-cu12>=12.1,<13"]
     cuda:
       toolkit: "12.9"
-      architectures:
-        [sm_50, sm_60, sm_61, sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120a, compute_90]
+      architectures: [sm_50, sm_60, sm_61, sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120a]
       # zstd would raise the oldest driver from 525 to 550.
       compression: lz4
     known_limits: *half-precision
@@ -163,7 +162,7 @@ gpu_variants:
     requires: ["nvidia-cublas>=13,<14", "nvidia-cuda-runtime>=13,<14"]
     cuda:
       toolkit: "13.0"
-      architectures: [sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120a, compute_90]
+      architectures: [sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120a]
       compression: zstd
     known_limits: *half-precision
   - name: metal

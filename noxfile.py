@@ -12,6 +12,7 @@
 #     "jinja2>=3.1",
 #     "lief>=1,<2",
 #     "numpy>=2.0",
+#     "packageurl-python>=0.17.5,<0.18",
 #     "packaging>=24.2",
 #     "pip>=23.2",
 #     "platformdirs>=4",
@@ -86,6 +87,10 @@ PYPROJECT = nox.project.load_toml("pyproject.toml")
 STEPS = ("build", "audit", "smoke", "package")
 # A file stays with one worker, so that its fixtures are made once. `-- -n 0` runs in one process.
 TWO_WORKERS = ("-n", "2", "--dist", "loadfile")
+RUNNERS = (
+    *("x86_64-manylinux_2_39", "aarch64-manylinux_2_39", "x86_64-pc-windows-msvc"),
+    *("aarch64-apple-darwin", "x86_64-apple-darwin"),
+)
 VARIANTS = project().buildable(project().platform)
 each_variant = nox.parametrize(
     "variant",
@@ -241,6 +246,23 @@ def lint(session: nox.Session) -> None:
     pin = Document(Path(".ci/toolchain-lint.yaml")).validate(ToolchainPin)
     tools = install_toolchain(pin, Cache.of_user(Progress())).bin
     session.run(tools / "actionlint", "-shellcheck", tools / "shellcheck", external=True)
+
+
+@nox.session
+def requirements(session: nox.Session) -> None:
+    """Write requirements.lock, from which the workflows install. `-- --upgrade` renews it."""
+    session.install("uv")
+    python = "--python-version=3.12"
+    wanted = "pyproject.toml", "--extra=ci", "--group=backend", "--universal", python
+    form = "--generate-hashes", "--no-header", "--no-annotate", "--output-file=requirements.lock"
+    session.run("uv", "pip", "compile", "--quiet", *wanted, *form, *session.posargs)
+    for runner in RUNNERS:
+        # No runner is to compile a dependency.
+        where = python, f"--python-platform={runner}", f"--target={session.create_tmp()}"
+        trial = "--quiet", "--dry-run", "--only-binary=:all:", "--requirement=requirements.lock"
+        session.run(
+            "uv", "pip", "install", *trial, *where, env={"MACOSX_DEPLOYMENT_TARGET": "15.0"}
+        )
 
 
 @nox.session

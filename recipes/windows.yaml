@@ -7,7 +7,7 @@ licenses:
 
 # All of these are part of Windows 10.
 system_libraries: [advapi32.dll, kernel32.dll, api-ms-win-crt-*]
-driver_libraries: [nvcuda.dll]
+driver_libraries: [nvcuda.dll, vulkan-1.dll]
 
 # Each DLL holds what it needs of the C++ library.
 allowed_instructions:

@@ -4,11 +4,14 @@ import functools
 import hashlib
 import http.server
 import lzma
+import shutil
 import threading
+from urllib.parse import urlsplit
 
 import pytest
+import requests
 
-from llamaship.config.pins import Debian
+from llamaship.config.pins import Debian, LockedDeb
 from llamaship.errors import InputError, ShipError
 from llamaship.toolchain import debian
 
@@ -39,3 +42,24 @@ def test_debians_packages_are_locked_and_checked_by_hash(mirror, tmp_path):
         debian.install(pin, tmp_path / "cuda", lambda *_: None)
     with pytest.raises(InputError, match="has no package other"):
         debian.solve(pin.model_copy(update={"names": ("other",)}))
+
+
+def test_a_machine_without_debians_apt_gets_debians_own_mirror(monkeypatch, tmp_path):
+    asked = []
+
+    def refuse(url, **_):
+        asked.append(urlsplit(url))
+        raise requests.ConnectionError("this test downloads nothing")
+
+    monkeypatch.delenv("LLAMASHIP_DEBIAN_MIRROR", raising=False)
+    monkeypatch.setattr(requests, "get", refuse)
+    # As Ubuntu's answers, whose sources all have another label.
+    (tmp_path / "apt-get").symlink_to(shutil.which("true"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    package = LockedDeb(file="pool/non-free/t/tool.deb", sha256="0" * 64)
+    pin = Debian(suite="x", names=("tool",), toolkit={}, packages=(package,))
+    with pytest.raises(ShipError, match=r"cannot download tool\.deb"):
+        debian.install(pin, tmp_path / "cuda", lambda *_: None)
+    (url,) = asked
+    assert (url.scheme, url.hostname.split(".")[-2]) == ("https", "debian")
+    assert url.path == "/debian/pool/non-free/t/tool.deb"

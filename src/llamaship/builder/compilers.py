@@ -41,7 +41,7 @@ def compilers(toolchain: Toolchain, platform: Platform, work: Path, cache: Path)
     if toolchain.pin.compiler == "zig":
         return _zig(toolchain, platform, options, work, cache)
     require_its_machine(toolchain.pin)
-    own = installed(toolchain.pin.compiler)
+    own = installed(toolchain.pin.compiler, toolchain.pin.toolset)
     path = os.pathsep.join([str(toolchain.bin), own.environment["PATH"]])
     if platform.macos:
         options["CMAKE_OSX_ARCHITECTURES"] = platform.arch.replace("aarch64", "arm64")
@@ -51,6 +51,8 @@ def compilers(toolchain: Toolchain, platform: Platform, work: Path, cache: Path)
         cuda = toolchain.prefix / "include" / "targets" / "x64"
         environment["INCLUDE"] += f";{cuda};{cuda / 'cccl'}"
         environment["NVCC_PREPEND_FLAGS"] = "--use-local-env"
+        # It takes the cache's path off __FILE__. As a variable, it passes nvcc's quoting by.
+        environment["_CL_"] = f'/d1trimfile:"{cache}" /d1trimfile:"{cache.as_posix()}"'
     return Compilers(Path(own.c), Path(own.cxx), options, environment)
 
 

@@ -167,6 +167,21 @@ class Debian(Section):
     packages: tuple[LockedDeb, ...] = ()
 
 
+class LockedArchive(Section):
+    """`file` is a path below NVIDIA's folder of redistributable archives."""
+
+    file: Annotated[RelativePath, like(r"(?a)[\w./+-]+-archive\.zip", "one of NVIDIA's archives")]
+    sha256: Sha256
+
+
+class Nvidia(Section):
+    """A CUDA toolkit for Windows."""
+
+    release: Annotated[str, like(r"(?a)\d{1,3}(\.\d{1,3}){2}", "a release, such as 11.8.0")]
+    names: tuple[Word, ...]
+    packages: tuple[LockedArchive, ...] = ()
+
+
 class ToolchainPin(Section):
     format_version: FormatVersion
     subdir: Annotated[str, like("|".join(SUBDIRS), f"one of {', '.join(SUBDIRS)}")]
@@ -179,6 +194,9 @@ class ToolchainPin(Section):
     alone: tuple[Text, ...] = ()
     packages: tuple[LockedPackage, ...] = ()
     debian: Debian | None = None
+    nvidia: Nvidia | None = None
+    # Of the compilers that Visual Studio holds, if not its newest.
+    toolset: Dotted | None = None
 
     @property
     def machine(self) -> tuple[str, str]:

@@ -16,6 +16,23 @@ else()
     set(SHIP_RUNTIME pthread)
 endif()
 
+if(GGML_VULKAN AND CMAKE_CROSSCOMPILING)
+    # The toolchain has no Vulkan loader for Windows. Linking needs only its names, which the header has.
+    file(STRINGS "${CMAKE_PREFIX_PATH}/include/vulkan/vulkan_core.h" functions REGEX "VKAPI_CALL vk")
+    list(TRANSFORM functions REPLACE ".*VKAPI_CALL (vk[A-Za-z0-9]+).*" "\\1\n")
+    file(WRITE "${CMAKE_BINARY_DIR}/vulkan.def" "LIBRARY vulkan-1.dll\nEXPORTS\n" ${functions})
+    set(Vulkan_LIBRARY "${CMAKE_BINARY_DIR}/libvulkan-1.dll.a" CACHE FILEPATH "")
+    execute_process(COMMAND "${CMAKE_DLLTOOL}" -d vulkan.def -l libvulkan-1.dll.a
+                    WORKING_DIRECTORY "${CMAKE_BINARY_DIR}" COMMAND_ERROR_IS_FATAL ANY)
+    # Upstream's shader generator runs on the build machine, whose C++ library may be too old for it.
+    file(GLOB host_cxx "${SHIP_BIN}/*-linux-gnu-g++")
+    string(REGEX REPLACE "g\\+\\+$" "gcc" host_c "${host_cxx}")
+    set(GGML_VULKAN_SHADERS_GEN_TOOLCHAIN "${CMAKE_BINARY_DIR}/host.cmake" CACHE FILEPATH "")
+    file(WRITE "${GGML_VULKAN_SHADERS_GEN_TOOLCHAIN}"
+         "set(CMAKE_C_COMPILER [[${host_c}]])\nset(CMAKE_CXX_COMPILER [[${host_cxx}]])\n"
+         "set(CMAKE_EXE_LINKER_FLAGS_INIT -static-libstdc++)\n")
+endif()
+
 # Windows takes any loaded DLL of the same name. So a library has a private one, and a DLL with the
 # plain name forwards each function to it.
 function(ship_llama)

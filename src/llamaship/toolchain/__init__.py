@@ -9,7 +9,7 @@ from llamaship.cache import Cache, digest
 from llamaship.config.pins import ToolchainPin
 from llamaship.errors import InputError
 from llamaship.loader._host import describe_system
-from llamaship.toolchain import debian
+from llamaship.toolchain import debian, nvidia
 from llamaship.toolchain.machine import installed
 
 # conda-forge's specs add only an RPATH into the toolchain to GCC's own.
@@ -47,6 +47,8 @@ class Toolchain:
     @property
     def cuda(self) -> Path:
         """The folder whose bin/ has nvcc, if the pin holds a CUDA toolkit."""
+        if self.pin.nvidia:
+            return self.folder / "nvidia"
         return self.debian if self.pin.debian else self.prefix
 
     def tool(self, name: str) -> Path:
@@ -63,6 +65,8 @@ def toolchain_key(pin: ToolchainPin) -> str:
     inputs: list[object] = [sorted(package.sha256 for package in pin.packages), _REMOVED]
     if pin.debian:
         inputs += [pin.debian.model_dump(include={"toolkit", "packages"}), debian.NVCC_PROFILE]
+    if pin.nvidia:
+        inputs += [package.sha256 for package in pin.nvidia.packages]
     return digest(inputs)[:16]
 
 
@@ -78,13 +82,18 @@ def require_its_machine(pin: ToolchainPin) -> None:
 
 def compiler_identity(pin: ToolchainPin) -> str:
     unpinned = pin.compiler in ("apple", "msvc") and runs_here(pin)
-    version = installed(pin.compiler).version if unpinned else None
+    version = installed(pin.compiler, pin.toolset).version if unpinned else None
     return digest(toolchain_key(pin), pin.compiler, pin.triple, version)[:16]
+
+
+def is_locked(pin: ToolchainPin) -> bool:
+    parts = [pin if pin.specs else None, pin.debian, pin.nvidia]
+    return all(part.packages for part in parts if part)
 
 
 def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
     require_its_machine(pin)
-    if (pin.specs and not pin.packages) or (pin.debian and not pin.debian.packages):
+    if not is_locked(pin):
         raise InputError("the toolchain pin lists no packages; run `llamaship lock`")
 
     def make(entry: Path) -> None:
@@ -100,6 +109,9 @@ def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
         if pin.debian:
             with cache.progress.task(f"unpack Debian's {pin.debian.names[0]}") as advance:
                 debian.install(pin.debian, toolchain.debian, advance)
+        if pin.nvidia:
+            with cache.progress.task(f"unpack CUDA {pin.nvidia.release}") as advance:
+                nvidia.install(pin.nvidia, toolchain.cuda, advance)
 
     return Toolchain(cache.entry("toolchains", toolchain_key(pin), make, rehash=False), pin)
 
@@ -112,6 +124,9 @@ def solve_toolchain(pin: ToolchainPin) -> str:
     if pin.debian:
         debs = pin.debian.model_copy(update={"packages": debian.solve(pin.debian)})
         solved = solved.model_copy(update={"debian": debs})
+    if pin.nvidia:
+        archives = pin.nvidia.model_copy(update={"packages": nvidia.solve(pin.nvidia)})
+        solved = solved.model_copy(update={"nvidia": archives})
     data = solved.model_dump(mode="json", exclude_defaults=True)
     text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=200)
     return f"# `llamaship lock` writes `packages` from `specs`.\n{text}"

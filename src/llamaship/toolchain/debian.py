@@ -9,12 +9,12 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-import requests
+from packageurl.contrib.purl2url import build_deb_download_url
 
-from llamaship.cache import file_hash
 from llamaship.config.pins import Debian, LockedDeb
-from llamaship.errors import InputError, ShipError
+from llamaship.errors import InputError
 from llamaship.progress import Advance
+from llamaship.toolchain.download import download
 
 # Debian's own names the system's folders.
 NVCC_PROFILE = """\
@@ -32,12 +32,8 @@ def install(pin: Debian, folder: Path, advance: Advance) -> None:
         scratch = Path(name)
         for done, package in enumerate(pin.packages):
             advance(done, len(pin.packages))
-            deb = _download(f"{mirror}/{package.file}", scratch / "package.deb")
-            if (found := file_hash(deb)) != package.sha256:
-                raise ShipError(
-                    f"{package.file} has the SHA-256 {found}, but the pin says {package.sha256}"
-                )
-            _unpack(deb, scratch)
+            url = f"{mirror}/{package.file}"
+            _unpack(download(url, scratch / "package.deb", package.sha256), scratch)
         for place, patterns in pin.toolkit.items():
             (folder / place).mkdir(parents=True, exist_ok=True)
             for pattern in patterns:
@@ -67,7 +63,7 @@ def solve(pin: Debian) -> tuple[LockedDeb, ...]:
     with tempfile.TemporaryDirectory() as scratch:
         for component in ("main", "non-free"):
             url = f"{mirror}/dists/{pin.suite}/{component}/binary-amd64/Packages.xz"
-            index = lzma.decompress(_download(url, Path(scratch, "index")).read_bytes())
+            index = lzma.decompress(download(url, Path(scratch, "index")).read_bytes())
             for fields in map(email.message_from_bytes, index.split(b"\n\n")):
                 if (name := fields["Package"]) in pin.names:
                     found[name] = LockedDeb(file=fields["Filename"], sha256=fields["SHA256"])
@@ -81,19 +77,10 @@ def _mirror() -> str:
     if not mirrors and shutil.which("apt-get"):
         query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
         mirrors = subprocess.run(query, capture_output=True, text=True, check=False).stdout.split()
-    if not mirrors:
-        raise InputError(
-            "this toolchain comes from Debian, and apt knows no Debian mirror here. Name one in "
-            "LLAMASHIP_DEBIAN_MIRROR or, for CUDA, pass a toolkit of your own with --cuda-toolkit."
-        )
-    return mirrors[0].rstrip("/")
+    return mirrors[0].rstrip("/") if mirrors else _debians_own()
 
 
-def _download(url: str, path: Path) -> Path:
-    try:
-        with requests.get(url, stream=True, timeout=60) as response, path.open("wb") as file:
-            response.raise_for_status()
-            file.writelines(response.iter_content(1 << 20))
-    except requests.RequestException as error:
-        raise ShipError(f"cannot download from the Debian mirror: {error}") from None
-    return path
+def _debians_own() -> str:
+    # The library's guess at a package's folder is wrong for most, but the pin has that.
+    example = build_deb_download_url("pkg:deb/debian/example@1?arch=amd64")
+    return str(example).partition("/pool/")[0]

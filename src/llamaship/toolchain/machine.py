@@ -22,8 +22,8 @@ class Installed:
 
 
 @functools.cache
-def installed(compiler: str) -> Installed:
-    return _xcode() if compiler == "apple" else _visual_studio()
+def installed(compiler: str, toolset: str | None = None) -> Installed:
+    return _xcode() if compiler == "apple" else _visual_studio(toolset)
 
 
 def _xcode() -> Installed:
@@ -38,15 +38,19 @@ def _xcode() -> Installed:
     return Installed(c=c, cxx=f"{c}++", version=version, environment=environment)
 
 
-def _visual_studio() -> Installed:
-    what = "Visual Studio 2022 with its C++ tools"
+def _visual_studio(toolset: str | None) -> Installed:
+    what = "Visual Studio 2022 with its C++ tools" + (f" of version {toolset}" if toolset else "")
     programs = os.environ.get("PROGRAMFILES(X86)", "")
     finder = str(Path(programs, "Microsoft Visual Studio", "Installer", "vswhere.exe"))
     # nvcc refuses a Visual Studio that is newer than itself.
     query = ["-latest", "-version", "[17,18)", "-products", "*", "-property", "installationPath"]
     script = Path(_ask([finder, *query], what), "VC", "Auxiliary", "Build", "vcvars64.bat")
-    lines = _ask(["cmd", "/d", "/c", "call", str(script), "&&", "set"], what).splitlines()
+    older = [f"-vcvars_ver={toolset}"] if toolset else []
+    lines = _ask(["cmd", "/d", "/c", "call", str(script), *older, "&&", "set"], what).splitlines()
     values = {name.upper(): value for name, _, value in (line.partition("=") for line in lines)}
+    # The script can report a toolset that it lacks, and still succeed.
+    if not all(name in values for name in ("VCTOOLSINSTALLDIR", *_FROM_VISUAL_STUDIO)):
+        raise _lacking(what)
     cl = str(Path(values["VCTOOLSINSTALLDIR"], "bin", "Hostx64", "x64", "cl.exe"))
     version = f"MSVC {values['VCTOOLSVERSION']}, SDK {values['UCRTVERSION']}"
     environment = {name: values[name] for name in _FROM_VISUAL_STUDIO}
@@ -59,5 +63,9 @@ def _ask(command: Sequence[str], what: str) -> str:
     except (OSError, subprocess.SubprocessError):
         answer = ""
     if not answer:
-        raise InputError(f"this build needs {what}, which this machine lacks")
+        raise _lacking(what)
     return answer
+
+
+def _lacking(what: str) -> InputError:
+    return InputError(f"this build needs {what}, which this machine lacks")

@@ -1,0 +1,21 @@
+"""Downloads a file of a toolchain."""
+
+from pathlib import Path
+
+import requests
+
+from llamaship.cache import file_hash
+from llamaship.errors import ShipError
+
+
+def download(url: str, path: Path, sha256: str | None = None) -> Path:
+    try:
+        with requests.get(url, stream=True, timeout=60) as response, path.open("wb") as file:
+            response.raise_for_status()
+            file.writelines(response.iter_content(1 << 20))
+    except requests.RequestException as error:
+        raise ShipError(f"cannot download {url.rpartition('/')[2]}: {error}") from None
+    if sha256 and (found := file_hash(path)) != sha256:
+        name = url.rpartition("/")[2]
+        raise ShipError(f"{name} has the SHA-256 {found}, but the pin says {sha256}")
+    return path
