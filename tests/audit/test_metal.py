@@ -113,3 +113,19 @@ def test_pip_takes_the_wheel_only_for_arm64_from_macos_14(link, project, tmp_pat
 
     tags = "macosx_15_0_arm64", "macosx_13_0_arm64", "macosx_15_0_x86_64"
     assert list(map(fits, tags)) == [True, False, False]
+
+
+def test_the_recipe_keeps_ggml_from_freeing_its_device_at_exit(zig, pipeline, project, tmp_path):
+    """Freeing it asserts that no model is open. This is the pinned file that holds the device."""
+    ggml = pipeline.builder.source() / "ggml"
+    source = ggml / "src" / "ggml-metal" / "ggml-metal-device.cpp"
+    assert "static std::vector<ggml_metal_device_ptr>" in source.read_text()
+
+    def runs_code_at_exit(*flags):
+        compiler = [*zig[:-1], "c++", "-target", "aarch64-macos.14.0", "-std=c++17", "-g0", *flags]
+        includes = f"-I{ggml}/include", f"-I{ggml}/src"
+        subprocess.run([*compiler, *includes, "-c", source, "-o", tmp_path / "a.o"], check=True)
+        return b"__cxa_atexit" in (tmp_path / "a.o").read_bytes()
+
+    ours = project.variants["metal"].cmake["CMAKE_CXX_FLAGS"].value.split()
+    assert (runs_code_at_exit(), runs_code_at_exit(*ours)) == (True, False)

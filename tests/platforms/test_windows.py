@@ -131,3 +131,34 @@ def test_a_binding_gets_our_llama_dll_after_anothers(wine_python, cross_compile)
         print(ours.llama_print_system_info())
     """
     assert "AVX2 = 1" in wine_python("-c", code)
+
+
+@pytest.mark.parametrize("torch_is", ["first", "later", "first, and not on sys.path"])
+def test_one_cublas_serves_pytorch_too(wine_python, cross_compile, home, tmp_path, torch_is):
+    """Stand-ins for two releases of cuBLAS, each of which needs a function of its own cuBLASLt."""
+    for folder, function in (("torch/lib", "in_12_4"), ("nvidia/cublas/bin", "in_12_9")):
+        (tmp_path / folder).mkdir(parents=True)
+        source = f"int {function}(void) {{ return 1; }}"
+        inner = cross_compile(WINDOWS, f"{folder}/cublasLt64_12.dll", source)
+        source = f"int {function}(void); int gemm(void) {{ return {function}(); }}"
+        cross_compile(WINDOWS, f"{folder}/cublas64_12.dll", source, inner)
+    hidden = "not on" in torch_is
+    if hidden:
+        (tmp_path / "torch").rename(tmp_path / "elsewhere")
+    code = f"""if True:
+        import ctypes, sys
+        from llama_runtime._gpu.libraries import find_libraries
+        sys.path.append("Z:{tmp_path}")
+        names = "cublasLt64_12.dll", "cublas64_12.dll"
+        def torch():
+            # As its __init__.py does, by path.
+            for name in names:
+                ctypes.CDLL("Z:{tmp_path}/{"elsewhere" if hidden else "torch"}/lib/" + name)
+        def ours():
+            for path in find_libraries(names, "Z:{home}").values():
+                ctypes.CDLL(path)
+                print("nvidia" in path)
+        for step in {"(ours, torch)" if torch_is == "later" else "(torch, ours)"}:
+            step()
+    """
+    assert wine_python("-c", code).split() == ["False", "False"]

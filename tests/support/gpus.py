@@ -52,10 +52,14 @@ def nvidia(scratch, library, project):
 
 
 @pytest.fixture(scope="session")
-def stand_in(scratch, library, drivers, nvidia, pipeline, project):
+def stand_in(scratch, compile_c, library, drivers, nvidia, pipeline, project):
     """A variant's stand-in module, as a component."""
     ggml, core = pipeline.builder.source() / "ggml", pipeline.builder.core.binaries
     options = [f"-I{ggml / 'include'}", f"-I{ggml / 'src'}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
+    # Only a card that names an arithmetic runs this code.
+    emulation = "-c", "-O2", "-mavx2", "-mf16c", *options[:2]
+    source = (SOURCES / "arithmetic.c").read_text()
+    options += [compile_c(scratch / "arithmetic.o", source, *emulation), "-lm"]
     options += [file.path for name, file in core.items() if "-ggml" in name]
 
     def make(name):

@@ -1,11 +1,14 @@
 """Further releases of the same compiled files, and a static server on loopback."""
 
+import contextlib
 import functools
 import re
+import ssl
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import trustme
 
 from llamaship.config.defaults import write_project
 from llamaship.config.project import load_project
@@ -49,3 +52,26 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def secure(serve, tmp_path):
+    """Serves over TLS. Returns the URL; the authority's certificate is tmp_path / "cert.pem"."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "cert.pem")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+
+    def start(handler):
+        class Secure(handler):
+            def handle(self):
+                with (
+                    contextlib.suppress(OSError),
+                    context.wrap_socket(self.request, server_side=True) as self.request,
+                ):
+                    self.setup()
+                    super().handle()
+
+        return serve(Secure).replace("http", "https")
+
+    return start

@@ -23,9 +23,14 @@ WORDS = {
     "other_libc": "needs {wanted} or later, and this machine has {found}",
     "other_core": "was tested with another build of the core; reinstall both",
     "did_not_load": "did not load: {problem}",
-    "untested": "needs a self-test{where}, which {problem}",
+    "testing": "{release} is testing {name}{where} before its first use, for up to {seconds} s. "
+    "The result is kept. {prefix}_SELFTEST=skip skips the test, and a number there limits it.",
+    "untested": "needs a self-test{where}, which {problem} (the next start tries again; "
+    "{prefix}_SELFTEST takes its time limit in seconds, or skip)",
     "failed_selftest": "failed its self-test{where}: it {problem} "
-    "(`{release} selftest` tries again)",
+    "(`{release} selftest` tries again, and so does {prefix}_SELFTEST=again)",
+    "bad_selftest": "{prefix}_SELFTEST must be skip, again or a number of seconds up to 3600, "
+    "not {value}",
     "unknown_backend": "is for {backend}, which this loader does not know; upgrade it",
     "not_arm64": "needs an arm64 process",
     "rosetta": "needs an arm64 process, and Rosetta translates this one; use an arm64 Python",
@@ -45,7 +50,7 @@ WORDS = {
 
 
 def say(key: str, **values: object) -> str:
-    return WORDS[key].format(release=NAME, **values)
+    return WORDS[key].format(release=NAME, prefix=NAME.upper().replace("-", "_"), **values)
 
 
 class Choice:

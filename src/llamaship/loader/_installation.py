@@ -52,6 +52,19 @@ def forced(name: str) -> str | None:
     return (setting(name) or "").lower() or None
 
 
+def seconds_in(name: str, complaint: str) -> float | None:
+    """A setting that is a time limit. `complaint` names the words for a wrong one."""
+    if (text := setting(name)) is None:
+        return None
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = 0
+    if not 0 < seconds <= 3600:
+        raise LoadError(say(complaint, value=repr(text)))
+    return seconds
+
+
 def cache_folder(purpose: str) -> str | None:
     """None when there is no home: a relative path would lead into the current directory."""
     usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA", "")}

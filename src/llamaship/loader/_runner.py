@@ -18,8 +18,9 @@ SIGNS_OF_STARVING = (
     *("out of memory", "busy or unavailable", "OutOfDeviceMemory", "OutOfHostMemory"),
     *("ALLOC_FAILED", "resource allocation failed", "NOT_INITIALIZED", "was not initialized"),
 )
-# SIGINT, SIGKILL and SIGTERM come from the user, or from Linux when memory runs out.
-OUTSIDE_SIGNALS = (2, 9, 15)
+# These come from the user, a closed terminal, a sandbox or a limit on memory, time or file size.
+# Linux and macOS number SIGSYS and SIGUSR2 each other's way.
+OUTSIDE_SIGNALS = (1, 2, 3, 9, 12, 13, 15, 24, 25, 31)
 _FIRST_WINDOWS_CRASH = 0xC000_0000
 _WINDOWS_CRASHES = {
     0xC000_0005: "Access violation",
@@ -117,6 +118,12 @@ def run(runner: str, steps: Sequence[bytes], timeout: float, how: Launch = launc
     detail = describe_exit(done.returncode) + (f" ({lines[-1][:300]})" if lines else "")
     exited = 0 <= done.returncode < _FIRST_WINDOWS_CRASH
     return Outcome(replies, Failure(Stop.CRASHED, detail, starved, exited))
+
+
+def ask(runner: str, steps: Sequence[bytes], timeout: float) -> Outcome:
+    """As `run`, but only the replies matter: some drivers crash when the process ends."""
+    outcome = run(runner, steps, timeout)
+    return Outcome(outcome.replies) if len(outcome.replies) == len(steps) else outcome
 
 
 def describe_exit(status: int) -> str:

@@ -95,6 +95,11 @@ def _unserved_gpu(installation: Installation) -> str | None:
 
 def load_cpu(installation: Installation) -> Runtime:
     """Notes in `installation.broken` each variant that was tried in vain."""
+    if forced("SELFTEST"):
+        from ._selftest.verdicts import own_limit
+
+        # A mistake in this setting is not to be taken for a variant's.
+        own_limit()
     only = forced("CPU")
     mode = binding_mode()
     for name in installation.choose(only).usable:

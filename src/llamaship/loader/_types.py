@@ -35,6 +35,8 @@ class Host(TypedDict, total=False):
     faulty_drivers: list[str]
     # Vendors whose device files are there.
     gpu_signs: list[str]
+    # The versions of the kernel, which on a Mac holds the GPU's driver, and of drivers in it.
+    system_release: str
 
 
 class Fault(TypedDict):

@@ -8,11 +8,9 @@ import pty
 import re
 import select
 import socket
-import ssl
 import time
 
 import pytest
-import trustme
 
 from support.fetching import cut, flipped, host, sha256, status, web_page, whole
 
@@ -25,29 +23,6 @@ def nobody():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{held.getsockname()[1]}"
-
-
-@pytest.fixture
-def secure(serve, tmp_path):
-    """Serves over TLS. Returns the URL; the authority's certificate is tmp_path / "cert.pem"."""
-    authority = trustme.CA()
-    authority.cert_pem.write_to_path(tmp_path / "cert.pem")
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-
-    def start(handler):
-        class Secure(handler):
-            def handle(self):
-                with (
-                    contextlib.suppress(OSError),
-                    context.wrap_socket(self.request, server_side=True) as self.request,
-                ):
-                    self.setup()
-                    super().handle()
-
-        return serve(Secure).replace("http", "https")
-
-    return start
 
 
 @pytest.mark.parametrize(

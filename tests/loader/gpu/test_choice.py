@@ -57,7 +57,7 @@ def test_each_recorded_machine(explain, host):
     [
         ("cu11", "11.0", "5.0 5.2 6.0 6.1 7.0 7.5 8.0 8.6 8.9 9.0"),
         ("cu12", "12.0", "5.0 5.2 6.0 6.1 7.0 7.5 8.0 8.6 8.9 9.0 10.0 10.3 12.0"),
-        ("cu13", "13.0", "7.5 8.0 8.6 8.9 9.0 10.0 10.3 12.0 14.0"),
+        ("cu13", "13.0", "7.5 8.0 8.6 8.9 9.0 10.0 10.3 12.0"),
     ],
 )
 def test_common_cards_work_on_the_oldest_driver(offered, name, driver, capabilities):
@@ -80,6 +80,15 @@ def test_common_cards_work_on_the_oldest_driver(offered, name, driver, capabilit
 )
 def test_nvidias_rules(native, ptx, compression, card, least):
     code = {"toolkit": "12.9", "native": native, "ptx": ptx, "compression": compression}
+    assert least_driver(code, {"compute_capability": card}) == least
+
+
+@pytest.mark.parametrize(
+    ("card", "least"), [("10.0", (12, 9)), ("12.0", (12, 0)), ("12.1", None), ("13.0", None)]
+)
+def test_ptx_serves_no_card_past_a_later_architecture(card, least):
+    """ggml_cuda_highest_compiled_arch would have the host launch 12.0's kernels, which it lacks."""
+    code = {"toolkit": "12.9", "native": ["90", "120a"], "ptx": ["90"], "compression": "lz4"}
     assert least_driver(code, {"compute_capability": card}) == least
 
 

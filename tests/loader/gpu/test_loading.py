@@ -231,6 +231,10 @@ def test_nvidias_libraries_come_from_wheels_or_a_toolkit(chosen, machine, nvidia
     # As PyTorch does: its own copy, in the global scope.
     first = f"import ctypes; ctypes.CDLL('{toolkit}/lib64/libcublasLt.so.12', ctypes.RTLD_GLOBAL)\n"
     assert folder(first) == f"cu12\n{toolkit}\n"
+    # A PyTorch that has its own copies would open them later, whatever is open by then.
+    shutil.copytree(toolkit / "lib64", tmp_path / "site" / "torch" / "lib")
+    paths = f"{tree.parent}:{nvidia}:{tmp_path}/site"
+    assert folder(PYTHONPATH=paths) == f"cu12\n{tmp_path}/site/torch\n"
     descriptor = tree / "components" / "gpu-cu12.json"
     descriptor.write_text(descriptor.read_text().replace("libcublas.so.12", "libcublas.so.99"))
     warning = chosen("cu12", "8.6:A10")[2]

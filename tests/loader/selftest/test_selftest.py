@@ -91,10 +91,7 @@ def test_damaged_data_costs_a_warning(runs, load, tree):
 
 def test_a_time_out_is_not_remembered(runs, load, module, mutant):
     shutil.copy(mutant("iq2_s-hang"), module)
-    hurried = (
-        "from llama_runtime._selftest import cases; cases.run_selftest.__defaults__ = (1, (), ())\n"
-    )
-    for done in (load(hurried + SHOW), load(hurried + SHOW)):
+    for done in (load(LLAMA_RUNTIME_SELFTEST="1"), load(LLAMA_RUNTIME_SELFTEST="1")):
         assert done.stdout == "avx\n"
         assert "hung" in done.stderr
     assert runs() == 2

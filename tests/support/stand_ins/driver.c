@@ -1,5 +1,6 @@
 /* A stand-in for NVIDIA's driver or, with -DVULKAN, for the Vulkan loader. It lists cards, and no more.
  *   STAND_IN_CUDA, STAND_IN_VULKAN   cards, as "8.6:Name,..." and "KIND:VENDOR:Name,..."; or a fault
+ *                                    With a card named leaving, each runner crashes as it ends.
  *   STAND_IN_DRIVER                  the driver's version number
  *   STAND_IN_LOG                     a file that gets a line whenever this library is opened */
 #include <signal.h>
@@ -23,6 +24,8 @@ static int start(const char *variable, int no_device) {
     if (strcmp(text, "crash") == 0) raise(SIGSEGV);
     while (strcmp(text, "hang") == 0) pause();
     if (strncmp(text, "error ", 6) == 0) return atoi(text + 6);
+    /* As in llama.cpp issue 10528. */
+    if (strstr(text, "leaving") && getenv("GGML_NO_BACKTRACE")) atexit(abort);
     count = 0;
     for (char *card = strtok(text, ","); card; card = strtok(NULL, ",")) cards[count++] = card;
     return count ? 0 : no_device;

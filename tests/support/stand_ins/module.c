@@ -1,15 +1,21 @@
 /* A stand-in for a GPU module: each card of the stand-in driver is a ggml device with memory of its
  * own, whose arithmetic the CPU module does. A word in a card's name plants a fault:
- *   wrong   its results are too large      dying   it crashes      full   it is out of memory
- *   idle    it claims no matrix product    picky   it claims no product of IQ2_S */
+ *   wrong     its results are too large            dying     it crashes at work
+ *   full      it is out of memory                  slow      its first work takes 3 s
+ *   idle      it claims no matrix product          picky     it claims no product of IQ2_S
+ *   iq1_s     it gets that type's products wrong   mxfp4     it crashes on that type
+ *   fenced    it crashes before any work, as in a sandbox
+ * arithmetic.c has the names of cards that round as a real backend does. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ggml-backend-impl.h"
 
 int stand_in_start(void);
 const char *stand_in_card(int index);
+bool emulate(const char *card, ggml_backend_t cpu, struct ggml_cgraph *graph);
 
 static struct card {
     char label[16];
@@ -45,13 +51,25 @@ static void end(ggml_backend_t backend) {
     ggml_backend_free(backend->context);
     free(backend);
 }
+static bool multiplies(struct ggml_cgraph *graph, enum ggml_type type) {
+    for (int i = 0; i < ggml_graph_n_nodes(graph); i++) {
+        struct ggml_tensor *node = ggml_graph_node(graph, i);
+        if (node->op == GGML_OP_MUL_MAT && node->src[0]->type == type) return true;
+    }
+    return false;
+}
 static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph *graph) {
     if (IS(backend->device, "full")) fputs("CUDA error: the resource allocation failed\n", stderr);
     if (IS(backend->device, "dying")) fputs("CUDA error: no kernel image\nggml-cuda.cu:1: CUDA error\n", stderr);
     if (IS(backend->device, "dying") || IS(backend->device, "full")) abort();
+    if (IS(backend->device, "mxfp4") && multiplies(graph, GGML_TYPE_MXFP4)) abort();
+    static int calls;
+    if (IS(backend->device, "slow") && calls++ == 0) sleep(3);
+    if (emulate(CARD(backend->device)->name, backend->context, graph)) return GGML_STATUS_SUCCESS;
     enum ggml_status status = ggml_backend_graph_compute(backend->context, graph);
     struct ggml_tensor *last = ggml_graph_node(graph, -1);
-    if (IS(backend->device, "wrong") && last->type == GGML_TYPE_F32) {
+    bool wrong = IS(backend->device, "wrong") || (IS(backend->device, "iq1_s") && multiplies(graph, GGML_TYPE_IQ1_S));
+    if (wrong && last->type == GGML_TYPE_F32) {
         for (int64_t i = 0; i < ggml_nelements(last); i++) ((float *)last->data)[i] *= 1.2f;
     }
     return status;
@@ -68,6 +86,7 @@ static void properties(ggml_backend_dev_t device, struct ggml_backend_dev_props 
 }
 static ggml_backend_t begin(ggml_backend_dev_t device, const char *options) {
     static ggml_guid guid = {42};
+    if (IS(device, "fenced")) abort();
     ggml_backend_t backend = malloc(sizeof *backend), cpu = ggml_backend_init_by_type(GGML_BACKEND_DEVICE_TYPE_CPU, NULL);
     ggml_backend_reg_t cpus = ggml_backend_dev_backend_reg(ggml_backend_get_device(cpu));
     ((ggml_backend_set_n_threads_t)ggml_backend_reg_get_proc_address(cpus, "ggml_backend_set_n_threads"))(cpu, 1);

@@ -6,7 +6,7 @@ from llamaship.config.project import Project
 from llamaship.config.schema import Platform
 from llamaship.loader import _choice, _gpu_signs, _host, _installation, _runner
 from llamaship.loader._gpu import backends, choice, libraries, survey
-from llamaship.loader._selftest import cases
+from llamaship.loader._selftest import cases, notice
 
 # What the C++ library calls each of Python's types.
 _JSON_TYPES = {str: "string", int: "number", list: "array", dict: "object"}
@@ -45,6 +45,7 @@ def rules(project: Project) -> bytes:
             "cpu_selftest": cases.TIME_LIMIT,
             "gpu_selftest": cases.GPU_TIME_LIMIT,
             "margin": cases.MARGIN,
+            "silence": notice.SILENCE,
         },
     }
     return json.dumps(data, separators=(",", ":")).encode() + b"\n"

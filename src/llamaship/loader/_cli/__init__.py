@@ -18,6 +18,7 @@ from .._installation import PREFIX, Installation, cache_folder, forced
 from .._release import NAME, VERSION
 from .._runtime import why_none
 from .._selftest import verdicts as _verdicts
+from .._selftest.notice import announced
 from .._terminal import printable, say
 from .arguments import parse
 from .doctor import diagnose
@@ -142,6 +143,7 @@ def _doctor(as_json: bool) -> int:
         ("cpu", chosen(report["cpu"])),
         ("gpu", chosen(report["gpu"])),
         ("gpu devices", ", ".join(report["gpu_devices"])),
+        *((f"no {name} on the GPU", why) for name, why in report["gpu_refused_types"].items()),
         *((f"not {name}", reason) for name, reason in report["rejected"].items()),
         ("advice", report["advice"]),
         ("error", report["error"]),
@@ -184,8 +186,11 @@ def _selftest() -> int:
 def _try(name: str, trial: _verdicts.Trial) -> bool:
     start = time.monotonic()
     name = name + trial.where
-    problem, conclusive, _ = _verdicts.test(trial)
-    if problem:
+    with announced(f"Testing {name}, for up to {trial.time_limit:.0f} s"):
+        problem, conclusive, _, types = _verdicts.test(trial)
+    if types:
+        print(f"{name} is used, but not for {', '.join(types)}: it {problem}")
+    elif problem:
         print(f"{name} failed: it {problem}" if conclusive else f"{name}: the self-test {problem}")
     else:
         print(f"{name} passed in {time.monotonic() - start:.1f} s")

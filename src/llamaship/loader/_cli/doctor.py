@@ -17,6 +17,7 @@ from .._release import NAME, VERSION
 from .._runner import describe_exit
 from .._runtime import binding_mode, load_cpu
 from .._selftest.cases import GPU_TIME_LIMIT
+from .._selftest.verdicts import own_limit
 
 _TIME_LIMIT = 300
 
@@ -36,17 +37,20 @@ def diagnose() -> dict[str, Any]:
         "gpu_components": [],
         "gpu_offers": [],
         "gpu_failures": {},
+        "gpu_refused_types": {},
         "forced": {"cpu": forced("CPU"), "gpu": forced("GPU")},
         "environment": {k: v for k, v in os.environ.items() if k.startswith(f"{PREFIX}_")},
     }
     try:
         installation = Installation()
         gpus = Gpus(installation)
+        each_test = int(own_limit() or GPU_TIME_LIMIT) + 1
     except LoadError as error:
         return report | {"error": str(error)}
     # Before the fork, so that the cards are reported even if loading crashes.
     gpus.choose()
-    loading = _load_in_child(installation, gpus)
+    tests = 1 + len(gpus.survey.host["gpus"]) * len(gpus.modules)
+    loading = _load_in_child(installation, gpus, _TIME_LIMIT + each_test * tests)
     gpus.failed.update(loading.get("gpu_failures", {}))
     advice = gpus.advice()
     gpu = gpus.choose()
@@ -67,11 +71,11 @@ def diagnose() -> dict[str, Any]:
         "gpu_components": list(installation.gpu_modules.values()),
         "gpu_offers": installation.gpu_offers,
         "gpu_failures": gpus.failed,
+        "gpu_refused_types": loading.get("gpu_refused_types", {}),
     }
 
 
-def _load_in_child(installation: Installation, gpus: Gpus) -> dict[str, Any]:
-    limit = _TIME_LIMIT + int(GPU_TIME_LIMIT) * len(gpus.survey.host["gpus"]) * len(gpus.modules)
+def _load_in_child(installation: Installation, gpus: Gpus, limit: int) -> dict[str, Any]:
     if sys.platform == "linux":
         status, text = _fork(installation, gpus, limit)
     elif getattr(sys, "frozen", False):
@@ -130,6 +134,7 @@ def _load(installation: Installation, gpus: Gpus) -> dict[str, Any]:
     try:
         runtime = load_cpu(installation)
         gpus.load(runtime._shim, runtime.cpu, binding_mode())
+        result["gpu_refused_types"] = gpus.withheld
     except LoadError as error:
         result["error"] = str(error)
     return result

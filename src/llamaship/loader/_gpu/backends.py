@@ -32,6 +32,8 @@ class Backend(NamedTuple):
     card_key: str = "name"
     index_key: str = ""
     driver_key: str = ""
+    # Holds the whole version of the driver's part in the kernel.
+    version_file: str = ""
     # The variable that tells the module which cards to use, if it cannot be told afterwards.
     visible_devices: str = ""
     # By a variable that hides cards: the backend that must then list its cards first.
@@ -42,8 +44,8 @@ class Backend(NamedTuple):
     # By a part of a device's name: why the gate cannot run there.
     unfit_devices: Mapping[str, str] = {}
     has_software_device: bool = False
-    # Whether some cards round activations as coarsely as FP8 and FP4 weights are.
-    rounds_to_weight_type: bool = False
+    # By one of ggml's switches: the macOS SDK below which a program needs it.
+    old_sdk_switches: Mapping[str, int] = {}
 
     def library_on(self, os: str) -> str:
         return self.windows_library if os == "windows" else self.library
@@ -69,7 +71,7 @@ _ROWS = (
         },
         card_key="compute_capability",
         index_key="cuda_index",
-        rounds_to_weight_type=True,
+        version_file="/proc/driver/nvidia/version",
     ),
     Backend(
         name="metal",
@@ -80,6 +82,9 @@ _ROWS = (
         only_on=("macos", "aarch64"),
         names_its_cards=False,
         unfit_devices={"Paravirtual": "cannot run ggml's matrix products"},
+        # The program's SDK decides which shading language Metal compiles. An older one than 3.1
+        # drops the BF16 kernels, and ggml aborts when it looks for one (xllamacpp 174).
+        old_sdk_switches={"GGML_METAL_BF16_DISABLE": 14},
     ),
     Backend(
         name="vulkan",

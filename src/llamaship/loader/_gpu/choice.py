@@ -103,16 +103,18 @@ def least_driver(code: CudaCode, card: Card | None = None) -> tuple[int, int] | 
         return floor
     own = version(card.get("compute_capability") or "0")
 
-    def fits(arch: str, *, across_majors: bool) -> bool:
+    def fits(arch: str, oldest: tuple[int, int]) -> bool:
         built = capability(arch)
-        if arch.endswith("a"):
-            return built == own
-        return built <= own and (across_majors or built[0] == own[0])
+        return built == own if arch.endswith("a") else oldest <= built <= own
 
-    if any(fits(arch, across_majors=False) for arch in code["native"]):
+    if any(fits(arch, (own[0], 0)) for arch in code["native"]):
         return floor
+    # ggml launches kernels as for the module's newest architecture that is not past the card's.
+    # Older PTX has other tile sizes, and lacks some of those kernels.
+    held = map(capability, [*code["native"], *code["ptx"]])
+    assumed = max((built for built in held if built <= own), default=own)
     # The driver compiles PTX, and knows none that is newer than itself.
-    if any(fits(arch, across_majors=True) for arch in code["ptx"]):
+    if any(fits(arch, assumed) for arch in code["ptx"]):
         return max(floor, toolkit)
     return None
 

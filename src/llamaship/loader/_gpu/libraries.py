@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import glob
 import os
 import re
@@ -11,15 +12,16 @@ from collections.abc import Iterator, Sequence
 
 from .._gpu_signs import library_path
 
-# By OS: where they lie below a wheel's nvidia/ and below a toolkit, and where toolkits lie.
+# By OS: where they lie below site-packages and below a toolkit, and where toolkits lie.
+# If PyTorch has its own copies, it opens those by path, and they fail beside any others.
 PLACES = {
     "linux": {
-        "in_wheels": ["cu*/lib"],
+        "in_wheels": ["torch/lib", "nvidia/cu*/lib"],
         "in_toolkits": ["lib64", "lib", "targets/*/lib"],
         "toolkits": ["/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda"],
     },
     "windows": {
-        "in_wheels": ["cu*/bin", "cu*/bin/x86_64"],
+        "in_wheels": ["torch/lib", "nvidia/cu*/bin", "nvidia/cu*/bin/x86_64"],
         "in_toolkits": ["bin", "bin/x64", "Library/bin"],
         "toolkits": [],
     },
@@ -45,10 +47,10 @@ def find_libraries(
 
 def _folders(own: str) -> Iterator[str]:
     """pip's copies come first, because PyTorch, imported later, expects those."""
-    for entry in sys.path:
-        if isinstance(entry, str) and os.path.isabs(entry):
-            for pattern in _HERE["in_wheels"]:
-                yield from glob.glob(os.path.join(glob.escape(entry), "nvidia", pattern))
+    entries = [entry for entry in sys.path if isinstance(entry, str) and os.path.isabs(entry)]
+    for pattern in _HERE["in_wheels"]:
+        for entry in entries:
+            yield from glob.glob(os.path.join(glob.escape(entry), pattern))
     yield own
     yield from library_path()
     homes = [os.environ.get(name, "") for name in ("CUDA_HOME", "CUDA_PATH")] + [sys.prefix]
@@ -58,6 +60,8 @@ def _folders(own: str) -> Iterator[str]:
 
 
 def _loaded(names: Sequence[str]) -> dict[str, str]:
+    if sys.platform == "win32":
+        return {name: path for name in names if (path := _loaded_dll(name))}
     mapped = _read("/proc/self/maps")
     found = {}
     for name in names:
@@ -66,6 +70,16 @@ def _loaded(names: Sequence[str]) -> dict[str, str]:
         if line := re.search(rf" (/.*/{stem}(\.[0-9.]+)?)$", mapped, re.M):
             found[name] = line[1]
     return found
+
+
+def _loaded_dll(name: str) -> str | None:
+    kernel = ctypes.CDLL("kernel32")
+    kernel.GetModuleHandleW.restype = ctypes.c_void_p
+    if not (handle := kernel.GetModuleHandleW(name)):
+        return None
+    path = ctypes.create_unicode_buffer(32768)
+    kernel.GetModuleFileNameW(ctypes.c_void_p(handle), path, len(path))
+    return path.value
 
 
 def _registered(name: str) -> str | None:

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 
 from .._choice import say
 from .._errors import LoadError
-from .._installation import PREFIX, Installation, forced, setting
+from .._installation import PREFIX, Installation, forced, seconds_in
 from .._release import NAME
 from .._runner import step
 from .._selftest import verdicts as _verdicts
-from .._selftest.cases import GPU_TIME_LIMIT, run_selftest
+from .._selftest.cases import run_selftest
 from .._selftest.outcome import Verdict
 from .advice import advice
 from .backends import BACKENDS, SOFTWARE_TYPES, SOFTWARE_VARIABLES
@@ -39,6 +39,8 @@ class Gpus:
             for name, module in self.modules.items()
             if module["core"] != installation.core["core"]
         }
+        # By a weight type that the cards in use get wrong: what the self-test found.
+        self.withheld: dict[str, str] = {}
 
     def choose(self) -> GpuChoice:
         if self.forced != "none":
@@ -67,14 +69,21 @@ class Gpus:
         while (choice := self.choose()).gpu:
             module = self.modules[choice.gpu]
             objections = {}
+            withheld: dict[str, str] = {}
             try:
                 for index, card in zip(choice.cards, self.cards(choice), strict=True):
-                    if found := _verdicts.objection(self.trial(module, card, cpu)):
+                    found = _verdicts.objection(self.trial(module, card, cpu))
+                    if found and found.types:
+                        withheld |= dict.fromkeys(found.types, f"{choice.gpu} {found.problem}")
+                    elif found:
                         objections[str(index)] = (
                             found.problem if found.conclusive else Unmet(found.problem)
                         )
                 if not objections:
                     self._register(shim, module, self.cards(choice), mode)
+                    for name, reason in withheld.items():
+                        shim.lrt_private_withhold(name.encode(), reason.encode())
+                    self.withheld = withheld
                     return choice
             except LoadError as error:
                 objections[EVERY_CARD] = Unmet(error)
@@ -118,20 +127,22 @@ class Gpus:
         ]
         steps = [*(step("variable", text) for text in switches), *opening(module, card, files)]
 
-        def run() -> Verdict:
+        def run(seconds: float) -> Verdict:
             runner = installation.role("runner")
             data = installation.role("selftest")
             helper = installation.path(installation.modules[cpu]["module"])
             only = SOFTWARE_TYPES if card.get("kind") == "software" else ()
-            return run_selftest(runner, helper, data, GPU_TIME_LIMIT, steps, only)
+            return run_selftest(runner, helper, data, seconds, steps, only)
 
         # Hashing a gigabyte at each import would take seconds; sizes and times stand in.
         stamps = [(os.path.realpath(f), os.stat(f).st_size, os.stat(f).st_mtime_ns) for f in files]
         cuda = self.survey.host["cuda_driver"], card.get("compute_capability")
         driver = card.get(backend.driver_key, cuda)
-        what = card["name"], card.get("uuid"), driver
+        what = [card["name"], card.get("uuid"), driver]
+        if system := self.survey.host.get("system_release"):
+            what.append(system)
         identity = [installation.core["core"], module["files"], stamps, what, switches]
-        return _verdicts.Trial(identity, run, card["name"])
+        return _verdicts.Trial(module["name"], identity, run, card["name"])
 
     def _register(self, shim: ctypes.CDLL, module: GpuModule, cards: list[Card], mode: int) -> None:
         path = self._installation.path(module["module"])
@@ -197,8 +208,4 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
 
 def time_limit() -> float:
     """For a driver to list its cards."""
-    text = setting("GPU_TIMEOUT")
-    with contextlib.suppress(ValueError):
-        if 0 < (seconds := float(text or TIME_LIMIT)) <= 3600:
-            return seconds
-    raise LoadError(say("bad_timeout", prefix=PREFIX, value=repr(text)))
+    return seconds_in("GPU_TIMEOUT", "bad_timeout") or TIME_LIMIT

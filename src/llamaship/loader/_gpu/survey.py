@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from .._choice import say
 from .._gpu_signs import signs
-from .._runner import run, step
+from .._runner import ask, step
 from .._types import Core, Host
 from . import old_runners
 from .backends import BACKENDS, Backend
@@ -51,7 +51,7 @@ class Survey:
             steps += old_runners.steps(backend, self.host)
         else:
             steps.append(step("cards", json.dumps({"backend": backend.name, "host": self.host})))
-        replies, problem = run(self._runner, steps, self._timeout)
+        replies, problem = ask(self._runner, steps, self._timeout)
         if problem:
             library = backend.library_on(self.host["os"])
             died = say("driver_died", library=library, problem=problem)

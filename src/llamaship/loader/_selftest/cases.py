@@ -34,5 +34,11 @@ def run_selftest(
     replies, failure = run(runner, [request], timeout + MARGIN)
     if failure:
         return Verdict(f"{failure}, at the start", conclusive=False)
-    word, _, problem = replies[0].decode(errors="replace").partition("\n")
-    return Verdict(problem or None, conclusive=word != "inconclusive", wrong=word == "wrong")
+    heading, _, problem = replies[0].decode(errors="replace").partition("\n")
+    word, *types = heading.split()
+    return Verdict(
+        problem or None,
+        conclusive=word != "inconclusive",
+        wrong=word == "wrong",
+        types=tuple(types),
+    )

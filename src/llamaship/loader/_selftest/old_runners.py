@@ -1,5 +1,4 @@
-"""The self-test of a runtime whose data is selftest.zip. A later runner judges by itself, so
-nothing here is to change.
+"""The self-test of a runtime whose data is selftest.zip. A later runner judges by itself.
 
 That file has, for each type, a GGUF header, a few quantised blocks, and the logits that NumPy
 computed for a model assembled from them. The weights are those blocks, in a seeded order.
@@ -16,7 +15,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 
-from .._runner import Stop, open_steps, run, step, token_bytes
+from .._runner import Stop, ask, open_steps, step, token_bytes
 from .outcome import Verdict
 
 # Address space, of which little is touched.
@@ -68,15 +67,12 @@ def _run(
         steps += [step("work")] if gpu else []
         owners += [name] * (len(steps) - len(owners))
 
-    outcome = run(runner, steps, timeout)
+    outcome = ask(runner, steps, timeout)
     if outcome.problem:
         where = owners[min(len(outcome.replies), len(owners) - 1)]
         blamed = bool(outcome.replies) and not outcome.problem.circumstantial
         if gpu:
-            # Waiting that long at each start would be worse than a wrong verdict, and a card that
-            # another process holds may be free next time.
-            busy = where == "loading" and outcome.problem.stop is Stop.REFUSED
-            blamed = (blamed and not busy) or outcome.problem.stop is Stop.HUNG
+            blamed = blamed and where != "loading" and outcome.problem.stop is Stop.CRASHED
         return Verdict(f"{outcome.problem}, at {where}", blamed)
     for name, index in first_logits.items():
         if gpu and name in plan["gpu_types"]:

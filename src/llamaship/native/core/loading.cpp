@@ -7,6 +7,7 @@
 #include "choice/gpus.hpp"
 #include "choice/host.hpp"
 #include "choice/modules.hpp"
+#include "choice/withheld.hpp"
 #include "ggml-backend.h"
 #include "ggml-impl.h"
 
@@ -38,7 +39,7 @@ Text doubt(const Installation &installation, const Json &host, const Json &modul
     bool tried = module.at("status") == "passed" || module.at("status") == "emulated";
     bool suspect = is_file(suspicion_file(rules, name));
     if (tried && !suspect) return "";
-    if (may_test) return objection(installation, cpu_trial(installation, host, module));
+    if (may_test) return objection(installation, cpu_trial(installation, host, module)).reason;
     if (suspect) return "has failed a self-test on this machine (`" SHIP_RELEASE " selftest --reset` forgets that)";
     if (rules.forced("CPU") == name) return "";
     return "has never been run; if `" SHIP_RELEASE " selftest` passes, set " + text_of(rules.data, "prefix") + "_CPU=" + name;
@@ -54,6 +55,8 @@ Texts load_cpu(const Installation &installation, const Json &host, bool may_test
     }
     cpu_variant = cpu_rejections = "";
     gpu_is_settled = false;
+    // A mistake in this setting is not to be taken for a variant's.
+    if (may_test) selftest_seconds(rules, false);
     for (auto &name : choose_cpu(rules, host, installation.modules, forced, broken).usable) {
         const Json &module = named(installation.modules, name);
         try {
@@ -150,6 +153,12 @@ const char *lrt_private_load_cpu() {
         load_cpu(installation, describe_host(installation.rules), false);
     });
 }
+
+void lrt_private_withhold_type(const char *type, const char *reason) {
+    guarded([&] { withhold(type, reason); });
+}
+
+const char *lrt_private_why_withheld(ggml_type type) { return why_withheld(type); }
 
 const char *lrt_private_cpu_variant() { return cpu_device() ? cpu_variant.c_str() : ""; }
 const char *lrt_private_cpu_rejections() { return cpu_rejections.c_str(); }

@@ -15,6 +15,10 @@ GGML_API const char *lrt_private_register(const char *path, const int32_t *devic
 /* Chooses and loads a CPU module, with no self-test. */
 GGML_API const char *lrt_private_load_cpu(void);
 
+/* choice/withheld.hpp describes these. */
+GGML_API void lrt_private_withhold_type(const char *type, const char *reason);
+GGML_API const char *lrt_private_why_withheld(enum ggml_type type);
+
 /* Of the last choice. */
 GGML_API const char *lrt_private_cpu_variant(void);
 GGML_API const char *lrt_private_cpu_rejections(void);

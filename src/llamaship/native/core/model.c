@@ -99,6 +99,7 @@ int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model *
     if (!options) options = &defaults;
     TRY(check_cpu_module());
     TRY(check_model_file(path));
+    if (options->gpu_layers != 0) TRY(check_types_for_gpu(path));
     lrt_model *model = calloc(1, sizeof *model);
     if (!model) return fail(LRT_OUT_OF_MEMORY, "out of memory");
 

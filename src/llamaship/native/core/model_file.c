@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "gguf.h"
+#include "loading.h"
 #include "shim.h"
 
 struct reader {
@@ -47,6 +48,22 @@ int32_t check_model_file(const char *path) {
                         : strncmp(start, "version ", 8) == 0  ? ": it looks like a Git LFS pointer"
                                                               : "";
     return fail(LRT_MODEL_INVALID, "%s is not a GGUF model%s", path, guess);
+}
+
+int32_t check_types_for_gpu(const char *path) {
+    bool any = false;
+    for (int type = 0; type < GGML_TYPE_COUNT; type++) any |= lrt_private_why_withheld((enum ggml_type)type) != NULL;
+    struct gguf_context *header = any ? gguf_init_from_file(path, (struct gguf_init_params){.no_alloc = true}) : NULL;
+    int32_t status = LRT_OK;
+    for (int64_t i = 0; header && status == LRT_OK && i < gguf_get_n_tensors(header); i++) {
+        enum ggml_type type = gguf_get_tensor_type(header, i);
+        const char *reason = lrt_private_why_withheld(type);
+        if (!reason) continue;
+        status = fail(LRT_UNSUPPORTED, "%s has weights of type %s, which this GPU gets wrong. Use another quantisation, "
+                      "or set gpu_layers to 0. %s", path, ggml_type_name(type), reason);
+    }
+    gguf_free(header);
+    return status;
 }
 
 static bool take(struct reader *reader, uint64_t count, uint64_t size) {

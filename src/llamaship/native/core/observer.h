@@ -1,4 +1,4 @@
-/* Between the shim and the runner, and no part of the shim's interface. */
+/* Between the shim and the runner or the loader, and no part of the shim's interface. */
 #pragma once
 
 #include "ggml-backend.h"
@@ -6,3 +6,5 @@
 
 /* What each new context tells about the nodes that it computes; NULL by default. */
 LRT_API ggml_backend_sched_eval_callback *lrt_private_observer(void);
+/* Keeps a weight type away from the GPUs that are loaded, and refuses models that have it. */
+LRT_API void lrt_private_withhold(const char *type, const char *reason);

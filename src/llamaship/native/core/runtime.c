@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "loading.h"
+#include "observer.h"
 #include "shim.h"
 
 /* ggml exports it, and declares it only in a header of its own. */
@@ -113,6 +114,8 @@ int32_t lrt_load_cpu(void) {
     before_loading();
     return loaded(lrt_private_load_cpu());
 }
+
+void lrt_private_withhold(const char *type, const char *reason) { lrt_private_withhold_type(type, reason); }
 
 const char *lrt_cpu_variant(void) { return lrt_private_cpu_variant(); }
 const char *lrt_cpu_rejections(void) { return lrt_private_cpu_rejections(); }

@@ -45,6 +45,7 @@ const char *logged_errors(void);
 
 int32_t check_cpu_module(void);
 int32_t check_model_file(const char *path);
+int32_t check_types_for_gpu(const char *path);
 int32_t explain_unloadable_model(const char *path);
 
 int32_t check_tokens(const lrt_model *model, const int32_t *tokens, int64_t count);

@@ -40,18 +40,18 @@ static Text last_words(const Text &errors) {
     return said.empty() ? "" : " (" + said.substr(0, std::min<size_t>(said.find('\r'), 300)) + ")";
 }
 
-Outcome run_steps(const Rules &rules, const Text &runner, const Texts &steps, double seconds) {
+Outcome run_steps(const Rules &rules, const Text &runner, const Texts &steps, double seconds, const Meanwhile &meanwhile) {
     Finished done;
     try {
-        done = run_program(runner, child_environment(), join(steps, ""), seconds);
+        done = run_program(runner, child_environment(), join(steps, ""), seconds, meanwhile);
     } catch (const Error &error) {
         return {{}, Stop::unstarted, Text("could not start: ") + error.what(), true};
     }
     Outcome outcome = parse_replies(done.output);
+    if (outcome.replies.size() == steps.size()) return outcome;
     if (done.timed_out) {
         return {outcome.replies, Stop::hung, "hung: no answer within " + std::to_string(static_cast<long>(seconds + 0.5)) + " s", true};
     }
-    if (outcome.stop == Stop::none && done.status == 0 && outcome.replies.size() == steps.size()) return outcome;
     outcome.circumstantial |= holds(rules["outside_signals"], -done.status);
     for (auto &sign : rules["signs_of_starving"]) outcome.circumstantial |= (done.errors + outcome.problem).find(sign.get<Text>()) != Text::npos;
     if (outcome.stop == Stop::none) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "installation.hpp"
+#include "system.hpp"
 
 namespace choice {
 
@@ -17,6 +18,7 @@ struct Outcome {
 };
 
 Text step(const Text &verb, const Text &data = "", long long first = 0, long long second = 0, long long third = 0);
-Outcome run_steps(const Rules &rules, const Text &runner, const Texts &steps, double seconds);
+// Only the replies matter, as some drivers crash when the process ends.
+Outcome run_steps(const Rules &rules, const Text &runner, const Texts &steps, double seconds, const Meanwhile &meanwhile = [] {});
 
 }  // namespace choice

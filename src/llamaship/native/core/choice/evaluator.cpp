@@ -72,19 +72,28 @@ static Version version(const Text &text) {
 }
 
 // The oldest driver API on which a CUDA module runs on that card.
+// Of nvcc's name for it, such as 86 or 120a.
+static Version capability(const Text &architecture) {
+    long number = numbers_in(architecture).at(0);
+    return {number / 10, number % 10};
+}
+
 static std::optional<Version> least_driver(const Rules &rules, const Json &code, const Json &card) {
     Version toolkit = version(code.at("toolkit")), own = version(text_of(card, "compute_capability"));
     Version floor = std::max<Version>({toolkit.first, 0}, code.at("compression") == "zstd" ? rules["zstd_driver"].get<Version>() : Version{});
-    auto any_fits = [&](const Json &architectures, bool across_majors) {
+    auto any_fits = [&](const Json &architectures, Version oldest) {
         return std::any_of(architectures.begin(), architectures.end(), [&](const Json &name) {
-            long number = numbers_in(name).at(0);
-            Version built = {number / 10, number % 10};
-            return ends_with(name, "a") ? built == own : built <= own && (across_majors || built.first == own.first);
+            return ends_with(name, "a") ? capability(name) == own : oldest <= capability(name) && capability(name) <= own;
         });
     };
-    if (any_fits(code.at("native"), false)) return floor;
+    if (any_fits(code.at("native"), {own.first, 0})) return floor;
+    // ggml launches kernels as for the module's newest architecture that is not past the card's.
+    Version assumed = {};
+    for (const char *kind : {"native", "ptx"}) {
+        for (auto &name : code.at(kind)) assumed = capability(name) <= own ? std::max(assumed, capability(name)) : assumed;
+    }
     // The driver compiles PTX, and knows none that is newer than itself.
-    if (any_fits(code.at("ptx"), true)) return std::max(floor, toolkit);
+    if (any_fits(code.at("ptx"), assumed)) return std::max(floor, toolkit);
     return std::nullopt;
 }
 

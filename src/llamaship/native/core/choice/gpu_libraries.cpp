@@ -1,6 +1,7 @@
 #include "gpu_libraries.hpp"
 
 #include "host.hpp"
+#include "system.hpp"
 
 namespace choice {
 
@@ -22,7 +23,7 @@ static Texts usual_folders(const Installation &installation) {
     const Text &own = installation.layout.libraries();
     Texts folders, toolkits;
     Text packages = path_of(own).parent_path().parent_path().u8string();
-    for (auto &pattern : places.at("in_wheels")) add_matches(folders, packages + "/nvidia", pattern);
+    for (auto &pattern : places.at("in_wheels")) add_matches(folders, packages, pattern);
     folders.push_back(own);
     for (auto &folder : library_path()) folders.push_back(folder);
     for (const char *name : {"CUDA_HOME", "CUDA_PATH"}) {
@@ -35,24 +36,13 @@ static Texts usual_folders(const Installation &installation) {
     return folders;
 }
 
-// The file behind libcudart.so.11.0 is libcudart.so.11.8.89.
-static Text already_loaded(const Texts &mappings, const Text &name) {
-    Text stem = ends_with(name, ".0") ? name.substr(0, name.size() - 2) : name;
-    for (auto &line : mappings) {
-        Text file = line.substr(line.rfind('/') + 1);
-        if (file == stem || starts_with(file, stem + ".")) return line.substr(line.find('/'));
-    }
-    return "";
-}
-
 Texts find_libraries(const Installation &installation, const Json &module) {
     Texts names = module.at("libraries"), found, missing, folders;
     if (names.empty()) return found;
     // The dynamic linker takes a loaded library whatever we ask for, and cuBLAS works only with the
     // cuBLASLt beside it.
-    Texts mappings = split(read_file("/proc/self/maps").value_or(""), '\n');
     for (auto &name : names) {
-        found.push_back(already_loaded(mappings, name));
+        found.push_back(loaded_library(name));
         if (!found.back().empty()) folders.push_back(path_of(found.back()).parent_path().u8string());
     }
     for (auto &folder : usual_folders(installation)) folders.push_back(folder);

@@ -5,6 +5,7 @@
 #include "host.hpp"
 #include "modules.hpp"
 #include "system.hpp"
+#include "withheld.hpp"
 
 namespace choice {
 
@@ -17,14 +18,6 @@ Gpus::Gpus(const Installation &installation, Json machine)
     }
 }
 
-static double listing_seconds(const Rules &rules) {
-    Text setting = rules.forced("GPU_TIMEOUT");
-    if (setting.empty()) return rules["seconds"].at("listing");
-    Json number = Json::parse(starts_with(setting, ".") ? "0" + setting : setting, nullptr, false);
-    if (number.is_number() && number > 0 && number <= 3600) return number;
-    throw Error(rules.say("bad_timeout", {{"value", "'" + setting + "'"}}));
-}
-
 // In a child process, since a driver can crash or hang. Cards keep their places in the host's list.
 void Gpus::ask(const Json &backend) {
     Text name = backend.at("name"), visible = backend.at("visible_devices");
@@ -35,7 +28,8 @@ void Gpus::ask(const Json &backend) {
     Texts steps;
     if (auto named = visible.empty() ? std::nullopt : find_variable(visible)) steps.push_back(step("variable", visible + "=" + *named));
     steps.push_back(step("cards", dump({{"backend", name}, {"host", host}})));
-    Outcome outcome = run_steps(rules, installation.role("runner"), steps, listing_seconds(rules));
+    double seconds = rules.seconds_in("GPU_TIMEOUT", "bad_timeout", rules["seconds"].at("listing"));
+    Outcome outcome = run_steps(rules, installation.role("runner"), steps, seconds);
     if (outcome.stop != Stop::none) {
         host["gpu_problems"][name] = rules.say("driver_died", {{"library", backend.at("library")}, {"problem", outcome.problem}});
         host["faulty_drivers"].push_back(name);
@@ -103,6 +97,7 @@ static Texts switches(const Rules &rules) {
 
 Trial Gpus::trial(const Json &module, const Json &card, const Json &cpu_module) const {
     Trial trial;
+    trial.name = module.at("name");
     trial.cpu_module = installation.file_of(cpu_module);
     trial.card = card.at("name");
     if (field(card, "kind") == "software") trial.only = rules["software"].at("types");
@@ -123,6 +118,7 @@ Trial Gpus::trial(const Json &module, const Json &card, const Json &cpu_module) 
     Json cuda = Json::array({host.at("cuda_driver"), field(card, "compute_capability")});
     Json driver = card.value(text_of(rules.backend(module.at("backend")), "driver_key"), cuda);
     Json what = Json::array({card.at("name"), field(card, "uuid"), driver});
+    if (truthy(field(host, "system_release"))) what.push_back(host.at("system_release"));
     trial.identity = Json::array({installation.core.at("core"), module.at("files"), stamps, what, switches(rules)});
     return trial;
 }
@@ -135,16 +131,7 @@ void Gpus::register_cards(const Json &module, const std::vector<int> &cards) con
     for (int index : cards) chosen.push_back(host.at("gpus").at(index));
     Selection selection = select(rules, module, chosen);
     for (auto &[name, value] : selection.lasting) set_variable(name, value);
-    struct Restorer {
-        std::map<Text, std::optional<Text>> before;
-        ~Restorer() {
-            for (auto &[name, value] : before) set_variable(name, value);
-        }
-    } restorer;
-    for (auto &[name, value] : selection.passing) {
-        restorer.before[name] = find_variable(name);
-        set_variable(name, value);
-    }
+    Variables passing(selection.passing);
     try {
         register_gpu_module(installation.file_of(module), selection.devices);
     } catch (const Error &error) {
@@ -184,14 +171,16 @@ Text Gpus::load(const Json &cpu_module) {
     GpuChoice choice;
     while (!(choice = choose()).gpu.empty()) {
         const Json &module = named(installation.gpu_modules, choice.gpu);
-        Reasons objections;
+        Reasons objections, withheld;
         try {
             for (int index : choice.cards) {
-                Text reason = objection(installation, trial(module, host.at("gpus").at(index), cpu_module));
-                if (!reason.empty()) objections[std::to_string(index)] = reason;
+                Objection found = objection(installation, trial(module, host.at("gpus").at(index), cpu_module));
+                for (auto &type : found.types) withheld[type] = choice.gpu + " " + found.reason;
+                if (found.types.empty() && !found.reason.empty()) objections[std::to_string(index)] = found.reason;
             }
             if (objections.empty()) {
                 register_cards(module, choice.cards);
+                for (auto &[type, reason] : withheld) withhold(type, reason);
                 break;
             }
         } catch (const Error &lacking) {

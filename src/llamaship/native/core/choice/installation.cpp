@@ -22,6 +22,14 @@ Text Rules::forced(const Text &name) const {
     return value;
 }
 
+double Rules::seconds_in(const Text &name, const char *complaint, double usual) const {
+    Text setting = forced(name);
+    if (setting.empty()) return usual;
+    Json number = Json::parse(starts_with(setting, ".") ? "0" + setting : setting, nullptr, false);
+    if (number.is_number() && number > 0 && number <= 3600) return number;
+    throw Error(say(complaint, {{"value", "'" + setting + "'"}}));
+}
+
 const Json &named(const Json &candidates, const Text &name) {
     static const Json null;
     for (auto &candidate : candidates) {

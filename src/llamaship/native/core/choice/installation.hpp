@@ -16,6 +16,8 @@ struct Rules {
     const Json &backend(const Text &name) const;
     // The value of one of the release's variables, such as CPU, in lower case.
     Text forced(const Text &name) const;
+    // One of them that is a time limit, or `usual`. `complaint` names the words for a wrong one.
+    double seconds_in(const Text &name, const char *complaint, double usual) const;
 };
 
 // Where the files are: in a tree with lib/, share/ and components/, or all in one flat folder.

@@ -4,6 +4,14 @@
 #include <memory>
 
 #include "ggml-backend.h"
+#include "installation.hpp"
+#include "system.hpp"
+
+#ifdef __APPLE__
+#include <crt_externs.h>
+
+#include "program_sdk.h"
+#endif
 
 namespace choice {
 
@@ -41,9 +49,24 @@ void register_module(const Text &path) {
     hand_to_ggml(path);
 }
 
+// The self-test cannot find what these prevent, because the runner is another program.
+static std::map<Text, Text> switches_for_this_program() {
+    std::map<Text, Text> needed;
+#ifdef __APPLE__
+    const Rules rules = Layout().rules();
+    for (auto &backend : rules["backends"]) {
+        for (auto &least : backend.at("old_sdk_switches").items()) {
+            if (sdk_of(_NSGetMachExecuteHeader()) < least.value().get<int>()) needed[least.key()] = "1";
+        }
+    }
+#endif
+    return needed;
+}
+
 // Not by CUDA_VISIBLE_DEVICES: that would hide cards from PyTorch and from child processes too, and
 // does nothing once the driver has started.
 void register_gpu_module(const Text &path, const std::vector<int32_t> &devices) {
+    Variables switches(switches_for_this_program());
     // A driver that has started may call back into the module at any time.
     Library library = open_module(path, true);
     ggml_backend_reg_t backend = reinterpret_cast<ggml_backend_reg_t (*)()>(library_symbol(library.get(), "ggml_backend_init"))();

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,6 +35,21 @@ Texts environment() {
     Texts found;
     for (char **entry = environ; entry && *entry; entry++) found.push_back(*entry);
     return found;
+}
+
+// The file behind libcudart.so.11.0 is libcudart.so.11.8.89.
+Text loaded_library(const Text &name) {
+    Text stem = ends_with(name, ".0") ? name.substr(0, name.size() - 2) : name;
+    for (auto &line : split(read_file("/proc/self/maps").value_or(""), '\n')) {
+        Text file = line.substr(line.rfind('/') + 1);
+        if (file == stem || starts_with(file, stem + ".")) return line.substr(line.find('/'));
+    }
+    return "";
+}
+
+Text kernel_release() {
+    utsname system;
+    return uname(&system) == 0 ? Text(system.release) + " " + system.version : "";
 }
 
 long process_id() { return getpid(); }
@@ -117,7 +133,7 @@ bool reap(pid_t child, Finished &finished) {
 
 }  // namespace
 
-Finished run_program(const Text &program, const Texts &variables, const Text &input, double seconds) {
+Finished run_program(const Text &program, const Texts &variables, const Text &input, double seconds, const Meanwhile &meanwhile) {
     using Clock = std::chrono::steady_clock;
     const auto deadline = Clock::now() + std::chrono::duration<double>(seconds);
     Stream streams[3];
@@ -126,6 +142,7 @@ Finished run_program(const Text &program, const Texts &variables, const Text &in
     Text *received[] = {nullptr, &finished.output, &finished.errors};
     size_t sent = 0;
     while (Clock::now() < deadline) {
+        meanwhile();
         bool silent = streams[1].ours < 0 && streams[2].ours < 0;
         if (silent && reap(child, finished)) return finished;
         pollfd waiting[] = {{streams[0].ours, POLLOUT, 0}, {streams[1].ours, POLLIN, 0}, {streams[2].ours, POLLIN, 0}};

@@ -37,6 +37,14 @@ Texts environment() {
     return found;
 }
 
+Text loaded_library(const Text &name) {
+    HMODULE library = GetModuleHandleW(wide(name).c_str());
+    std::wstring path(32768, L'\0');
+    path.resize(library ? GetModuleFileNameW(library, path.data(), path.size()) : 0);
+    return narrow(path);
+}
+
+Text kernel_release() { return ""; }
 long process_id() { return GetCurrentProcessId(); }
 void sleep_for(int milliseconds) { Sleep(milliseconds); }
 bool try_lock(FILE *file) { return _locking(_fileno(file), _LK_NBLCK, 1) == 0 || errno != EACCES; }
@@ -119,7 +127,7 @@ HANDLE spawn(const Text &program, const Texts &variables, HANDLE (&streams)[3]) 
 
 }  // namespace
 
-Finished run_program(const Text &program, const Texts &variables, const Text &input, double seconds) {
+Finished run_program(const Text &program, const Texts &variables, const Text &input, double seconds, const Meanwhile &meanwhile) {
     const ULONGLONG deadline = GetTickCount64() + static_cast<ULONGLONG>(1000 * seconds);
     // It holds all the input, so that writing never waits for the child.
     Pipe in(input.size() + 1), out(1 << 20), errors(1 << 16);
@@ -131,6 +139,7 @@ Finished run_program(const Text &program, const Texts &variables, const Text &in
     child.value = spawn(program, variables, streams);
     Finished finished;
     for (bool ended = false; !ended && !finished.timed_out;) {
+        meanwhile();
         ended = WaitForSingleObject(child.value, 2) == WAIT_OBJECT_0;
         finished.timed_out = !ended && GetTickCount64() > deadline;
         out.drain(finished.output);

@@ -8,7 +8,7 @@ namespace choice {
 struct Trial {
     // All that the verdict depends on.
     Json identity;
-    Text cpu_module;
+    Text name, cpu_module;
     // For a GPU: the card's name, the steps that load its module, and the types to test if not all.
     Text card;
     Texts steps, only;
@@ -19,7 +19,16 @@ struct Trial {
 // Exists once a module of that name has failed here. Empty if there is no folder for verdicts.
 Text suspicion_file(const Rules &rules, const Text &variant);
 Trial cpu_trial(const Installation &installation, const Json &host, const Json &module);
-// Why not to use the module, from its remembered verdict or from a new one. Empty for a pass.
-Text objection(const Installation &installation, const Trial &trial);
+// Throws an Error if the user's setting is wrong.
+double selftest_seconds(const Rules &rules, bool on_gpu);
+
+struct Objection {
+    // Why not to use the module. Empty for a pass.
+    Text reason;
+    // If there are any, the reason holds for these rare types alone.
+    Texts types;
+};
+// From the remembered verdict, or from a new one.
+Objection objection(const Installation &installation, const Trial &trial);
 
 }  // namespace choice

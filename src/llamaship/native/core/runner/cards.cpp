@@ -1,6 +1,7 @@
 #include "cards.hpp"
 
 #include "answer.hpp"
+#include "choice/system.hpp"
 
 namespace choice {
 
@@ -80,6 +81,9 @@ int32_t list_cards(const request *request) {
         Listing listing(rules, asked.at("backend"), asked.at("host"));
         if (!listers().count(asked.at("backend"))) throw Error("this runtime's core does not know that backend");
         listers().at(asked.at("backend"))(listing);
+        Text release = kernel_release();
+        for (auto &backend : rules["backends"]) release += read_file(backend.at("version_file")).value_or("");
+        listing.host["system_release"] = as_text(release);
         return dump(listing.host) + '\0' + listing.driver_file;
     });
 }

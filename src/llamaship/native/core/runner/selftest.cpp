@@ -5,6 +5,7 @@
 #include "choice/system.hpp"
 #include "ggml.h"
 
+#include <chrono>
 #include <random>
 
 using namespace choice;
@@ -14,8 +15,16 @@ namespace {
 // Address space, of which little is touched.
 const int MEGABYTES = 256;
 
-// The reply's first line is one of these words, and the rest is the problem.
-Text verdict(const char *word, const Text &problem = "") { return word + ("\n" + problem); }
+// The reply's first line is the word and the types, and the rest is the problem.
+struct Verdict {
+    // Or wrong, stopped or inconclusive.
+    Text word = "passed";
+    Text problem;
+    // If there are any, the problem is with these rare types alone.
+    Texts types;
+
+    Text reply() const { return word + " " + join(types, " ") + "\n" + problem; }
+};
 
 class Data {
    public:
@@ -80,12 +89,12 @@ double error_of(const Text &found, const Text &expected) {
     return wrong / power;
 }
 
-// `replies` start with those to the type's batches.
+// `replies` start with those to the type's batches. Returns what is wrong, if anything.
 Text judge(const Data &data, const Json &type, const Json &batches, const Text *replies, bool gpu) {
     const Text name = type.at("name"), expected = data.at(type.at("logits"));
     if (gpu && holds(data.plan.at("gpu_types"), name)) {
         auto products = numbers_in(replies[batches.size()]);
-        if (products.at(1) || !products.at(0)) return verdict("wrong", "left the products of " + name + " to the CPU");
+        if (products.at(1) || !products.at(0)) return "left the products of " + name + " to the CPU";
     }
     double threshold = type.at(gpu ? "gpu_threshold" : "threshold");
     size_t start = 0;
@@ -94,53 +103,103 @@ Text judge(const Data &data, const Json &type, const Json &batches, const Text *
         double error = error_of(replies[i], expected.substr(start, length));
         start += length;
         if (error <= threshold) continue;
-        return verdict("wrong", "gave wrong logits for " + name + " in a batch of " + std::to_string(batches[i].size()) + ": error " +
-                                    scientific(error) + ", threshold " + scientific(threshold));
+        return "gave wrong logits for " + name + " in a batch of " + std::to_string(batches[i].size()) + ": error " + scientific(error) +
+               ", threshold " + scientific(threshold);
     }
     return "";
 }
 
-Text stopped(const Outcome &outcome, const Text &where, bool gpu) {
-    bool blamed = !outcome.replies.empty() && !outcome.circumstantial;
-    // A card that another process holds may be free next time. Waiting for a hung one at each start
-    // would be worse than a wrong verdict.
-    if (gpu) blamed = (blamed && !(where == "loading" && outcome.stop == Stop::refused)) || outcome.stop == Stop::hung;
-    return verdict(blamed ? "stopped" : "inconclusive", outcome.problem + ", at " + where);
-}
+class Test {
+   public:
+    // `opening` holds the steps that load a GPU's module, if one is on test.
+    Test(const Data &data, const Text &module, const Text &opening, size_t opening_steps)
+        : data(data), gpu(opening_steps > 0), batches(data.plan.at("batches")) {
+        if (gpu) batches.insert(batches.end(), data.plan.at("gpu_batches").begin(), data.plan.at("gpu_batches").end());
+        loading = {step("reserve", "", MEGABYTES), step("module", module), opening};
+        // The caller's steps came as one text, and each has a reply.
+        loading.resize(2 + opening_steps);
+    }
 
-Text test(const Text &module, const Data &data, const Texts &only, const Text &opening, size_t opening_steps, double seconds) {
-    const bool gpu = opening_steps > 0;
-    Json batches = data.plan.at("batches");
-    if (gpu) batches.insert(batches.end(), data.plan.at("gpu_batches").begin(), data.plan.at("gpu_batches").end());
-    Texts steps = {step("reserve", "", MEGABYTES), step("module", module)};
-    if (gpu) steps.push_back(opening);
-    // The caller's steps came as one text, and each has a reply.
-    steps.resize(2 + opening_steps);
-    Texts owners(steps.size(), "loading");
-    owners[0] = "the start";
+    Verdict run(const Texts &only, double seconds) {
+        for (auto &type : data.plan.at("types")) {
+            if (!only.empty() && !holds(only, type.at("name"))) continue;
+            if (!write_file(model_file(type), data.model(type))) throw Error(model_file(type) + ": " + strerror(errno));
+            pending.push_back(&type);
+        }
+        // After a crash in a rare type, a new process takes the rest.
+        while (!pending.empty()) {
+            auto start = std::chrono::steady_clock::now();
+            run_pending(seconds);
+            seconds -= std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        }
+        return verdict;
+    }
 
-    Scratch scratch;
-    std::vector<std::pair<const Json *, size_t>> first_batches;
-    for (auto &type : data.plan.at("types")) {
-        const Text name = type.at("name"), path = (scratch.folder / (name + ".gguf")).u8string();
-        if (!only.empty() && !holds(only, name)) continue;
-        if (!write_file(path, data.model(type))) throw Error(path + ": " + strerror(errno));
-        steps.insert(steps.end(), {step("option", "threads", 1), step("option", "context", 256), step("option", "batch", gpu ? 32 : 16), step("open", path)});
-        first_batches.push_back({&type, steps.size()});
+   private:
+    Text model_file(const Json &type) const { return (scratch.folder / (text_of(type, "name") + ".gguf")).u8string(); }
+
+    // Adds the type's steps, and returns the index of the first that computes.
+    size_t add_steps(const Json &type, Texts &steps) const {
+        steps.insert(steps.end(), {step("option", "threads", 1), step("option", "context", 256), step("option", "batch", gpu ? 32 : 16)});
+        steps.push_back(step("open", model_file(type)));
+        size_t work = steps.size();
         for (std::vector<int32_t> tokens : batches) {
             steps.push_back(step("logits", Text(reinterpret_cast<char *>(tokens.data()), tokens.size() * sizeof(int32_t)), 1));
         }
         if (gpu) steps.push_back(step("work"));
-        owners.resize(steps.size(), name);
+        return work;
     }
-    const char *this_program = library_of(&MEGABYTES);
-    Outcome outcome = run_steps(Layout().rules(), this_program ? this_program : "", steps, seconds);
-    if (outcome.stop != Stop::none) return stopped(outcome, owners[std::min(outcome.replies.size(), owners.size() - 1)], gpu);
-    for (auto [type, index] : first_batches) {
-        if (Text found = judge(data, *type, batches, &outcome.replies[index], gpu); !found.empty()) return found;
+
+    void run_pending(double seconds) {
+        Texts steps = loading;
+        // For each type: its first step that computes, and the end of its steps.
+        std::vector<std::pair<size_t, size_t>> spans;
+        for (const Json *type : pending) {
+            size_t work = add_steps(*type, steps);
+            spans.push_back({work, steps.size()});
+        }
+        const char *this_program = library_of(&MEGABYTES);
+        const Outcome outcome = run_steps(Layout().rules(), this_program ? this_program : "", steps, seconds);
+        const size_t done = outcome.replies.size();
+        if (done < loading.size()) return note_stop(outcome, done ? "loading" : "the start", false);
+        for (size_t i = 0; i < spans.size() && !pending.empty(); i++) {
+            const Json &type = *pending.front();
+            pending.erase(pending.begin());
+            if (done < spans[i].second) return note_stop(outcome, type.at("name"), done >= spans[i].first);
+            Text wrong = judge(data, type, batches, &outcome.replies[spans[i].first], gpu);
+            if (!wrong.empty()) note("wrong", wrong, is_rare(type.at("name")) ? type.at("name") : "");
+        }
     }
-    return verdict("passed");
-}
+
+    // Only a crash during the work is the module's own. A card may be taken, out of a sandbox's reach
+    // or slow to compile, and be well next time. A CPU module works as soon as it is loaded.
+    void note_stop(const Outcome &outcome, const Text &where, bool computing) {
+        bool at_work = gpu ? computing : !outcome.replies.empty();
+        bool lasting = at_work && outcome.stop == Stop::crashed && !outcome.circumstantial;
+        note(lasting ? "stopped" : "inconclusive", outcome.problem + ", at " + where, lasting && is_rare(where) ? where : "");
+    }
+
+    // With a rare type, the test goes on.
+    void note(const Text &word, const Text &problem, const Text &rare_type) {
+        if (rare_type.empty()) {
+            verdict = {word, problem, {}};
+            return pending.clear();
+        }
+        if (verdict.word != "wrong") verdict = {word, problem, verdict.types};
+        verdict.types.push_back(rare_type);
+    }
+
+    // A CPU module has others to give way to, at little cost.
+    bool is_rare(const Text &type) const { return gpu && !holds(data.plan.at("gpu_types"), type); }
+
+    const Data &data;
+    const bool gpu;
+    Json batches;
+    Texts loading;
+    Scratch scratch;
+    std::vector<const Json *> pending;
+    Verdict verdict;
+};
 
 }  // namespace
 
@@ -154,9 +213,10 @@ int32_t selftest(const request *request) {
             rest.erase(0, parts.back().size() + 1);
         }
         try {
-            return test(parts[0], Data(parts[1]), split(parts[2], ' '), rest, request->numbers[1], request->numbers[0] / 1000.0);
+            const Data data(parts[1]);
+            return Test(data, parts[0], rest, request->numbers[1]).run(split(parts[2], ' '), request->numbers[0] / 1000.0).reply();
         } catch (const std::exception &error) {
-            return verdict("inconclusive", Text("could not be prepared: ") + error.what());
+            return Verdict{"inconclusive", Text("could not be prepared: ") + error.what(), {}}.reply();
         }
     });
 }
