@@ -4,6 +4,7 @@ import math
 import re
 import sys
 from pathlib import Path
+from unittest import mock
 
 import gguf
 
@@ -16,12 +17,14 @@ from llamaship.cache import Cache, digest
 from llamaship.cli.terminal import TerminalProgress
 from llamaship.config.project import load_project
 from llamaship.loader._choice import rejection
+from llamaship.loader._gpu.backends import BACKENDS
 from llamaship.loader._runner import open_steps, run, step, token_bytes
 from llamaship.smoke.gate import Gate
 from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference
 from llamaship.smoke.real_model import convert
 from llamaship.smoke.references import read_reference
 from llamaship.smoke.request import Request
+from llamaship.smoke.thresholds import for_gpu
 from proof.faults import BY_NAME
 from proof.planting import from_other_commit, plant
 
@@ -68,8 +71,20 @@ def how_caught(record):
     return f"`{worst.case.partition('/')[0]}`: {how}"
 
 
+def share_as(backend, gate, module, on_cpu):
+    """Under a GPU's thresholds, in the test model that caught the fault most clearly."""
+    measured = [result for result in on_cpu.failures if result.threshold]
+    if on_cpu.failures and not measured:
+        return math.inf
+    model = max(measured, key=share).case.partition("/")[0] if measured else "*"
+    with mock.patch("llamaship.smoke.run.CPU", for_gpu(backend)):
+        (record,) = gate.judge(avx2, module, Request(machines=(NATIVE,), only=f"{model}*")).records
+    return max(share(result) for result in record.results if result.threshold)
+
+
 def catch_faults(names):
     good = builder.core, builder.module(avx2)
+    closest = dict.fromkeys(BACKENDS, (math.inf, "none"))
     expected = greedy(*good)
     assert isinstance(expected, bytes), expected
     assert greedy(*good) == expected, "the greedy sample does not repeat"
@@ -85,14 +100,21 @@ def catch_faults(names):
             fault = BY_NAME[name]
             faulty = plant(builder, avx2, fault)
             what, parts = fault.what, (faulty, good[1]) if fault.in_core else (good[0], faulty)
-        (record,) = Gate(builder, parts[0]).judge(avx2, parts[1], WHOLE_GATE).records
+        gate = Gate(builder, parts[0])
+        (record,) = gate.judge(avx2, parts[1], WHOLE_GATE).records
+        for backend in BACKENDS:
+            closest[backend] = min(
+                closest[backend], (share_as(backend, gate, parts[1], record), name)
+            )
         differs = greedy(*parts) != expected
         caught, caught_by_greedy = caught + bool(record.failures), caught_by_greedy + differs
         rows.append(f"| {what} | {how_caught(record)} | {'caught' if differs else 'missed'} |")
         print(f"{name} {rows[-1]}", file=sys.stderr)
     print("| Fault | The gate | 32 greedy tokens |\n|---|---|---|", *rows, sep="\n")
     print(f"\nOf {len(names)} faults the gate caught {caught}, a greedy sample {caught_by_greedy}.")
-    return caught == len(names)
+    for backend, (times, name) in closest.items():
+        print(f"Under the thresholds for {backend}, the closest is {name}, at {times:.1f} times.")
+    return caught == len(names) and min(closest.values())[0] > 1
 
 
 def pass_good_modules(runs):

@@ -1,5 +1,6 @@
 """The canaries' cases: each path that a kernel can take, judged against NumPy."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
@@ -182,6 +183,8 @@ def _case(models: TestModels, canary: Canary, path: Path, thresholds: Thresholds
             if clear.any():
                 pairs.append((end - start, found[clear], expected[name].logits[start:end][clear]))
         yield from case.compare(pairs, limits, "NumPy logits")
+        if limits != usual and (alone := list(itertools.takewhile(lambda p: p[0] == 1, pairs))):
+            yield from case.compare(alone, usual, "NumPy logits, before any batch")
         if path.then == "embedding":
             mean = expected["main"].states[:9].mean(0, keepdims=True)
             pair = 9, floats(replies[-1], canary.width), mean

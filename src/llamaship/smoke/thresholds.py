@@ -6,8 +6,6 @@ A threshold is not to be raised to get a build through: find the cause.
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from llamaship.loader._gpu.backends import BACKENDS
-
 
 class Limits(NamedTuple):
     """Each is relative to the size of the reference."""
@@ -24,7 +22,7 @@ class Thresholds(NamedTuple):
     limits: dict[str, Limits]
     # The real model's Kullback-Leibler divergence from transformers, at its worst token.
     divergence: float
-    # For weight types that have kernels of their own kind.
+    # For weight types whose batches have kernels of their own kind.
     by_type: Mapping[str, Limits] = {}
 
 
@@ -41,18 +39,23 @@ _ON_CPU = {
     "4-bit cache": Limits(0.2, 5e-2, 2.0),
 }
 CPU = Thresholds(_ON_CPU, divergence=1e-4)
-# A GPU multiplies and sums in half precision. Its integer kernels round activations in blocks of 32
-# for every type, and take a block's offset from the unrounded sum, which adds noise.
-_ON_GPU = _ON_CPU | {
-    "audio": Limits(1e-4, 1e-3, 3e-2),
-    "exact": Limits(5e-4, 2e-3, 0.12),
-    "bf16": Limits(5e-4, 2e-3, 0.12),
-    "8-bit by 32": Limits(3e-3, 8e-3, 0.35),
-    "8-bit by 256": Limits(3e-3, 8e-3, 0.35),
+# Each GPU threshold is the CPU's, or else some times the noise in an emulation of that backend's
+# arithmetic: see tests/smoke/test_gpu_thresholds.py.
+# Metal rounds the inputs of a product to half precision, but not its sum.
+_HALF_INPUTS = _ON_CPU | {"audio": Limits(3e-6, 4e-4, 1e-2), "exact": Limits(2.5e-4, 5e-4, 0.1)}
+METAL = Thresholds(_HALF_INPUTS, divergence=1e-4)
+# Others sum in half precision too. CUDA cuts F32 inputs to TF32, and a Vulkan driver may cut them
+# to halves, which makes every product a little too small.
+_HALF_SUMS = _ON_CPU | {
+    "audio": Limits(2e-5, 4e-3, 2e-2),
+    "exact": Limits(4e-4, 2e-3, 0.12),
+    "bf16": Limits(3e-4, 1.5e-3, 0.12),
+    "8-bit by 32": Limits(1e-3, 4e-3, 0.2),
+    "8-bit cache": Limits(1.5e-3, 3e-3, 0.25),
 }
-GPU = Thresholds(_ON_GPU, divergence=2e-2)
-# From Ada on, CUDA rounds the activations for FP8 weights to FP8, and from Blackwell on those for
-# FP4 weights to FP4.
+GPU = Thresholds(_HALF_SUMS, divergence=2e-2)
+# In a batch, CUDA rounds the activations for FP8 weights to FP8 from Ada on, and those for FP4
+# weights to FP4 from Blackwell on. tests/smoke/test_rounding.py emulates that.
 CUDA = GPU._replace(
     by_type={
         "f8_e4m3": Limits(4e-2, 2.5e-2, 1.1),
@@ -63,7 +66,7 @@ CUDA = GPU._replace(
 
 
 def for_gpu(backend: str) -> Thresholds:
-    return CUDA if BACKENDS[backend].rounds_to_weight_type else GPU
+    return {"cuda": CUDA, "metal": METAL}.get(backend, GPU)
 
 
 # The mean squared difference over a batch, in the loader's self-test, and the types for which a GPU
