@@ -10,24 +10,31 @@ concurrency:
   group: release-${{ github.ref }}
 
 jobs:
-  version:
-    name: version
+  # In minutes, and not after the hours that the builds take.
+  prepare:
+    name: prepare
     runs-on: ubuntu-24.04
-    timeout-minutes: 5
+    timeout-minutes: 30
     permissions:
-      contents: read
+      contents: write # for the branch of Pages
+      pages: write # to ask for a build
     steps:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: The tag is the matrix's version
         run: |
-          grep -qxF "version: ${GITHUB_REF_NAME#v}" build_matrix.yaml ||
+          grep -qxF "version: ${GITHUB_REF_NAME#v}" <(tr -d "\"'\r" < build_matrix.yaml) ||
             { echo "::error::The version in build_matrix.yaml is not that of this tag."; exit 1; }
+      - uses: ./.github/actions/setup
+      - name: Set the site up, and check that it can be written
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: llamaship publish --prepare --github="$GITHUB_REPOSITORY" --tag="$GITHUB_REF_NAME"
 
   full:
     name: full
-    needs: version
+    needs: prepare
     uses: ./.github/workflows/matrix.yml
     permissions:
       contents: read
@@ -36,6 +43,8 @@ jobs:
       llamaship-ref: ${{ github.sha }}
       set: full
       gpu-runner: ${{ vars.GPU_RUNNER }}
+    secrets:
+      signing-key: ${{ secrets.SIGNING_KEY }}
 
   attest:
     name: attest
@@ -75,11 +84,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.12"
-      - name: Install llamaship
-        run: python -m pip install .
+      - uses: ./.github/actions/setup
       - uses: actions/download-artifact@v8
         with:
           name: dist

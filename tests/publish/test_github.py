@@ -1,7 +1,9 @@
 """Publishing to GitHub's Releases and Pages, against a stand-in."""
 
+import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -211,7 +213,7 @@ def test_pages_from_a_folder_of_another_branch(github, second, publish):
     [
         ("private", True, 2, "the repository is private"),
         ("pages", {"build_type": "workflow"}, 2, "a workflow deploys"),
-        ("may_turn_pages_on", False, 1, "Pages is off"),
+        ("permissions", {"contents", "pages"}, 1, "Pages is off"),
     ],
 )
 def test_a_repository_that_cannot_be_a_site(github, second, publish, setting, value, status, words):
@@ -230,14 +232,109 @@ def test_a_bad_token_repository_or_tag(github, second, publish, monkeypatch):
     assert github.log == []
 
 
-def test_the_release_workflows_step(github, second, repository, tmp_path):
+@pytest.fixture
+def release_job(github, repository, tmp_path):
+    """Runs the commands of one job of release.yml, with a workflow's token."""
     workflow = yaml.safe_load((repository / ".github/workflows/release.yml").read_text())
-    run = {"GITHUB_REPOSITORY": REPOSITORY, "GITHUB_REF_NAME": "v0.2", "GITHUB_TOKEN": ""}
-    job = Job(tmp_path, {"github": {"token": TOKEN}}, run)
-    shutil.copy(repository / "build_matrix.yaml", job.workspace)
-    shutil.copytree(second, job.workspace / "dist", ignore=shutil.ignore_patterns("site"))
-    job.run(workflow["jobs"]["publish"]["steps"][-1])
-    assert (versions(github), visible(github)) == (["0.2.0"], {"v0.2": expected(second)})
+    attempts = itertools.count()
+
+    def run(name, dist=None, tag="v0.2.0"):
+        definition = workflow["jobs"][name]
+        github.permissions = {
+            key for key, how in definition["permissions"].items() if how == "write"
+        }
+        names = {"GITHUB_REPOSITORY": REPOSITORY, "GITHUB_REF_NAME": tag, "GITHUB_TOKEN": ""}
+        job = Job(tmp_path / str(next(attempts)), {"github": {"token": TOKEN}}, names)
+        matrix = (repository / "build_matrix.yaml").read_text()
+        matrix = re.sub(r"(?m)^version: .*", 'version: "0.2.0"', matrix)
+        (job.workspace / "build_matrix.yaml").write_text(matrix, newline="\r\n")
+        if dist:
+            shutil.copytree(dist, job.workspace / "dist", ignore=shutil.ignore_patterns("site"))
+        for step in definition["steps"]:
+            if "run" in step and not job.context.get("failed"):
+                job.run(step, may_fail=True)
+        return job.context["failed"], job.log
+
+    return run
+
+
+def test_a_first_release_from_a_new_repository(github, second, release_job):
+    failed, log = release_job("prepare", tag="v0.3.0")
+    assert (failed, "is not that of this tag" in log, github.log) == (True, True, [])
+    failed, log = release_job("prepare")
+    assert (failed, "Under Settings, Pages, choose" in log) == (True, True)
+    assert list(github.branch()) == [".nojekyll"]
+
+    github.pages = {"build_type": "legacy", "source": {"branch": "gh-pages", "path": "/"}}
+    assert f"{github.site} can take llama-runtime 0.2.0" in release_job("prepare")[1]
+    assert (github.releases, versions(github)) == ({}, [])
+    assert not release_job("publish", second)[0]
+    assert (versions(github), visible(github)) == (["0.2.0"], {"v0.2.0": expected(second)})
+    failed, log = release_job("prepare")
+    assert (failed, "raise `version`" in log) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "words"),
+    [
+        ("private", True, "the repository is private"),
+        ("permissions", {"pages"}, "The token needs contents=write"),
+        ("permissions", {"contents"}, "The token needs pages=write"),
+        ("protected", {"gh-pages"}, "Settings, Rules or Branches"),
+        ("builds_pages", False, "github-pages must allow the branch gh-pages"),
+    ],
+)
+def test_preparing_names_the_setting_that_is_in_the_way(
+    github, folder, ship, setting, value, words
+):
+    github.push({".nojekyll": b""})
+    github.pages = {"build_type": "legacy", "source": {"branch": "gh-pages", "path": "/"}}
+    setattr(github, setting, value)
+    status, _, errors = ship("publish", "--prepare", "--github", REPOSITORY)
+    assert (status != 0, words in errors) == (True, True), errors
+
+
+def test_preparing_finds_a_release_that_has_a_manifest(github, folder, ship):
+    github.add_asset(github.add_release("v0.1.0"), "manifest.json", b"mine")
+    assert "has a manifest.json already" in ship("publish", "--prepare", "--github", REPOSITORY)[2]
+
+
+def test_immutable_releases(github, first, second, publish):
+    github.immutable_releases = True
+    publish(first)
+    # Made on the web page, which is also how many people make a tag.
+    github.add_release("v0.2.0", body="My notes")
+    github.fail("PATCH /git/refs/.*", (422, {"message": "Update is not a fast forward"}))
+    publish(second, status=1)
+    publish(second)
+    assert "was already" in publish(second)
+    assert visible(github) == {
+        "v0.1.0": expected(first),
+        "v0.2.0": {},
+        "files-1-v0.2.0": expected(second),
+    }
+    constraints = github.served["constraints/llama-runtime/latest.txt"].decode()
+    assert "/releases/download/files-1-v0.2.0/" in constraints
+
+
+def test_a_custom_domain_is_named_with_https(
+    github, second, publish, secure, tmp_path, monkeypatch
+):
+    github.domain = github.site
+    assert "tick Enforce HTTPS" in publish(second, status=1)
+    address = f"{secure(github.web_handler)}/pages"
+    github.domain = address.replace("https://", "http://")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "cert.pem"))
+    assert f"is now at {address}" in publish(second)
+    constraints = github.served["constraints/llama-runtime/latest.txt"].decode()
+    assert (address in constraints, github.domain in constraints) == (True, False)
+
+
+def test_a_release_takes_two_requests_a_file(github, second, publish):
+    """A workflow's token may make 1,000 an hour, and a full release has some 300 files."""
+    publish(second)
+    about_assets = [line for line in github.log if "/assets" in line]
+    assert len(about_assets) <= 2 * len(expected(second)) + 1
 
 
 def test_a_yank_starts_no_site(github, folder, ship):

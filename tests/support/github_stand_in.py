@@ -1,6 +1,11 @@
 """A stand-in for one repository on GitHub: the REST API, its release downloads, and its Pages.
 
-It answers as GitHub's documentation says, with short pages so that every list needs several.
+It has short pages, so that every list needs several. The rest follows GitHub's documentation:
+- "REST API endpoints for" releases, release assets, Git database and GitHub Pages;
+- "Immutable releases": once such a release is published, its assets cannot be added or deleted;
+- "Troubleshooting the REST API": a token that lacks a permission gets 403, with a header that
+  names it. Turning Pages on takes `administration`, which a workflow's token never has;
+- "Securing your GitHub Pages site with HTTPS": a custom domain is http:// until HTTPS is enforced.
 """
 
 import hashlib
@@ -78,9 +83,15 @@ def _handler(answer):
 
 class GitHubStandIn:
     def __init__(self, serve):
-        self.api, self.web = serve(_handler(self._api)), serve(_handler(self._web))
+        self.web_handler = _handler(self._web)
+        self.api, self.web = serve(_handler(self._api)), serve(self.web_handler)
         self.site = f"{self.web}/pages"
-        self.private, self.may_turn_pages_on, self.builds_pages = False, True, True
+        self.private = self.immutable_releases = False
+        self.builds_pages = True
+        self.permissions = {"contents", "pages", "administration"}
+        # The address of a custom domain for which HTTPS is not enforced.
+        self.domain = None
+        self.protected = set()
         self.pages, self.served, self.refs = None, {}, {}
         self.releases, self.assets, self.log, self.web_log = {}, {}, [], []
         self._trees, self._commits, self._faults, self._ids = {}, {}, [], itertools.count(1)
@@ -98,6 +109,7 @@ class GitHubStandIn:
         upload = f"{self.api}/repos/{REPOSITORY}/releases/{number}/assets{{?name,label}}"
         about = {"id": number, "tag_name": tag_name, "draft": draft, "name": name, "body": body}
         self.releases[number] = about | rest | {"upload_url": upload}
+        self.releases[number]["immutable"] = self.immutable_releases and not draft
         return self.releases[number]
 
     def add_asset(self, release, name, data, state="uploaded"):
@@ -144,6 +156,11 @@ class GitHubStandIn:
         )
 
         def answer():
+            needed = {"POST /pages": "administration", "POST /pages/builds": "pages"}.get(line)
+            needed = needed or ("contents" if request.method != "GET" else None)
+            if needed and needed not in self.permissions:
+                header = {"X-Accepted-GitHub-Permissions": f"{needed}=write"}
+                return 403, {"message": "Resource not accessible by integration"}, header
             for pattern, method in self._ROUTES.items():
                 if found := re.fullmatch(pattern, line):
                     return method(self, request, *found.groups())
@@ -167,11 +184,11 @@ class GitHubStandIn:
         return 200, {"private": self.private, "html_url": f"{self.web}/{REPOSITORY}"}
 
     def _get_pages(self, _):
-        return (200, {**self.pages, "html_url": f"{self.site}/"}) if self.pages else NOT_FOUND
+        # The loopback address stands for one at github.io, where HTTPS is always enforced.
+        address = {"html_url": f"{self.domain or self.site}/", "https_enforced": not self.domain}
+        return (200, self.pages | address) if self.pages else NOT_FOUND
 
     def _start_pages(self, request):
-        if not self.may_turn_pages_on:
-            return 403, {"message": "Resource not accessible by integration"}
         if request.json["source"]["branch"] not in self.refs:
             return 422, {"message": "The branch must exist"}
         self.pages = {"build_type": "legacy", **request.json}
@@ -197,6 +214,8 @@ class GitHubStandIn:
 
     def _move_ref(self, request, name):
         sha, forced = request.json["sha"], request.json.get("force")
+        if name in self.protected:
+            return 422, {"message": "Repository rule violations found"}
         if not forced and self.refs[name] not in (sha, *self._commits[sha]["parents"]):
             return 422, {"message": "Update is not a fast forward"}
         self.refs[name] = sha
@@ -235,6 +254,7 @@ class GitHubStandIn:
         if release["draft"]:
             release["tag_name"] = f"untagged-{number}"
         release |= request.json
+        release["immutable"] = self.immutable_releases and not release["draft"]
         return 200, release
 
     def _list_assets(self, request, number):
@@ -244,6 +264,8 @@ class GitHubStandIn:
 
     def _upload(self, request, number):
         release, name = self.releases[int(number)], request.query["name"]
+        if release["immutable"]:
+            return 422, {"message": "Cannot upload assets to an immutable release."}
         if name in self.files_of(release):
             return 422, {"message": "Validation Failed", "errors": [{"code": "already_exists"}]}
         return 201, self.add_asset(release, name, request.body)
@@ -254,6 +276,8 @@ class GitHubStandIn:
         return 302, b"", {"Location": f"{self.web}/storage/{number}"}
 
     def _delete(self, _, number):
+        if int(number) in self.assets and self.releases[self.assets[int(number)][0]]["immutable"]:
+            return 422, {"message": "Cannot delete asset from an immutable release"}
         return (204, b"") if self.assets.pop(int(number), None) else NOT_FOUND
 
     def failed_upload(self, request, _):

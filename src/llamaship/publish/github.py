@@ -16,13 +16,15 @@ from llamaship.progress import Progress
 from llamaship.publish.bundle import Bundle
 from llamaship.publish.catalog import Release
 from llamaship.publish.github_api import TIME_LIMIT, Api
-from llamaship.publish.github_assets import store_assets
+from llamaship.publish.github_assets import open_tag, require_room, store_assets
 
 _BRANCH = "gh-pages"
 # GitHub gives up a deployment after ten minutes.
 _DEPLOYMENT = 660
 _PAUSE = 5
 _SETTING = f"Under Settings, Pages, choose to deploy from the branch {_BRANCH}, and run again."
+_HTTPS = "Under Settings, Pages, wait for the domain's certificate and tick Enforce HTTPS."
+_PROBE = "publishing-check.txt"
 
 
 class GitHub:
@@ -51,6 +53,8 @@ class GitHub:
             if site.get("build_type") == "workflow":
                 raise InputError(f"a workflow deploys this repository's Pages. {_SETTING}")
             self.url = site["html_url"].rstrip("/")
+            if not site.get("https_enforced"):
+                self.url = _secured(self.url)
             self._home = repository["html_url"]
             self._branch = quote(site["source"]["branch"])
             self._prefix = f"{site['source']['path']}/".lstrip("/")
@@ -71,7 +75,18 @@ class GitHub:
         return reply.content if reply.ok else None
 
     def assets(self, release: Release) -> str:
-        return f"{self._home}/releases/download/{quote(self._tag or f'v{release.version}')}"
+        tag = open_tag(self._api, self._tag_of(release.version), release.manifest)
+        return f"{self._home}/releases/download/{quote(tag)}"
+
+    def rehearse(self, version: str) -> None:
+        """Only a commit that is served shows that no rule of the repository is in the way."""
+        require_room(self._api, self._tag_of(version))
+        note = f"llamaship could write here before it built {version}.\n".encode()
+        self._change({_PROBE: note}, f"Check that {version} can be published")
+        self._deploy({_PROBE: note})
+
+    def _tag_of(self, version: str) -> str:
+        return self._tag or f"v{version}"
 
     def write(
         self, changes: Mapping[str, bytes | None], bundle: Bundle | None, old: Release | None
@@ -83,6 +98,11 @@ class GitHub:
             store_assets(self._api, bundle, tag, self._progress)
             manifest = bundle.files[release.manifest.name].path.read_bytes()
             pages[f"{release.folder}/{release.manifest.name}"] = manifest
+        message = f"Publish {bundle.release.label}" if bundle else "Update the list of releases"
+        self._deploy({**self._change(pages, message), INDEX: pages[INDEX]})
+
+    def _change(self, pages: Mapping[str, bytes], message: str) -> dict[str, bytes]:
+        """Returns those that were not on the branch already."""
         base = self._api.call("GET", f"/git/commits/{self._head}").json()["tree"]["sha"]
         listing = self._api.call("GET", f"/git/trees/{base}", params={"recursive": 1}).json()
         present = {entry["path"]: entry["sha"] for entry in listing["tree"]}
@@ -92,16 +112,16 @@ class GitHub:
             if present.get(self._prefix + path) != Blob.from_string(data).id.decode()
         }
         if changed:
-            message = f"Publish {bundle.release.label}" if bundle else "Update the list of releases"
             commit = self._commit(changed, message, base)
             move = {"sha": commit, "force": False}
             ref = f"/git/refs/heads/{self._branch}"
             if not self._api.call("PATCH", ref, accept=[409, 422], json=move).ok:
                 raise ShipError(
                     f"GitHub did not move {self._branch}, which is protected or has changed "
-                    "meanwhile. The site is as it was; running again is safe."
+                    "meanwhile. The site is as it was; running again is safe. If a rule under "
+                    "Settings, Rules or Branches covers that branch, take the branch out of it."
                 )
-        self._deploy({**changed, INDEX: pages[INDEX]})
+        return changed
 
     def _commit(self, files: Mapping[str, bytes], message: str, base: str | None) -> str:
         blob = {"mode": "100644", "type": "blob"}
@@ -126,7 +146,10 @@ class GitHub:
         source = {"source": {"branch": _BRANCH, "path": "/"}}
         self._api.call("POST", "/pages", accept=[403, 404, 409], json=source)
         if not (reply := self._api.call("GET", "/pages", accept=[404])).ok:
-            raise ShipError(f"Pages is off, and this token may not turn it on. {_SETTING}")
+            raise ShipError(
+                f"Pages is off, and this token may not turn it on; a workflow's never may. The "
+                f"branch {_BRANCH} is there now. {_SETTING}"
+            )
         return reply.json()
 
     def _deploy(self, pages: Mapping[str, bytes]) -> None:
@@ -141,7 +164,8 @@ class GitHub:
                 time.sleep(_PAUSE)
         raise ShipError(
             f"the site is committed, but {self.url} does not serve the new {next(iter(pending))}. "
-            "Look at the repository's Pages builds, and run again."
+            "Look at the repository's Pages builds. Under Settings, Environments, github-pages "
+            f"must allow the branch {unquote(self._branch)}."
         )
 
     def _unserved(self, pages: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -156,3 +180,13 @@ class GitHub:
                     break
                 del pending[path]
         return pending
+
+
+def _secured(url: str) -> str:
+    """GitHub gives a custom domain as http:// until HTTPS is enforced."""
+    secure = re.sub("^http://", "https://", url)
+    try:
+        requests.head(secure, timeout=TIME_LIMIT)
+    except requests.RequestException as error:
+        raise ShipError(f"{secure} does not answer ({error}). {_HTTPS}") from None
+    return secure

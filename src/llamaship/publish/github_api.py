@@ -13,6 +13,7 @@ from llamaship.progress import Progress
 T = TypeVar("T")
 TIME_LIMIT = 120
 _ATTEMPTS = 5
+_PERMISSIONS = "X-Accepted-GitHub-Permissions"
 _LONGEST_WAIT = 3700
 
 
@@ -71,6 +72,8 @@ class Api:
         message = f"GitHub answered {method} {url} with {reply.status_code}: {cause}"
         if (pause := _rate_limit(reply)) is not None or reply.status_code >= 500:
             raise PassingError(message, pause or 0)
+        if needed := reply.status_code == 403 and reply.headers.get(_PERMISSIONS):
+            message += f". The token needs {needed}; in a workflow, add that to `permissions`"
         raise ShipError(message)
 
     def call(

@@ -33,6 +33,9 @@ class Destination(Protocol):
     def assets(self, release: Release) -> str | None:
         """The address of the release's files, if they are not kept in the site."""
 
+    def rehearse(self, version: str) -> None:
+        """Raises if it could not take a release of that version."""
+
     def write(
         self, changes: Mapping[str, bytes | None], bundle: Bundle | None, old: Release | None
     ) -> None:
@@ -76,6 +79,16 @@ def publish(
         after = before.with_release(release).model_copy(update={"url": url or before.url})
         site.write(_changes(site, before, after), stored, old)
     return Outcome(release, url=after.url or site.url, is_new=not published, dropped=drops)
+
+
+def prepare(site: Destination, name: str, version: str) -> str:
+    """Checks all that can be checked before a release is built. Returns the site's address."""
+    with site.held():
+        catalog = _catalog(site)
+        if (old := catalog.find(name, version)) and not old.draft:
+            raise ShipError(f"{old.label} is published already. {NEW_VERSION}")
+        site.rehearse(version)
+    return catalog.url or site.url
 
 
 def yank(site: Destination, name: str, version: str, reason: str | None) -> Release | None:

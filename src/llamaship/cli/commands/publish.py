@@ -10,7 +10,7 @@ from llamaship.errors import InputError
 from llamaship.loader._errors import UsageError
 from llamaship.loader._fetch.site import site_url
 from llamaship.publish.bundle import bundled
-from llamaship.publish.site import publish
+from llamaship.publish.site import prepare, publish
 from llamaship.publish.statuses import require_statuses
 
 
@@ -20,11 +20,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_dist(parser)
     parser.add_argument("--url", help="where the site is served, for its constraints files")
     parser.add_argument("--tag", help="of the GitHub release; default: v and the version")
+    text = "publish nothing, but set the site up and check that it can take this version"
+    parser.add_argument("--prepare", action="store_true", help=text)
 
 
 def run(options: Namespace) -> None:
     project = project_of(options)
     destination = site_of(options, options.tag)
+    if options.prepare:
+        address = prepare(destination, project.name, project.matrix.version)
+        say(f"{address} can take {project.name} {project.matrix.version}")
+        return
     dist = ReleaseDir(options.dist)
     try:
         url = options.url and site_url(options.url)
