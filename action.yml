@@ -54,7 +54,11 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
-      run: '"$PYTHON" -m pip install --upgrade --target "$RUNNER_TEMP/llamaship/site" "$GITHUB_ACTION_PATH"'
+        PYTHONPATH: ${{ runner.temp }}/llamaship/site
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        "$PYTHON" -m pip install --upgrade --target "$PYTHONPATH" --require-hashes --requirement requirements.lock
+        "$PYTHON" -m pip install --upgrade --target "$PYTHONPATH" --no-deps --no-build-isolation .
     - name: Work out the cache key
       id: key
       if: inputs.dist == ''

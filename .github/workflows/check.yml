@@ -24,7 +24,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      # The pinned QEMU is Debian's, and this runner's apt knows no Debian mirror.
+      # For the day when Debian has dropped the pinned QEMU from its pool.
       - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends qemu-user
       - run: .ci/run
 

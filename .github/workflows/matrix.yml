@@ -29,6 +29,10 @@ on:
         description: The label of a self-hosted Linux runner with a GPU
         type: string
         default: ""
+    secrets:
+      signing-key:
+        description: Reaches each platform's `sign` command as LLAMASHIP_SIGNING_KEY
+        required: false
 
 permissions:
   contents: read
@@ -91,7 +95,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.plan.outputs.build) }}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 180
+    timeout-minutes: 360
     steps:
       - *project
       - *llamaship
@@ -106,19 +110,48 @@ jobs:
           path: llamaship-work/cache/ccache
           key: ccache-${{ matrix.id }}-${{ github.sha }}
           restore-keys: ccache-${{ matrix.id }}-
+      # "Re-run all jobs" deletes a run's artifacts, but not the caches. This one holds only records
+      # of wrong output, so it can stop a release and can pass nothing.
+      - &recall-wrong-output
+        uses: actions/cache/restore@v6
+        with:
+          path: llamaship-work/cache/evidence/wrong
+          key: wrong=${{ github.job }}=${{ matrix.id }}=${{ github.run_id }}=${{ github.run_attempt }}
+          restore-keys: wrong=${{ github.job }}=${{ matrix.id }}=
       - name: Build, audit, smoke-test and package
         env:
+          LLAMASHIP_SIGNING_KEY: ${{ secrets.signing-key }}
           NOXSESSION: ${{ matrix.sessions }}
           PLATFORM: ${{ matrix.platform }}
         run: >-
           nox -f .llamaship/noxfile.py --
           --matrix "$MATRIX" --platform "$PLATFORM" --dist "$WORK/part" --with-gate
-      - uses: actions/upload-artifact@v7
+      - &keep-wrong-output
+        if: failure() || cancelled()
+        uses: actions/cache/save@v6
+        with:
+          path: llamaship-work/cache/evidence/wrong
+          key: wrong=${{ github.job }}=${{ matrix.id }}=${{ github.run_id }}=${{ github.run_attempt }}
+      # Apart from the rest, as only the smoke job needs it.
+      - &model
+        uses: actions/upload-artifact@v7
+        with:
+          name: model=${{ matrix.id }}
+          path: llamaship-work/part/gate/model.gguf
+          compression-level: 0
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+      - &part
+        uses: actions/upload-artifact@v7
         with:
           name: part=${{ matrix.id }}=
-          # The site and the packages hold the same files once more, and `gather` makes them anew.
-          path: &without-site |
+          # The site, the packages and the wheels for one platform hold the same files once more,
+          # and `gather` makes them anew.
+          path: |
             llamaship-work/part
+            !llamaship-work/part/gate/model.gguf
+            !llamaship-work/part/*-none-[mw]*.whl
             !llamaship-work/part/site
             !llamaship-work/part/flat
             !llamaship-work/part/npm
@@ -193,21 +226,19 @@ jobs:
           pattern: objects=${{ matrix.id }}=*
           path: llamaship-work/objects
           merge-multiple: true
+      - *recall-wrong-output
       - name: Build, audit, smoke-test and package
         env:
+          LLAMASHIP_SIGNING_KEY: ${{ secrets.signing-key }}
           NOXSESSION: ${{ matrix.sessions }}
           PLATFORM: ${{ matrix.platform }}
           LLAMASHIP_SHARED_CACHE: ${{ github.workspace }}/llamaship-work/objects
         run: >-
           nox -f .llamaship/noxfile.py --
           --matrix "$MATRIX" --platform "$PLATFORM" --dist "$WORK/part" --base "$WORK/base"
-      - uses: actions/upload-artifact@v7
-        with:
-          name: part=${{ matrix.id }}=
-          path: *without-site
-          if-no-files-found: error
-          overwrite: true
-          retention-days: 7
+      - *keep-wrong-output
+      - *model
+      - *part
       - if: failure()
         uses: actions/upload-artifact@v7
         with:
@@ -238,11 +269,17 @@ jobs:
         with:
           name: part=${{ matrix.id }}=
           path: llamaship-work/part
+      - uses: actions/download-artifact@v8
+        with:
+          name: model=${{ matrix.id }}
+          path: llamaship-work/part/gate
+      - *recall-wrong-output
       - name: Run the gate
         env:
           WHICH: ${{ matrix.which }}
         run: llamaship gate --dist "$WORK/part" "$WHICH"
-      # Also after a failure, and apart for each attempt: running again must not lose wrong output.
+      - *keep-wrong-output
+      # Also after a failure, and apart for each attempt, so that `gather` sees every run.
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:
@@ -299,7 +336,7 @@ jobs:
     needs: wheels
     if: ${{ !cancelled() && needs.wheels.result == 'success' }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 120
     steps:
       - *project
       - *llamaship
@@ -317,12 +354,13 @@ jobs:
       - name: Gather
         run: >-
           llamaship gather --matrix "$MATRIX" --set="$SET" --parts "$WORK/parts"
-          --wheels "$WORK/wheels" --dist "$WORK/dist"
+          --wheels "$WORK/wheels" --dist "$WORK/dist" --consume
       - uses: actions/upload-artifact@v7
         with:
           name: dist
           path: |
             llamaship-work/dist
             !llamaship-work/dist/site
+          compression-level: 0
           if-no-files-found: error
           overwrite: true

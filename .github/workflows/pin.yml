@@ -28,11 +28,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.12"
-      - name: Install llamaship
-        run: python -m pip install .
+      - uses: ./.github/actions/setup
       - name: Pin the binding's newest release
         id: pin
         run: |

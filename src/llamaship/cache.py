@@ -56,6 +56,14 @@ def write_atomically(path: Path, text: str) -> None:
         Path(file.name).replace(path)
 
 
+def link_or_copy(file: Path, place: Path) -> None:
+    try:
+        os.link(file, place)
+    except OSError:
+        # They are on two disks, or on one that has no links.
+        shutil.copyfile(file, place)
+
+
 @contextmanager
 def locked(path: Path, progress: Progress, what: str) -> Iterator[None]:
     """The OS frees the lock when its holder dies, however that happens."""

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from llamaship.ci import github
-from llamaship.ci.plan import plan
+from llamaship.ci.plan import by_stage, plan
 from llamaship.errors import InputError
 
 
@@ -34,7 +34,7 @@ def test_each_variant_is_built_by_one_job(folder, ship, full):
 
 
 def test_where_each_job_runs(project):
-    jobs = plan(project, full=True, gpu_runner="big-gpu")
+    jobs = by_stage(plan(project, full=True, gpu_runner="big-gpu"))
     runners = {stage: {job["id"]: job["runner"] for job in jobs[stage]} for stage in jobs}
     assert runners["wheels"] == {
         "linux-x86_64": "ubuntu-24.04",
@@ -48,31 +48,43 @@ def test_where_each_job_runs(project):
     assert runners["smoke"] == runners["wheels"] | dict.fromkeys(on_gpu, "big-gpu")
     assert runners["build"]["windows-x86_64"] == runners["build"]["linux-aarch64"] == "ubuntu-24.04"
     assert runners["gpu"]["windows-x86_64.cu12"] == "windows-2022"
+    assert runners["gpu"]["windows-x86_64.cu11"] == "windows-2022"
+    assert runners["gpu"]["windows-x86_64.vulkan"] == "ubuntu-24.04"
     assert ("macos-arm64", "metal") in packaged(jobs | {"gpu": []})
     with pytest.raises(InputError, match="not one runner's label"):
         plan(project, full=True, gpu_runner='a", "b')
 
 
 def test_no_cuda_job_has_more_than_its_share(project):
-    # An architecture takes 113 core-minutes, and three hours on two cores are 360. So the 10
-    # architectures of cu11 need four jobs, the 13 of cu12 five, and the 9 of cu13 three.
+    # An architecture is given 100 minutes, and a job has 225 of them after its setup. So the 10
+    # architectures of cu11 need five jobs, the 12 of cu12 six, and the 8 of cu13 four.
     found = {}
-    for job in plan(project, full=True)["shares"]:
+    for job in by_stage(plan(project, full=True))["shares"]:
         found.setdefault(job["id"], []).append(job["share"])
     assert found == {
-        "linux-x86_64.cu11": ["1/4", "2/4", "3/4", "4/4"],
-        "linux-x86_64.cu12": ["1/5", "2/5", "3/5", "4/5", "5/5"],
-        "linux-x86_64.cu13": ["1/3", "2/3", "3/3"],
-        "windows-x86_64.cu12": ["1/5", "2/5", "3/5", "4/5", "5/5"],
-        "windows-x86_64.cu13": ["1/3", "2/3", "3/3"],
+        f"{system}-x86_64.{name}": [f"{number + 1}/{count}" for number in range(count)]
+        for system in ("linux", "windows")
+        for name, count in (("cu11", 5), ("cu12", 6), ("cu13", 4))
     }
+
+
+def test_each_job_leaves_a_third_of_its_time_and_disk(folder, ship, edit, repository):
+    jobs = yaml.safe_load((repository / ".github/workflows/matrix.yml").read_text())["jobs"]
+    _, _, printed = ship("plan", "--set", "full", "--gpu-runner", "gpu")
+    rows = [line.split() for line in printed.splitlines()[2:]]
+    assert {row[0] for row in rows} == jobs.keys() - {"plan"}
+    for stage, *_, minutes, gigabytes in rows:
+        assert int(minutes) <= jobs[stage]["timeout-minutes"] * 2 / 3 <= 240, stage
+        assert float(gigabytes) <= 14 * 2 / 3, stage
+    edit("compression: zstd", "compression: none")
+    assert "gpu linux-x86_64.cu13 leaves less than a third" in ship("plan", "--set", "full")[2]
 
 
 @pytest.mark.parametrize(
     "platform", ["linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-arm64"]
 )
 def test_nox_has_each_session_of_the_plan(project, repository, platform):
-    jobs = plan(project, full=True)
+    jobs = by_stage(plan(project, full=True))
     mine = [j for j in jobs["build"] + jobs["gpu"] if j["platform"] == platform]
     sessions = ",".join(job["sessions"] for job in mine)
     command = [sys.executable, "-m", "nox", "-l", "--json", "--", "--platform", platform]

@@ -2,14 +2,18 @@
 
 import gzip
 import json
+import re
 import shutil
 import zipfile
 
 import pytest
+import yaml
 
 from llamaship.artifacts.archives import write_tar
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.cache import file_hash
+from llamaship.pipeline.steps import Pipeline
+from support.actions import Workflow
 from support.workflows import EACH_FORM, WHOLE
 
 X86, ARM = "part=linux-x86_64=", "part=linux-aarch64="
@@ -238,3 +242,49 @@ def test_the_action_takes_this_runners_part_of_a_gathered_release(use, rehearsal
     job, outputs = use("job", dist=str(rehearsal.artifacts / "dist"), path="$(id) runtime")
     assert outputs["lib-dir"] == str(job.workspace / "$(id) runtime" / "lib")
     assert outputs["cpu"] == "avx2"
+
+
+@each_form
+def test_an_artifact_holds_no_file_twice(rehearsal):
+    for part in rehearsal.artifacts.glob("part=*="):
+        assert [path.name for path in part.glob("*.whl") if "-any." not in path.name] == []
+        assert not (part / "gate" / "model.gguf").exists()
+    assert "without the real model" not in rehearsal.workflow.jobs["smoke linux-x86_64"].log
+
+
+@each_form
+def test_a_newer_audit_leaves_the_stripped_base_alone(rehearsal, project, cache, monkeypatch):
+    """As in a job that has a newer disassembler than the one that built the base."""
+    monkeypatch.setattr("llamaship.audit.policy.metadata.version", lambda _: "999")
+    base = ReleaseDir(rehearsal.artifacts / X86)
+    pipeline = Pipeline(project.for_platform(), cache, base)
+    verdict = pipeline.audit(pipeline.project.variants["avx2"], reuse=False)
+    assert verdict.status != "failed"
+    assert set(verdict.records) <= set(base.records())
+
+
+@pytest.mark.parametrize("rehearsal", ["brief"], indirect=True)
+def test_wrong_output_outlasts_running_all_jobs_again(rehearsal, repository, drivers, tmp_path):
+    definition = yaml.safe_load((repository / ".github/workflows/matrix.yml").read_text())
+    row = {"id": "linux-x86_64.vulkan", "runner": "gpu", "which": "--variant=vulkan"}
+    settings = {"LLAMASHIP_EVIDENCE": "", "LD_LIBRARY_PATH": str(drivers)}
+    caller = rehearsal.matrix.parents[1]
+    workflow = Workflow(repository, caller, tmp_path, lambda *_: True, lambda _: settings)
+    workflow.may_fail = True
+
+    def attempt(number, card):
+        """The builds give the same bytes again. The model's cases would only take time."""
+        shutil.rmtree(workflow.artifacts, ignore_errors=True)
+        name = f"part={row['id']}="
+        shutil.copytree(rehearsal.artifacts / name, workflow.artifacts / name)
+        (workflow.artifacts / f"model={row['id']}").mkdir()
+        (workflow.artifacts / f"model={row['id']}" / "none").touch()
+        settings["STAND_IN_VULKAN"] = f"2:1002:{card}"
+        context = {"inputs": {"project": "native"}, "matrix": row}
+        context["github"] = {"run_attempt": number}
+        return workflow.job(definition, "smoke", definition["jobs"]["smoke"], context)
+
+    assert attempt(1, "iq1_s").context["failed"]
+    again = attempt(2, "Radeon")
+    assert again.context["failed"]
+    assert re.search(r"FAILED vulkan .*iq1_s", again.log)

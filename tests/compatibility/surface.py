@@ -77,7 +77,7 @@ def _python_source():
 def variables():
     text = _python_source()
     yield from re.findall(r'"(LLAMASHIP_[A-Z_]+)"', text)
-    for name in re.findall(r'\b(?:setting|forced)\("([A-Z_]+)"\)', text):
+    for name in re.findall(r'\b(?:setting|forced|seconds_in)\("([A-Z_]+)"', text):
         yield f"LLAMA_RUNTIME_{name}"
     for path in SOURCE.glob("native/**/*.cmake"):
         for name in re.findall(r'"\$\{SHIP_PACKAGE\}_(\w+)" variable', path.read_text("utf-8")):
@@ -166,6 +166,7 @@ def workflows(repository):
             how = "required" if entry.get("required") else f"default={entry.get('default')!r}"
             yield f"{file} input {name} {how}"
         yield from (f"{file} output {name}" for name in declared.get("outputs", {}))
+        yield from (f"{file} secret {name}" for name in declared.get("secrets", {}))
     last_job = list(matrix["jobs"].values())[-1]
     for step in last_job["steps"]:
         if step.get("uses", "").startswith("actions/upload-artifact") and "if" not in step:

@@ -1,7 +1,13 @@
 """A stand-in for GitHub's runner. It reads our real workflow files and runs their `run:` steps.
 
-Each job has a folder of its own. GitHub's actions are stood in for: an artifact is a copy without
-file modes or hidden files, and llamaship is the one that runs these tests.
+Each job has a folder of its own, and llamaship is the one that runs these tests. The rest follows
+- the READMEs of actions/upload-artifact and download-artifact: an artifact is a copy without file
+  modes or hidden files, and a line that starts with ! leaves out what it matches;
+- GitHub's "Dependency caching reference": a key is written once, and `restore-keys` finds the
+  newest cache whose key starts so;
+- GitHub's "Evaluate expressions in workflows and actions": after a failure, only a step whose `if`
+  has a status function runs;
+- actions/upload-artifact's issue 323: "Re-run all jobs" starts with no artifacts.
 """
 
 import fnmatch
@@ -21,11 +27,12 @@ _FUNCTIONS = {
     "format": str.format,
     "contains": lambda whole, part: part in whole,
     "cancelled": lambda: False,
-    "failure": lambda: False,
 }
 
 
 def evaluate(expression, context):
+    functions = _FUNCTIONS | {"failure": lambda: context.get("failed", False)}
+
     def look_up(path, value=context):
         for index, key in enumerate(keys := path.split(".")):
             if key == "*":
@@ -35,12 +42,12 @@ def evaluate(expression, context):
 
     def translate(match):
         word = match[0]
-        if word[0] == "'" or word in _FUNCTIONS:
+        if word[0] == "'" or word in functions:
             return word
         return _WORDS.get(word) or f"look_up({word!r})"
 
     code = re.sub(r"'[^']*'|&&|\|\||!=?|[A-Za-z][\w.*-]*", translate, expression)
-    return eval(code.strip(), {"__builtins__": {}, "look_up": look_up, **_FUNCTIONS})
+    return eval(code.strip(), {"__builtins__": {}, "look_up": look_up, **functions})
 
 
 def expand(text, context):
@@ -52,10 +59,17 @@ def holds(condition, context):
 
 
 def copy_as_artifact(source, destination, without=()):
+    if source.is_file():
+        destination.mkdir(parents=True)
+        shutil.copyfile(source, destination / source.name)
+        return
     assert any(source.iterdir()), f"{source} is empty"
 
     def ignore(folder, names):
-        return [name for name in names if name[0] == "." or Path(folder, name) in without]
+        left_out = [
+            name for name in names if any(Path(folder, name).match(str(w)) for w in without)
+        ]
+        return [*left_out, *(name for name in names if name[0] == ".")]
 
     shutil.copytree(
         source, destination, copy_function=shutil.copyfile, ignore=ignore, dirs_exist_ok=True
@@ -75,7 +89,11 @@ class Job:
         self.workspace.mkdir(parents=True)
         (temp := folder / "temp").mkdir()
         self.context = {**context, "steps": {}, "runner": {"temp": str(temp), "os": "Linux"}}
-        self.context["github"] = {"workspace": str(self.workspace), "run_attempt": "1"}
+        self.context["github"] = {
+            "workspace": str(self.workspace),
+            "run_id": "7",
+            "run_attempt": "1",
+        }
         self.context["github"] |= context.get("github", {})
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         self.environment = {**os.environ, "PATH": path, "RUNNER_TEMP": str(temp), **environment}
@@ -83,7 +101,7 @@ class Job:
     def expand(self, mapping):
         return {key: expand(value, self.context) for key, value in mapping.items()}
 
-    def run(self, step):
+    def run(self, step, *, may_fail=False):
         assert "${{" not in step["run"], "an expression would reach the shell as code"
         files = {name: self.folder / name for name in ("GITHUB_OUTPUT", "GITHUB_ENV")}
         for file in files.values():
@@ -98,7 +116,8 @@ class Job:
             check=False,
         )
         self.log += done.stdout
-        assert done.returncode == 0, done.stdout
+        assert may_fail or done.returncode == 0, done.stdout
+        self.context["failed"] = self.context.get("failed") or done.returncode != 0
         outputs, variables = (
             dict(line.split("=", 1) for line in file.read_text().splitlines())
             for file in files.values()
@@ -114,6 +133,9 @@ class Workflow:
         self._repository, self._caller, self._root = repository, caller, root
         self._runs, self._environment_of = runs, environment_of
         self.artifacts, self.jobs, self.left_out, self.results = root / "artifacts", {}, [], {}
+        # By key, the oldest first.
+        self.caches = {}
+        self.may_fail = False
 
     def run(self, file, **given):
         workflow = yaml.safe_load((self._repository / file).read_text())
@@ -134,23 +156,28 @@ class Workflow:
                 assert rows, "GitHub refuses an empty matrix"
                 self.results[name] = {"result": "success"}
                 for row in rows:
-                    self._job(workflow, name, job, context | {"matrix": row})
+                    self.job(workflow, name, job, context | {"matrix": row})
 
-    def _job(self, workflow, name, definition, context):
+    def job(self, workflow, name, definition, context):
         title = f"{name} {context['matrix'].get('id', '')}{context['matrix'].get('number', '')}"
         if not self._runs(name, expand(definition["runs-on"], context)):
             self.left_out.append(title)
-            return
-        job = self.jobs[title.strip()] = Job(self._root / title.strip(), context, {})
+            return None
+        folder = self._root / f"{title.strip()} {context.get('github', {}).get('run_attempt', 1)}"
+        job = self.jobs[title.strip()] = Job(folder, context, {})
+        job.context["github"]["job"] = name
         job.environment |= job.expand(workflow["env"]) | self._environment_of(name)
         self._steps(job, definition["steps"])
-        self.results[name]["outputs"] = job.expand(definition.get("outputs", {}))
+        self.results.setdefault(name, {})["outputs"] = job.expand(definition.get("outputs", {}))
+        return job
 
     def _steps(self, job, steps):
         for step in steps:
-            if "if" not in step or holds(step["if"], job.context):
+            condition = step.get("if", "'always'")
+            ready = not job.context.get("failed") or re.search(r"(failure|cancelled)\(", condition)
+            if ready and holds(condition, job.context):
                 if "run" in step:
-                    job.run(step)
+                    job.run(step, may_fail=self.may_fail)
                 else:
                     self._use(job, step["uses"].partition("@")[0], job.expand(step.get("with", {})))
 
@@ -171,6 +198,13 @@ class Workflow:
             apart = len(names) > 1 and "merge-multiple" not in values
             for name in names:
                 copy_as_artifact(self.artifacts / name, path / name if apart else path)
+        elif action == "actions/cache/save":
+            if path.exists() and values["key"] not in self.caches:
+                self.caches[values["key"]] = shutil.copytree(path, job.folder / "saved")
+        elif action == "actions/cache/restore":
+            keys = [key for key in self.caches if key.startswith(values["restore-keys"])]
+            if keys:
+                shutil.copytree(self.caches[keys[-1]], path)
         elif action.startswith("./"):
             steps = yaml.safe_load((job.workspace / action / "action.yml").read_text())["runs"][
                 "steps"

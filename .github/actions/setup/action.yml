@@ -1,5 +1,5 @@
 name: Set up llamaship
-description: Installs the llamaship that holds this action, for a job of matrix.yml
+description: Installs the llamaship that holds this action, for a job of its workflows
 
 inputs:
   pins:
@@ -20,7 +20,11 @@ runs:
         python-version: "3.12"
     - name: Install llamaship
       shell: bash
-      run: python -m pip install "./.llamaship[ci]"
+      # From the lock, so that every job of a run audits with the same tools.
+      run: |
+        cd "$GITHUB_ACTION_PATH/../../.."
+        python -m pip install --require-hashes --requirement requirements.lock
+        python -m pip install --no-deps --no-build-isolation .
     - name: Install what the variant requires
       if: inputs.requires != ''
       shell: bash

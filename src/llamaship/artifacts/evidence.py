@@ -21,6 +21,7 @@ GPU_MACHINES = (NATIVE, LAVAPIPE)
 MACHINES = (*GPU_MACHINES, "qemu", WINE, "sde", "bochs")
 # Bochs takes minutes, and runs only when asked for.
 DEFAULT_MACHINES = MACHINES[:-1]
+_WRONG = "wrong"
 
 
 class Skip(StrEnum):
@@ -153,7 +154,7 @@ def read_records(paths: Iterable[Path], about: Subject | None = None) -> list[Re
 
 
 class EvidenceStore:
-    """Records are only ever added."""
+    """Records are only ever added. Those of wrong output lie in wrong/, which a workflow keeps."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -161,12 +162,14 @@ class EvidenceStore:
     def add(self, record: Record) -> Record:
         subject = record.subject
         text = record.model_dump_json()
-        folder = self.folder / f"{subject.variant}-{digest(subject.model_dump())[:24]}"
+        home = self.folder / _WRONG if record.wrong_output else self.folder
+        folder = home / f"{subject.variant}-{digest(subject.model_dump())[:24]}"
         write_atomically(folder / f"{digest(text)[:32]}.json", text)
         return record
 
     def about(self, subject: Subject) -> list[Record]:
         """Those of any check of its files, under any rules."""
         patterns = (f"{name}-{'?' * 24}/*.json" for name in {"core", subject.variant})
-        paths = (path for pattern in patterns for path in self.folder.glob(pattern))
+        homes = self.folder, self.folder / _WRONG
+        paths = (path for pattern in patterns for home in homes for path in home.glob(pattern))
         return read_records(paths, subject)

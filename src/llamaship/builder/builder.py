@@ -11,6 +11,7 @@ from llamaship.builder.components import build, build_shard, cuda_toolkit, open_
 from llamaship.builder.jobs import Job, plan, plan_tools
 from llamaship.builder.scheduler import schedule
 from llamaship.builder.sdk.files import completed
+from llamaship.builder.signing import signed
 from llamaship.cache import Cache
 from llamaship.config.project import Project
 from llamaship.config.variants import CORE, Variant
@@ -38,7 +39,7 @@ class Builder:
 
     @functools.cached_property
     def tools(self) -> Component:
-        return build(plan_tools(self.project, self.platform), self.source, self.cache)
+        return self._compile(plan_tools(self.project, self.platform))
 
     @property
     def baseline(self) -> Variant:
@@ -109,4 +110,7 @@ class Builder:
             return self._from_base(self.base, variant)
         # Verified even when the build is cached, so that a changed source never goes unnoticed.
         self.source()
-        return build(plan(self.project, self.platform, variant), self.source, self.cache)
+        return self._compile(plan(self.project, self.platform, variant))
+
+    def _compile(self, job: Job) -> Component:
+        return signed(build(job, self.source, self.cache), self.project, self.cache)

@@ -5,7 +5,7 @@ import json
 import shutil
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from llamaship.artifacts.component import Files
@@ -14,7 +14,7 @@ from llamaship.artifacts.evidence import NATIVE, evidence_file, read_records
 from llamaship.artifacts.manifest import MANIFEST, Entry
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.status import Expected, judge
-from llamaship.cache import Cache, digest
+from llamaship.cache import Cache, digest, link_or_copy
 from llamaship.ci.plan import planned
 from llamaship.config.project import Project
 from llamaship.config.variants import TOOLS
@@ -27,9 +27,19 @@ from llamaship.smoke.packaged import POOLS, RULES
 
 
 def gather(
-    project: Project, parts: Path, wheels: Path | None, dist: Path, cache: Cache, *, full: bool
+    project: Project,
+    parts: Path,
+    wheels: Path | None,
+    dist: Path,
+    cache: Cache,
+    *,
+    full: bool,
+    consume: bool = False,
 ) -> list[Summary]:
-    """With `wheels`, the binary wheels in that folder ship, once they prove to be these files."""
+    """With `wheels`, the binary wheels in that folder ship, once they prove to be these files.
+
+    With `consume`, the jobs' archives are deleted once they have been read.
+    """
     if dist.resolve().is_relative_to(parts.resolve()):
         raise InputError(f"{dist} is inside {parts}; name another folder with --dist")
     artifacts = JobArtifacts(project, parts)
@@ -48,21 +58,23 @@ def gather(
     if missing:
         raise ShipError(f"{parts} lacks {', '.join(missing)}; nothing was written")
     releases = [artifacts.platform_release(platform) for platform in artifacts.platforms]
+    if consume:
+        for entry, job in artifacts.entries.values():
+            (job.folder / job.archive(entry.platform, entry.part)).unlink()
 
     def finish(new: Path) -> None:
         for wheel in next(filter(None, (p.binding_wheels() for p in artifacts.jobs)), ()):
             shutil.copyfile(wheel, new / wheel.name)
-        if wheels:
-            _take_wheels(wheels, new)
-        if test_bundle := next(
-            (job for job in artifacts.jobs if POOLS in job.hashes),
-            None,
-        ):
+        if test_bundle := next((job for job in artifacts.jobs if POOLS in job.hashes), None):
             (new / "gate").mkdir()
             for name in (RULES, POOLS):
                 shutil.copyfile(test_bundle.verified(name), new / name)
 
-    return write_release(project, releases, dist, cache, finish)
+    def take_tested(ours: Path) -> None:
+        if wheels and not ours.name.endswith("-any.whl"):
+            _take_wheel(wheels, ours)
+
+    return write_release(project, releases, dist, cache, finish, take_tested)
 
 
 class JobArtifacts:
@@ -172,21 +184,15 @@ def _hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _take_wheels(tested: Path, release: Path) -> None:
+def _take_wheel(tested: Path, ours: Path) -> None:
     """Members are compared, as another machine's zlib may pack them differently."""
-    found: dict[str, Sequence[Path]] = {}
-    for path in tested.rglob("*.whl"):
-        found[path.name] = [*found.get(path.name, ()), path]
-    for ours in release.glob("*.whl"):
-        if ours.name.endswith("-any.whl"):
-            continue
-        if len(copies := found.get(ours.name, ())) != 1:
-            raise ShipError(
-                f"{tested} must hold {ours.name} once, and holds it {len(copies)} times"
-            )
-        if _members(copies[0]) != _members(ours):
-            raise ShipError(f"{copies[0]} does not hold the files and statuses that were checked")
-        shutil.copyfile(copies[0], ours)
+    copies = [path for path in tested.rglob("*.whl") if path.name == ours.name]
+    if len(copies) != 1:
+        raise ShipError(f"{tested} must hold {ours.name} once, and holds it {len(copies)} times")
+    if _members(copies[0]) != _members(ours):
+        raise ShipError(f"{copies[0]} does not hold the files and statuses that were checked")
+    ours.unlink()
+    link_or_copy(copies[0], ours)
 
 
 def _members(wheel: Path) -> Mapping[str, tuple[int, str]]:

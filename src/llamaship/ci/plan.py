@@ -1,20 +1,21 @@
 """The jobs that a matrix comes to. The workflow only hands each one's values to our commands."""
 
-import math
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from llamaship.cache import Cache, write_atomically
+from llamaship.ci import estimates
 from llamaship.config.project import Project, toolchain_file, toolchain_name
 from llamaship.config.schema import Platform
 from llamaship.config.variants import Variant
 from llamaship.errors import InputError
 from llamaship.pipeline.pinning import at_commit
-from llamaship.toolchain import solve_toolchain
+from llamaship.toolchain import is_locked, solve_toolchain
 
 STAGES = ("build", "shares", "gpu", "smoke", "wheels")
 Jobs = dict[str, list[dict[str, str]]]
@@ -28,10 +29,6 @@ _RUNNERS = {
     ("macos", "aarch64"): "macos-15",
     ("macos", "x86_64"): "macos-15-intel",
 }
-# docs/reference/speed.md has the measurement. A runner's four processors are two cores' threads,
-# and a job is given half of GitHub's six hours.
-CORE_MINUTES_AN_ARCHITECTURE = 113
-CORE_MINUTES_A_JOB = 2 * 180
 _MOST_JOBS = 256
 _GPU_RUNNER = "glibc", "x86_64"
 
@@ -48,49 +45,74 @@ def planned(project: Project, *, full: bool) -> dict[str, list[Variant]]:
     return {name: variants for name, variants in chosen.items() if variants}
 
 
-def plan(project: Project, *, full: bool, gpu_runner: str = "") -> Jobs:
+@dataclass(frozen=True)
+class Planned:
+    stage: str
+    # The row of the workflow's matrix.
+    values: dict[str, str]
+    cost: estimates.Cost
+
+    @property
+    def title(self) -> str:
+        words = self.stage, self.values.get("id"), self.values.get("share")
+        return " ".join(filter(None, words))
+
+
+def plan(project: Project, *, full: bool, gpu_runner: str = "") -> list[Planned]:
     if not re.fullmatch(r"(?a)[\w.-]*", gpu_runner):
         raise InputError(f"{gpu_runner[:100]!r} is not one runner's label")
-    jobs: Jobs = {stage: [] for stage in STAGES}
-    platforms = {platform.name: platform for platform in project.matrix.platforms}
-    for name, variants in planned(project, full=full).items():
-        platform = platforms[name]
-        native = platform.runner or _RUNNERS[platform.os, platform.arch]
-        # Metal comes from the core's own toolchain, and takes a minute.
-        apart = [v for v in variants if toolchain_name(platform, v) != platform.toolchain]
-        together = [variant for variant in variants if variant not in apart]
-        jobs["build"].append(_build_job(project, platform, name, together))
-        if full and platform.tools:
-            jobs["build"][-1]["sessions"] += ",tools"
-        jobs["smoke"].append({"id": name, "runner": native, "which": "--all", "requires": ""})
-        jobs["wheels"].append({"id": name, "platform": name, "runner": native})
-        for variant in apart:
-            job = _build_job(project, platform, f"{name}.{variant.name}", [variant])
-            jobs["gpu"].append(job)
-            count = _shard_count(variant)
-            sessions = f"build({variant.name})"
-            jobs["shares"] += [
-                job | {"number": str(n), "share": f"{n}/{count}", "sessions": sessions}
-                for n in range(1, count + 1)
-                if count > 1
-            ]
-            if gpu_runner and variant.gpu and (platform.system, platform.arch) == _GPU_RUNNER:
-                # By name, so that the job fails if the card cannot run it.
-                which = f"--variant={variant.name}"
-                requires = "\n".join(variant.gpu.entry.requires)
-                jobs["smoke"].append(
-                    {"id": job["id"], "runner": gpu_runner, "which": which, "requires": requires}
-                )
-    for stage, listed in jobs.items():
+    chosen = planned(project, full=full)
+    jobs = [
+        job
+        for platform in project.matrix.platforms
+        if platform.name in chosen
+        for job in _jobs_of(project, platform, chosen[platform.name], gpu_runner, full=full)
+    ]
+    for stage, listed in by_stage(jobs).items():
         if len(listed) > _MOST_JOBS:
             raise InputError(f"{len(listed)} {stage} jobs are more than GitHub's {_MOST_JOBS}")
-    return jobs
+    return [*jobs, Planned("gather", {}, estimates.gather(list(chosen.values())))]
 
 
-def _shard_count(variant: Variant) -> int:
-    """Over how many jobs its compiling is spread."""
-    architectures = len(variant.cuda.architectures) if variant.cuda else 0
-    return max(1, math.ceil(architectures * CORE_MINUTES_AN_ARCHITECTURE / CORE_MINUTES_A_JOB))
+def by_stage(jobs: Sequence[Planned]) -> Jobs:
+    return {stage: [job.values for job in jobs if job.stage == stage] for stage in STAGES}
+
+
+def _jobs_of(
+    project: Project,
+    platform: Platform,
+    variants: Sequence[Variant],
+    gpu_runner: str,
+    *,
+    full: bool,
+) -> Iterator[Planned]:
+    name = platform.name
+    native = platform.runner or _RUNNERS[platform.os, platform.arch]
+    # Metal comes from the core's own toolchain, and takes a minute.
+    apart = [v for v in variants if toolchain_name(platform, v) != platform.toolchain]
+    together = [variant for variant in variants if variant not in apart]
+    tools = full and platform.tools
+    job = _build_job(project, platform, name, together)
+    job["sessions"] += ",tools" if tools else ""
+    yield Planned("build", job, estimates.build(together, tools=tools))
+    job = {"id": name, "runner": native, "which": "--all", "requires": ""}
+    yield Planned("smoke", job, estimates.smoke(together))
+    job = {"id": name, "platform": name, "runner": native}
+    yield Planned("wheels", job, estimates.wheels(variants))
+    for variant in apart:
+        job = _build_job(project, platform, f"{name}.{variant.name}", [variant])
+        yield Planned("gpu", job, estimates.gpu(variant))
+        count = estimates.shard_count(variant)
+        for number in range(1, count + 1) if count > 1 else ():
+            shard = {"number": str(number), "share": f"{number}/{count}"}
+            shard["sessions"] = f"build({variant.name})"
+            yield Planned("shares", job | shard, estimates.shard(variant))
+        if gpu_runner and variant.gpu and (platform.system, platform.arch) == _GPU_RUNNER:
+            # By name, so that the job fails if the card cannot run it.
+            which = f"--variant={variant.name}"
+            requires = "\n".join(variant.gpu.entry.requires)
+            job = {"id": job["id"], "runner": gpu_runner, "which": which, "requires": requires}
+            yield Planned("smoke", job, estimates.smoke([variant]))
 
 
 def _build_job(
@@ -121,7 +143,7 @@ def write_pins(project: Project, folder: Path, commit: str, cache: Cache, *, ful
         for platform in project.matrix.platforms
         for variant in chosen.get(platform.name, ())
     }
-    for name in sorted(name for name in used if not project.toolchains[name].packages):
+    for name in sorted(name for name in used if not is_locked(project.toolchains[name])):
         cache.progress.note(f"{name} is not locked; this run takes the newest that its specs allow")
         texts[toolchain_file(folder, name)] = solve_toolchain(project.toolchains[name])
     shutil.copytree(project.pins, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from llamaship.artifacts.stage import scratch_folder, write_files
@@ -51,8 +52,11 @@ def cibuildwheel(platform: Platform) -> list[str]:
     return [sys.executable, "-m", "cibuildwheel", "--platform", platform.os]
 
 
-def lay_out(project: Project, release: PlatformRelease, folder: Path) -> list[str]:
-    """A source folder for each binary wheel, and the wheels that their tests need beside them."""
+def lay_out(project: Project, release: PlatformRelease, folder: Path) -> Iterator[str]:
+    """A source folder for each binary wheel in turn, and the wheels that its tests need beside it.
+
+    cibuildwheel copies all that is there into its container, so each goes before the next comes.
+    """
     sources = release.sources(project)
     (folder / SIBLINGS).mkdir(parents=True)
     gpus = [checked.entry.part for checked in release.variants if checked.entry.backend != "cpu"]
@@ -63,4 +67,5 @@ def lay_out(project: Project, release: PlatformRelease, folder: Path) -> list[st
     del sources[project.name]
     for name, files in sources.items():
         write_files(folder / name, files)
-    return list(sources)
+        yield name
+        shutil.rmtree(folder / name)

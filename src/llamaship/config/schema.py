@@ -36,6 +36,12 @@ from llamaship.config.fields import (
 )
 
 
+def _names_the_file(command: tuple[str, ...]) -> tuple[str, ...]:
+    if not any("{file}" in word for word in command[1:]):
+        raise ValueError('must be a program and its arguments, with "{file}" among those')
+    return command
+
+
 class Platform(Section):
     name: Name
     os: Literal["linux", "windows", "macos"]
@@ -54,6 +60,8 @@ class Platform(Section):
     runner: Word | None = None
     # Whether a full release has upstream's tools for it.
     tools: bool = False
+    # The command that signs {file} in place.
+    sign: Annotated[tuple[Value, ...], AfterValidator(_names_the_file)] | None = None
 
     @property
     def system(self) -> str:

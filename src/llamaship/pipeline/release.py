@@ -32,8 +32,9 @@ def write_release(
     folder: Path,
     cache: Cache,
     finish: Callable[[Path], None],
+    replace_wheel: Callable[[Path], None] = lambda _: None,
 ) -> list[Summary]:
-    """`finish` may add to the new folder, or refuse it."""
+    """`finish` may add to the new folder, or refuse it. `replace_wheel` sees each new wheel."""
     name = project.name
     version = project.matrix.version
     source = project.source
@@ -56,6 +57,8 @@ def write_release(
             platform = release.platform.name
             with writing_packages(project, release, new) as made:
                 packed = make_wheels(release.sources(project), new)
+                for wheel in packed:
+                    replace_wheel(wheel)
                 for part, tree in release.parts.items():
                     archive = archive_name(name, version, platform, part)
                     write_tar(new / archive, tree)
@@ -87,7 +90,7 @@ def _about_source(source: SourcePin) -> dict[str, object]:
 def _add_to_site(folder: Path, progress: Progress) -> None:
     with bundled(ReleaseDir(folder)) as bundle:
         try:
-            publish(bundle, Folder(folder / dist.SITE, progress), draft=True)
+            publish(bundle, Folder(folder / dist.SITE, progress, link=True), draft=True)
         except ShipError as error:
             progress.note(f"{folder / dist.SITE} is left as it is: {error}")
 

@@ -49,7 +49,8 @@ class Pipeline:
         self.builder = Builder(project, cache, base)
         self.store = EvidenceStore(cache.evidence)
         self._verdicts: dict[str, Verdict] = {}
-        for record in base.records() if base else ():
+        self._base_records = base.records() if base else []
+        for record in self._base_records:
             self.store.add(record)
 
     @functools.cached_property
@@ -149,6 +150,8 @@ class Pipeline:
         assign_wheels(self.project.matrix.wheels, variants)
         for variant in variants:
             self.builder.cuda_toolkit(variant)
+            if self.builder.base:
+                self.builder.module(self.builder.baseline if variant.gpu else variant)
         self.builder.prepare(variants)
         for variant in variants:
             self.build(variant)
@@ -246,6 +249,10 @@ class Pipeline:
         passes = [r for r in on_record if r.subject == subject and not r.failures]
         if reuse and passes:
             return passes[0]
+        # Recipes allow instructions by symbols, which a base lacks. The audit that had them stands.
+        for record in self._base_records:
+            if record.subject == subject.model_copy(update={"rules": record.subject.rules}):
+                return record
         start = time.monotonic()
         with self._cache.progress.task(f"audit {component.name}"):
             results = tuple(audit(component, core, policy))

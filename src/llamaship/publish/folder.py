@@ -3,11 +3,12 @@
 import contextlib
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from llamaship.artifacts.component import File
-from llamaship.cache import file_hash, locked, write_atomically
+from llamaship.cache import file_hash, link_or_copy, locked, write_atomically
 from llamaship.errors import InputError, ShipError
 from llamaship.progress import Progress
 from llamaship.publish.bundle import Bundle
@@ -16,7 +17,9 @@ from llamaship.publish.site import NEW_VERSION
 
 
 class Folder:
-    def __init__(self, root: Path, progress: Progress) -> None:
+    def __init__(self, root: Path, progress: Progress, *, link: bool = False) -> None:
+        """With `link`, a file is shared with the release's folder, and takes no more space."""
+        self._store = _link if link else _copy
         self._root = root.expanduser().resolve()
         self._progress = progress
         self.url = self._root.as_uri()
@@ -35,6 +38,9 @@ class Folder:
     def assets(self, release: Release) -> None:
         return None
 
+    def rehearse(self, version: str) -> None:
+        tempfile.TemporaryFile(dir=self._root).close()
+
     def write(
         self, changes: Mapping[str, bytes | None], bundle: Bundle | None, old: Release | None
     ) -> None:
@@ -49,7 +55,7 @@ class Folder:
                     draft = self._root / old.folder if old and old.draft else None
                     present = set() if draft else self._intact(bundle, home)
                     for name in bundle.files.keys() - present:
-                        _copy(bundle.files[name], new / name)
+                        self._store(bundle.files[name], new / name)
                     if draft and draft.exists():
                         undo.callback(draft.rename(replaced).rename, draft)
                     _move_in(new, home, undo)
@@ -79,6 +85,11 @@ class Folder:
             write_atomically(file, data.decode())
         if self.read(path) != data:
             raise ShipError(f"{file} does not read back as it was written")
+
+
+def _link(file: File, place: Path) -> None:
+    place.parent.mkdir(parents=True, exist_ok=True)
+    link_or_copy(file.path, place)
 
 
 def _copy(file: File, copy: Path) -> None:

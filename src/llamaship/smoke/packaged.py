@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from llamaship.artifacts.evidence import Record, evidence_file, read_records
+from llamaship.artifacts.evidence import EvidenceStore, Record, evidence_file, read_records
 from llamaship.artifacts.manifest import Entry
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import scratch_folder, write_files
@@ -61,7 +61,7 @@ class PackagedGate:
         self._entries = {e.variant: e for e in variants if e.platform == self._platform}
 
     def run(self, names: Sequence[str], request: Request, *, every: bool = False) -> Summary:
-        """Adds each whole run's record to the release's evidence/, and changes no other file."""
+        """Adds each whole run's record to the release's evidence/, and leaves its other files."""
         release = self._release
         manifest = self._release.manifest
         entries = self._entries
@@ -92,16 +92,33 @@ class PackagedGate:
             ran = ran or bool(records)
             causes += not_run.values()
             if request.only is None:
-                for record in records:
-                    path = release.folder / evidence_file(record)
-                    write_atomically(path, record.model_dump_json())
-                    self._cache.progress.note(f"Wrote {path}")
-                records = read_records(release.folder.glob("evidence/*.json"), entry.subject)
+                records = self._keep(records, expected)
             verdicts.append(judge(records, expected, {k: v.reason for k, v in not_run.items()}))
         if not ran:
             raise nothing_ran(causes)
         about = manifest.name, manifest.version, self._platform, manifest.commit
         return Summary(*about, verdicts=verdicts, sizes={}, gate="gate")
+
+    def _keep(self, new: Sequence[Record], expected: Expected) -> list[Record]:
+        """Returns all that is known. Wrong output is not forgotten with one copy of the release."""
+        folder = self._release.folder
+
+        def write(record: Record) -> None:
+            write_atomically(folder / evidence_file(record), record.model_dump_json())
+            self._cache.progress.note(f"Wrote {folder / evidence_file(record)}")
+
+        store = EvidenceStore(self._cache.evidence)
+        for record in new:
+            write(record)
+            if record.wrong_output:
+                store.add(record)
+        known = read_records(folder.glob("evidence/*.json"), expected.subject)
+        earlier = {record for record in store.about(expected.subject) if record.wrong_output}
+        for record in judge([*known, *earlier], expected).records:
+            if record not in known:
+                write(record)
+                known.append(record)
+        return known
 
     def _run(
         self, entry: Entry, rules: Rules, model: Path | None, request: Request

@@ -16,11 +16,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_dist(parser)
     text = "ship these, from `llamaship wheels`"
     parser.add_argument("--wheels", type=Path, metavar="DIR", help=text)
+    text = "to save disk space, delete the archives below --parts once they are read"
+    parser.add_argument("--consume", action="store_true", help=text)
 
 
 def run(options: Namespace) -> None:
     folders = options.parts, options.wheels, options.dist
-    for summary in gather(project_of(options), *folders, user_cache(), full=options.set == "full"):
+    full = options.set == "full"
+    project = project_of(options)
+    for summary in gather(project, *folders, user_cache(), full=full, consume=options.consume):
         say(f"\n{summary.platform}")
         show_summary(summary)
     say(f"\nWrote {options.dist}/ with manifest.json")

@@ -1,13 +1,16 @@
 """`llamaship plan`."""
 
+import contextlib
 import json
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from llamaship.ci import github
-from llamaship.ci.plan import plan, write_pins
+from llamaship.ci.estimates import ALLOWED, LIMIT
+from llamaship.ci.plan import Planned, by_stage, plan, write_pins
 from llamaship.cli.options import add_matrix, add_set, project_of
-from llamaship.cli.terminal import user_cache
+from llamaship.cli.terminal import say, table, user_cache
 from llamaship.errors import InputError
 
 
@@ -23,10 +26,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     project = project_of(options)
     full = options.set == "full"
-    jobs = plan(project, full=full, gpu_runner=options.gpu_runner.strip())
+    planned = plan(project, full=full, gpu_runner=options.gpu_runner.strip())
+    jobs = by_stage(planned)
     if options.pins:
         write_pins(project, options.pins, options.commit.strip(), user_cache(), full=full)
     elif options.commit:
         raise InputError("--commit needs --pins, the folder that gets the changed pins")
     github.set_outputs({stage: json.dumps(listed) for stage, listed in jobs.items()})
     print(json.dumps(jobs, indent=2))
+    with contextlib.redirect_stdout(sys.stderr):
+        _show_estimates(planned)
+
+
+def _show_estimates(planned: list[Planned]) -> None:
+    header = "job", f"minutes, of {LIMIT.minutes}", f"GB of disk, of {LIMIT.gigabytes}"
+    table(header, ((j.title, f"{j.cost.minutes:.0f}", f"{j.cost.gigabytes:.1f}") for j in planned))
+    for job in planned:
+        if job.cost.minutes > ALLOWED.minutes or job.cost.gigabytes > ALLOWED.gigabytes:
+            say(f"{job.title} leaves less than a third to spare on GitHub's own runners")

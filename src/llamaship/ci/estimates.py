@@ -1,0 +1,125 @@
+"""How much time and disk each job will take, against GitHub's limits.
+
+docs/reference/speed.md has the measurements. Here each time is doubled, for other architectures,
+other compilers and slower machines, and is given to one core, as a private repository's runner has.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from llamaship.config.variants import Variant
+
+
+class Cost(NamedTuple):
+    minutes: float
+    gigabytes: float
+
+
+LIMIT = Cost(minutes=360, gigabytes=14)
+# A third of each limit is to stay free.
+ALLOWED = Cost(*(limit * 2 / 3 for limit in LIMIT))
+
+_SLOWNESS = 2
+# In minutes: checking out, installing llamaship and a toolchain, and moving artifacts.
+_SETUP = 15
+_CORE = 7
+_CPU_MODULE = 1.5
+_TOOLS = 23
+_GATE = 0.5
+_EMULATED_GATE = 2
+_CUDA_ARCHITECTURE = 50
+_OTHER_GPU_MODULE = 18
+_SOFTWARE_GPU_GATE = 76
+# For each gigabyte of archives that is read or written once.
+_PACKING = 3
+# For each wheel, on all Pythons.
+_WHEEL_TESTS = 4
+
+# In gigabytes: Python's packages, the source, the compiler and the gate's models.
+_ANY_JOB = 2.5
+_PYTHON_PACKAGES = 0.6
+_CUDA_TOOLKIT = 2.0
+# cibuildwheel's images, and a test's environment with NVIDIA's wheels.
+_WHEEL_TOOLS = 4.0
+# One architecture's device code in an archive, by its compression.
+_DEVICE_CODE = {"zstd": 0.023, "lz4": 0.043, "none": 0.043}
+_UNPACKED_DEVICE_CODE = {"zstd": 0.023, "lz4": 0.053, "none": 0.3}
+_GPU_MODULE = 0.015
+_CPU_PLATFORM = 0.015
+
+
+def shard_count(variant: Variant) -> int:
+    """Over how many jobs its compiling is spread."""
+    return math.ceil(_SLOWNESS * _compiling(variant) / (ALLOWED.minutes - _SETUP))
+
+
+def build(variants: Sequence[Variant], *, tools: bool) -> Cost:
+    work = _CORE + (_TOOLS if tools else 0) + sum(_compiling(v) + _gate(v) for v in variants)
+    return _cost(work, _ANY_JOB + 6 * _packed(variants))
+
+
+def shard(variant: Variant) -> Cost:
+    count = shard_count(variant)
+    # Its objects are in the build folder and in two compiler caches.
+    disk = _ANY_JOB + _CUDA_TOOLKIT + 3 * _unpacked(variant) / count
+    return _cost(_compiling(variant) / count, disk)
+
+
+def gpu(variant: Variant) -> Cost:
+    # With shards, what is left is to take each file from their cache, and to link.
+    compiling = _compiling(variant) if shard_count(variant) == 1 else _CORE
+    # Two compiler caches, the module and its symbols; the archive, the flat one and the wheel.
+    files = 4 * _unpacked(variant) + 3 * _packed([variant])
+    work = compiling + _gate(variant) + 3 * _PACKING * _packed([variant])
+    return _cost(work, _ANY_JOB + (_CUDA_TOOLKIT if variant.cuda else 0) + files)
+
+
+def smoke(variants: Sequence[Variant]) -> Cost:
+    # A card's driver may have to compile every kernel.
+    work = sum(_OTHER_GPU_MODULE if variant.gpu else _GATE for variant in variants)
+    return _cost(work, _ANY_JOB + _packed(variants) + max(map(_unpacked, variants)))
+
+
+def wheels(variants: Sequence[Variant]) -> Cost:
+    count = 2 + sum(bool(variant.gpu) for variant in variants)
+    # The parts and the wheels; one source folder, here and in the container.
+    files = 2 * _packed(variants) + 2 * max(map(_unpacked, variants))
+    work = count * _WHEEL_TESTS + 2 * _PACKING * _packed(variants)
+    return _cost(work, _PYTHON_PACKAGES + _WHEEL_TOOLS + files)
+
+
+def gather(platforms: Sequence[Sequence[Variant]]) -> Cost:
+    size = sum(map(_packed, platforms))
+    # The tested wheels, the archives and the flat ones. The jobs' archives are gone by then.
+    return _cost(4 * _PACKING * size, _PYTHON_PACKAGES + 3 * size)
+
+
+def _cost(work: float, gigabytes: float) -> Cost:
+    return Cost(minutes=_SETUP + _SLOWNESS * work, gigabytes=gigabytes)
+
+
+def _compiling(variant: Variant) -> float:
+    if variant.cuda:
+        return _CUDA_ARCHITECTURE * len(variant.cuda.architectures)
+    return _OTHER_GPU_MODULE if variant.gpu else _CPU_MODULE
+
+
+def _gate(variant: Variant) -> float:
+    if variant.gpu:
+        return _SOFTWARE_GPU_GATE if variant.gpu.entry.lavapipe else 0
+    return _GATE + _EMULATED_GATE * len(variant.emulate.get("qemu", ()))
+
+
+def _packed(variants: Sequence[Variant]) -> float:
+    """The archives of those variants, with the core's."""
+    device_code = sum(
+        _DEVICE_CODE[v.cuda.compression] * len(v.cuda.architectures) for v in variants if v.cuda
+    )
+    return _CPU_PLATFORM + device_code + _GPU_MODULE * sum(bool(v.gpu) for v in variants)
+
+
+def _unpacked(variant: Variant) -> float:
+    if not (cuda := variant.cuda):
+        return 4 * _packed([variant])
+    return 2 * _GPU_MODULE + _UNPACKED_DEVICE_CODE[cuda.compression] * len(cuda.architectures)
