@@ -149,7 +149,7 @@ def test_a_pass_counts_only_under_the_gates_present_rules():
 def test_a_damaged_record_is_not_passed_over(tmp_path):
     store = EvidenceStore(tmp_path)
     store.add(record(WRONG))
-    next(tmp_path.glob("*/*.json")).write_text("")
+    next(tmp_path.rglob("*.json")).write_text("")
     with pytest.raises(InputError, match="is damaged"):
         store.about(SUBJECT)
 

@@ -23,7 +23,7 @@ CARDS = {
 
 @pytest.fixture
 def gate_on(tree, add, stand_in, drivers, nvidia, pipeline, project, monkeypatch):
-    module = stand_in("cu12")
+    module = stand_in("cu12", emulating=True)
     add(module)
     variant = project.variants["cu12"]
     monkeypatch.setenv("LD_LIBRARY_PATH", str(drivers))

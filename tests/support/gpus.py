@@ -52,19 +52,16 @@ def nvidia(scratch, library, project):
 
 
 @pytest.fixture(scope="session")
-def stand_in(scratch, compile_c, library, drivers, nvidia, pipeline, project):
+def stand_in(scratch, library, drivers, nvidia, pipeline, project):
     """A variant's stand-in module, as a component."""
     ggml, core = pipeline.builder.source() / "ggml", pipeline.builder.core.binaries
     options = [f"-I{ggml / 'include'}", f"-I{ggml / 'src'}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
-    # Only a card that names an arithmetic runs this code.
-    emulation = "-c", "-O2", "-mavx2", "-mf16c", *options[:2]
-    source = (SOURCES / "arithmetic.c").read_text()
-    options += [compile_c(scratch / "arithmetic.o", source, *emulation), "-lm"]
     options += [file.path for name, file in core.items() if "-ggml" in name]
 
-    def make(name):
+    def make(name, *, emulating=False):
+        """With the emulation of GPUs' arithmetic, it needs AVX2, and would fail the audit."""
         variant = project.variants[name]
-        path = scratch / module_file(variant)
+        path = scratch / ("emulating" if emulating else "") / module_file(variant)
         if variant.cuda:
             needs = [
                 next(nvidia.glob(f"**/{soname}")) for soname in variant.cuda.libraries("linux")
@@ -72,6 +69,8 @@ def stand_in(scratch, compile_c, library, drivers, nvidia, pipeline, project):
             needs.append(drivers / "libcuda.so.1")
         else:
             needs = ["-DVULKAN", drivers / "libvulkan.so.1"]
+        if emulating:
+            needs += [SOURCES / "arithmetic.c", "-DEMULATING", "-O2", "-mavx2", "-mf16c", "-lm"]
         if not path.exists():
             library(path, (SOURCES / "module.c").read_text(), *options, *needs)
         return Component(name, {module_file(variant): File.at(path)}, scratch)

@@ -68,7 +68,7 @@ def programs(bin_folder, machine_path, project):
     found[toolchain.tool("cc").name] = toolchain.tool("cc")
     found |= {name: toolchain.bin / name for name in ("cmake", "ninja")}
     with pytest.MonkeyPatch.context() as patch:
-        # Where there is no Debian mirror, the machine's own QEMU will do.
+        # Where no Debian mirror has it, the machine's own QEMU will do.
         patch.setenv("PATH", machine_path)
         for arch in ("x86_64", "aarch64"):
             qemu = find_qemu(arch, project.toolchains["qemu"], cache)

@@ -1,7 +1,7 @@
 """How much time and disk each job will take, against GitHub's limits.
 
-docs/reference/speed.md has the measurements. Here each time is doubled, for other architectures,
-other compilers and slower machines, and is given to one core, as a private repository's runner has.
+docs/releasing/github.md says which figures are measured. Each time is doubled, for other
+architectures, compilers and machines, and is for the one core of a private repository's runner.
 """
 
 import math

@@ -65,7 +65,9 @@ static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph *grap
     if (IS(backend->device, "mxfp4") && multiplies(graph, GGML_TYPE_MXFP4)) abort();
     static int calls;
     if (IS(backend->device, "slow") && calls++ == 0) sleep(3);
+#ifdef EMULATING
     if (emulate(CARD(backend->device)->name, backend->context, graph)) return GGML_STATUS_SUCCESS;
+#endif
     enum ggml_status status = ggml_backend_graph_compute(backend->context, graph);
     struct ggml_tensor *last = ggml_graph_node(graph, -1);
     bool wrong = IS(backend->device, "wrong") || (IS(backend->device, "iq1_s") && multiplies(graph, GGML_TYPE_IQ1_S));
