@@ -287,4 +287,4 @@ def test_wrong_output_outlasts_running_all_jobs_again(rehearsal, repository, dri
     assert attempt(1, "iq1_s").context["failed"]
     again = attempt(2, "Radeon")
     assert again.context["failed"]
-    assert re.search(r"FAILED vulkan .*iq1_s", again.log)
+    assert re.search(r"FAILED vulkan: .*iq1_s", again.log)
