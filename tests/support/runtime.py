@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 
+import lief
 import pytest
 
 from llamaship.cache import Cache
@@ -165,5 +166,21 @@ def mutant(pipeline, project):
     def path(name):
         module = plant(pipeline.builder, project.variants["avx2"], BY_NAME[name])
         return module.files["lib/libggml-cpu-avx2.so"].path
+
+    return path
+
+
+@pytest.fixture(scope="session")
+def disabled(pipeline, project, tmp_path_factory):
+    def path(function, code=b"\xc3"):
+        """A copy of the avx2 module in which the function starts with that code: `ret`."""
+        module = pipeline.builder.module(project.variants["avx2"])
+        (file,) = module.binaries.values()
+        symbols = lief.parse(module.symbols / file.path.name)
+        start = lief.parse(file.path).virtual_address_to_offset(symbols.get_symbol(function).value)
+        data = file.path.read_bytes()
+        copy = tmp_path_factory.mktemp("disabled") / file.path.name
+        copy.write_bytes(data[:start] + code + data[start + len(code) :])
+        return copy
 
     return path

@@ -47,6 +47,8 @@ class Failure(NamedTuple):
     circumstantial: bool = False
     # The process ended by itself, and not by a signal or an exception.
     exited: bool = False
+    # The shim's status, if it refused.
+    status: int | None = None
 
     def __str__(self) -> str:
         return f"{self.stop.value}: {self.detail}"
@@ -143,6 +145,7 @@ def _parse(output: bytes) -> Outcome:
         payload = output[end + 1 : start]
         if int(status) != 0:
             message = payload.decode(errors="replace")
-            return Outcome(replies, Failure(Stop.REFUSED, message, int(status) == _OUT_OF_MEMORY))
+            starved = int(status) == _OUT_OF_MEMORY
+            return Outcome(replies, Failure(Stop.REFUSED, message, starved, status=int(status)))
         replies.append(payload)
     return Outcome(replies)

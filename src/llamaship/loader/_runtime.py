@@ -103,22 +103,28 @@ def load_cpu(installation: Installation) -> Runtime:
     only = forced("CPU")
     mode = binding_mode()
     for name in installation.choose(only).usable:
-        module = installation.modules[name]
-        tried = module["status"] in ("passed", "emulated")
         try:
-            if not tried or os.path.exists(suspicion_file(name)):
-                from ._selftest.verdicts import cpu_trial, objection
-
-                if found := objection(cpu_trial(installation, module)):
-                    installation.broken[name] = found.problem
-                    continue
+            if objection_to(installation, name):
+                continue
             shim = _open_core(installation, mode)
-            _register(shim, installation.path(module["module"]), mode)
+            _register(shim, installation.path(installation.modules[name]["module"]), mode)
         except OSError as error:
             installation.broken[name] = say("did_not_load", problem=error)
         else:
             return Runtime(installation, name, shim)
     raise LoadError(why_none(installation, only))
+
+
+def objection_to(installation: Installation, name: str) -> str | None:
+    """What a self-test, where one is due, finds wrong with that CPU module."""
+    module = installation.modules[name]
+    if module["status"] in ("passed", "emulated") and not os.path.exists(suspicion_file(name)):
+        return None
+    from ._selftest.verdicts import cpu_trial, objection
+
+    if found := objection(cpu_trial(installation, module)):
+        installation.broken[name] = found.problem
+    return found.problem if found else None
 
 
 def binding_mode() -> int:

@@ -146,12 +146,17 @@ static float slope_of(int64_t head, int64_t heads, float bias) {
     return head < power ? exp2f(-bias * (head + 1) / power) : exp2f(-bias * (2 * (head - power) + 1) / (2 * power));
 }
 
+/* With sinks, capped scores or values of another size, the CPU stands in. */
+static bool is_plain_attention(const struct ggml_tensor *node) {
+    return node->op == GGML_OP_FLASH_ATTN_EXT && node->src[1]->ne[0] == node->src[2]->ne[0] && node->ne[3] == 1 && !node->src[4] &&
+           ggml_get_op_params_f32(node, 2) == 0 && (!node->src[3] || node->src[3]->ne[2] == 1);
+}
+
 /* The scores are in F32. Their inputs, the weights of the values and the sum of those are halves. */
 static void attention(const struct arithmetic *how, const struct ggml_tensor *node) {
     const struct ggml_tensor *queries = node->src[0], *keys = node->src[1], *values = node->src[2], *mask = node->src[3];
     const float scale = ggml_get_op_params_f32(node, 0), bias = ggml_get_op_params_f32(node, 1);
     const int64_t size = keys->ne[0], cells = keys->ne[1], heads = queries->ne[2];
-    GGML_ASSERT(size == values->ne[0] && queries->ne[3] == 1 && !node->src[4] && ggml_get_op_params_f32(node, 2) == 0);
     float *key = malloc(2 * cells * size * sizeof(float)), *value = key + cells * size, query[size], scores[cells];
     for (int64_t head = 0; head < heads; head++) {
         for (int64_t cell = 0; cell < cells; cell++) {
@@ -190,7 +195,7 @@ bool emulate(const char *card, ggml_backend_t cpu, struct ggml_cgraph *graph) {
         if (ggml_is_empty(node)) continue;
         if (node->op == GGML_OP_MUL_MAT) product(how, node);
         else if (node->op == GGML_OP_MUL_MAT_ID) product_by_experts(how, node);
-        else if (node->op == GGML_OP_FLASH_ATTN_EXT) attention(how, node);
+        else if (is_plain_attention(node)) attention(how, node);
         else ggml_backend_graph_compute(cpu, &alone);
     }
     return how != NULL;

@@ -5,6 +5,7 @@
  *   idle      it claims no matrix product          picky     it claims no product of IQ2_S
  *   iq1_s     it gets that type's products wrong   mxfp4     it crashes on that type
  *   fenced    it crashes before any work, as in a sandbox
+ *   large-rows  a product of rows longer than the self-test's is too large, if it ends a graph
  * arithmetic.c has the names of cards that round as a real backend does. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,6 +72,7 @@ static enum ggml_status compute(ggml_backend_t backend, struct ggml_cgraph *grap
     enum ggml_status status = ggml_backend_graph_compute(backend->context, graph);
     struct ggml_tensor *last = ggml_graph_node(graph, -1);
     bool wrong = IS(backend->device, "wrong") || (IS(backend->device, "iq1_s") && multiplies(graph, GGML_TYPE_IQ1_S));
+    wrong |= IS(backend->device, "large-rows") && last->op == GGML_OP_MUL_MAT && last->src[0]->ne[0] > 1024;
     if (wrong && last->type == GGML_TYPE_F32) {
         for (int64_t i = 0; i < ggml_nelements(last); i++) ((float *)last->data)[i] *= 1.2f;
     }

@@ -46,6 +46,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _dispatch(options: argparse.Namespace) -> int:
     if options.command == "doctor":
         return _doctor(options.json)
+    if options.command == "check":
+        from .check_model import check_model
+
+        return check_model(options.model, options.gpu_layers, options.json)
     if options.command == "run":
         return run_tool(options.tool, options.arguments)
     if options.command == "selftest" and options.reset:

@@ -36,6 +36,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     doctor.add_argument("--json", action="store_true", help="every input of the choice")
     selftest = commands.add_parser("selftest", help="check the best variants' output here")
     selftest.add_argument("--reset", action="store_true", help="forget all verdicts instead")
+    model = commands.add_parser("check", help="find out why a model gives gibberish here")
+    model.add_argument("model", type=_filled, help="a GGUF file")
+    text = "put only this many layers on the GPU; default: all"
+    model.add_argument("--gpu-layers", type=_count, default=-1, metavar="N", help=text)
+    model.add_argument("--json", action="store_true", help="print a report for a bug")
 
     fetch = commands.add_parser("fetch", help="install a runtime from a published site")
     check = commands.add_parser(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from .._choice import say
 from .._errors import LoadError
@@ -65,7 +65,18 @@ class Gpus:
         return advice(self.survey.host, installed, offered, self.forced, self.failed)
 
     def load(self, shim: ctypes.CDLL, cpu: str, mode: int) -> GpuChoice:
-        """Notes in `failed` what was tried in vain."""
+        def register(module: GpuModule, cards: list[Card]) -> None:
+            self._register(shim, module, cards, mode)
+
+        choice = self.settle(cpu, register)
+        for name, reason in self.withheld.items():
+            shim.lrt_private_withhold(name.encode(), reason.encode())
+        return choice
+
+    def settle(
+        self, cpu: str, register: Callable[[GpuModule, list[Card]], None] = lambda *_: None
+    ) -> GpuChoice:
+        """The first choice that passes its self-tests. Notes in `failed` what was tried in vain."""
         while (choice := self.choose()).gpu:
             module = self.modules[choice.gpu]
             objections = {}
@@ -80,9 +91,7 @@ class Gpus:
                             found.problem if found.conclusive else Unmet(found.problem)
                         )
                 if not objections:
-                    self._register(shim, module, self.cards(choice), mode)
-                    for name, reason in withheld.items():
-                        shim.lrt_private_withhold(name.encode(), reason.encode())
+                    register(module, self.cards(choice))
                     self.withheld = withheld
                     return choice
             except LoadError as error:
@@ -114,25 +123,25 @@ class Gpus:
         own = os.path.dirname(self._installation.path(module["module"]))
         return libraries(self.survey, module, own)
 
+    def opening(self, module: GpuModule, card: Card) -> list[bytes]:
+        """The runner's steps that load the module as this process would."""
+        variables = [step("variable", text) for text in _switches()]
+        return [*variables, *opening(module, card, self._files(module))]
+
+    def _files(self, module: GpuModule) -> list[str]:
+        return [*self.libraries(module), self._installation.path(module["module"])]
+
     def trial(self, module: GpuModule, card: Card, cpu: str) -> _verdicts.Trial:
         installation = self._installation
-        files = [*self.libraries(module), installation.path(module["module"])]
+        files = self._files(module)
         backend = BACKENDS[module["backend"]]
-        # ggml's switches for working round a driver's faults must reach the self-test too.
-        prefixes = tuple(row.switches for row in BACKENDS.values())
-        switches = [
-            f"{name}={value}"
-            for name, value in sorted(os.environ.items())
-            if name.startswith(prefixes) and not name.endswith("_DEVICES")
-        ]
-        steps = [*(step("variable", text) for text in switches), *opening(module, card, files)]
 
         def run(seconds: float) -> Verdict:
             runner = installation.role("runner")
             data = installation.role("selftest")
             helper = installation.path(installation.modules[cpu]["module"])
             only = SOFTWARE_TYPES if card.get("kind") == "software" else ()
-            return run_selftest(runner, helper, data, seconds, steps, only)
+            return run_selftest(runner, helper, data, seconds, self.opening(module, card), only)
 
         # Hashing a gigabyte at each import would take seconds; sizes and times stand in.
         stamps = [(os.path.realpath(f), os.stat(f).st_size, os.stat(f).st_mtime_ns) for f in files]
@@ -141,7 +150,7 @@ class Gpus:
         what = [card["name"], card.get("uuid"), driver]
         if system := self.survey.host.get("system_release"):
             what.append(system)
-        identity = [installation.core["core"], module["files"], stamps, what, switches]
+        identity = [installation.core["core"], module["files"], stamps, what, _switches()]
         return _verdicts.Trial(module["name"], identity, run, card["name"])
 
     def _register(self, shim: ctypes.CDLL, module: GpuModule, cards: list[Card], mode: int) -> None:
@@ -159,6 +168,16 @@ class Gpus:
             )
         if status != 0:
             raise OSError(os.fsdecode(shim.lrt_last_error()))
+
+
+def _switches() -> list[str]:
+    """ggml's switches for working round a driver's faults must reach the runner too."""
+    prefixes = tuple(row.switches for row in BACKENDS.values())
+    return [
+        f"{name}={value}"
+        for name, value in sorted(os.environ.items())
+        if name.startswith(prefixes) and not name.endswith("_DEVICES")
+    ]
 
 
 def libraries(survey: Survey, module: GpuModule, own: str, first: Sequence[str] = ()) -> list[str]:

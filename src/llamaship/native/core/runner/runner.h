@@ -28,6 +28,7 @@ int32_t encode_audio(const struct request *request);
 int32_t list_cards(const struct request *request);
 int32_t selftest(const struct request *request);
 int32_t evaluate(const struct request *request);
+int32_t compare(const struct request *request);
 
 int32_t set_variable(const struct request *request);
 int32_t open_library(const struct request *request);

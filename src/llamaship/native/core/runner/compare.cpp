@@ -1,0 +1,210 @@
+// Computes each node of a model a second time, from the same inputs, with a plainer CPU module.
+// Rounding cannot add up from layer to layer, so a difference belongs to that one operation.
+#include "answer.hpp"
+#include "ggml-backend.h"
+#include "gguf.h"
+#include "llama.h"
+
+#include <cmath>
+#include <fstream>
+#include <map>
+#include <thread>
+#include <utility>
+
+extern "C" {
+#include "observer.h"
+}
+
+namespace comparing {
+
+using choice::Error;
+using choice::Text;
+using Bytes = std::vector<char>;
+
+// A module may store weights in a layout that only it can read, so they come from the file.
+class Weights {
+   public:
+    explicit Weights(const Text &path) {
+        int parts = add(path);
+        char prefix[4096], part[4096];
+        if (parts < 2 || !llama_split_prefix(prefix, sizeof prefix, path.c_str(), 0, parts)) return;
+        for (int i = 1; i < parts && llama_split_path(part, sizeof part, prefix, i, parts); i++) add(part);
+    }
+
+    bool read(const ggml_tensor *tensor, Bytes &bytes) const {
+        const ggml_tensor *whole = tensor->view_src ? tensor->view_src : tensor;
+        // A weight that is lent to a device for one batch is named DEVICE#NAME#0.
+        const choice::Texts words = choice::split(whole->name, '#');
+        auto place = places.find(words.size() > 1 ? words[1] : whole->name);
+        if (place == places.end() || whole->op != GGML_OP_NONE || place->second.size != ggml_nbytes(whole)) return false;
+        std::ifstream file(choice::fs::u8path(place->second.file), std::ios::binary);
+        return bool(file.seekg(place->second.offset + tensor->view_offs).read(bytes.data(), bytes.size()));
+    }
+
+   private:
+    // Returns how many files the model has.
+    int add(const Text &path) {
+        gguf_context *header = gguf_init_from_file(path.c_str(), {true, nullptr});
+        if (!header) throw Error("ggml cannot read " + path);
+        for (int64_t i = 0; i < gguf_get_n_tensors(header); i++) {
+            size_t offset = gguf_get_data_offset(header) + gguf_get_tensor_offset(header, i);
+            places[gguf_get_tensor_name(header, i)] = {path, offset, gguf_get_tensor_size(header, i)};
+        }
+        int64_t key = gguf_find_key(header, "split.count");
+        int parts = key >= 0 && gguf_get_kv_type(header, key) == GGUF_TYPE_UINT16 ? gguf_get_val_u16(header, key) : 1;
+        gguf_free(header);
+        return parts;
+    }
+
+    struct Place {
+        Text file;
+        size_t offset, size;
+    };
+    std::map<Text, Place> places;
+};
+
+Bytes contents(const ggml_tensor *tensor) {
+    Bytes bytes(ggml_nbytes(tensor));
+    ggml_backend_tensor_get(tensor, bytes.data(), 0, bytes.size());
+    return bytes;
+}
+
+float value_at(const Bytes &bytes, size_t index, ggml_type type) {
+    if (type == GGML_TYPE_F16) return ggml_fp16_to_fp32(reinterpret_cast<const ggml_fp16_t *>(bytes.data())[index]);
+    return reinterpret_cast<const float *>(bytes.data())[index];
+}
+
+// The mean squared difference, relative to the reference. It is infinite if only one of the two has
+// a NaN somewhere, and NaN if both have. What neither has written does not count.
+double difference(const Bytes &before, const Bytes &expected, const Bytes &found, ggml_type type) {
+    const size_t size = ggml_type_size(type);
+    const double negligible = 1e-12;
+    double wrong = 0, power = negligible;
+    bool nan = false;
+    for (size_t i = 0; i < found.size() / size; i++) {
+        auto written = [&](const Bytes &after) { return memcmp(&before[i * size], &after[i * size], size) != 0; };
+        if (!written(expected) && !written(found)) continue;
+        const double wanted = value_at(expected, i, type), value = value_at(found, i, type);
+        if (std::isfinite(wanted) != std::isfinite(value)) return INFINITY;
+        nan |= std::isnan(wanted);
+        if (!std::isfinite(wanted)) continue;
+        wrong += (value - wanted) * (value - wanted);
+        power += wanted * wanted + negligible;
+    }
+    return nan ? NAN : wrong / power;
+}
+
+// What, beside its operation, most often selects a node's kernel.
+Text form(const ggml_tensor *node) {
+    Text text = ggml_type_name(node->type);
+    for (const ggml_tensor *input : node->src) {
+        if (input) text += Text(ggml_is_contiguous(input) ? " " : " strided ") + ggml_type_name(input->type);
+    }
+    const int rope_mode = 2;
+    return node->op == GGML_OP_ROPE ? text + " mode " + std::to_string(node->op_params[rope_mode]) : text;
+}
+
+class Comparison {
+   public:
+    Comparison(const Text &model, const Text &trace_file, const Text &module, int threads)
+        : weights(model), trace(ggml_fopen(trace_file.c_str(), "wb")) {
+        if (!trace) throw Error(trace_file + ": " + strerror(errno));
+        if (module.empty()) return;
+        // It is not registered, so the model never sees it.
+        void *library = library_open(module.c_str(), true);
+        auto init = reinterpret_cast<ggml_backend_reg_t (*)()>(library ? library_symbol(library, "ggml_backend_init") : nullptr);
+        if (!init) throw Error("cannot open " + module);
+        reference = ggml_backend_dev_init(ggml_backend_reg_dev_get(init(), 0), nullptr);
+        auto set_threads = reinterpret_cast<ggml_backend_set_n_threads_t>(ggml_backend_reg_get_proc_address(init(), "ggml_backend_set_n_threads"));
+        set_threads(reference, threads ? threads : std::max(1u, std::thread::hardware_concurrency()));
+    }
+
+    // Before the module on test computes the node, which may overwrite its inputs.
+    void begin(const ggml_tensor *node) {
+        const ggml_tensor *first = node->src[0] ? node->src[0] : node;
+        fprintf(trace, "\n%s\t%s\t%s\t%s\t%s", ggml_op_desc(node), form(node).c_str(), node->name, first->name, ggml_type_name(first->type));
+        fflush(trace);
+        // Indices may differ rightly, where values tie.
+        comparable = reference && (node->type == GGML_TYPE_F32 || node->type == GGML_TYPE_F16) && compute(node);
+    }
+
+    void end(const ggml_tensor *node) {
+        const double error = comparable ? difference(before, expected, contents(node), node->type) : 0;
+        if (!comparable) fputs("\t", trace);
+        else if (std::isnan(error)) fputs("\tnan", trace);
+        else fprintf(trace, "\t%g", error);
+        fflush(trace);
+    }
+
+   private:
+    static ggml_tensor in_plain_memory(ggml_tensor tensor, void *data) {
+        tensor.data = data;
+        tensor.buffer = nullptr;
+        tensor.extra = nullptr;
+        return tensor;
+    }
+
+    bool fetch(const ggml_tensor *input, Bytes &bytes) const {
+        bytes.resize(ggml_nbytes(input));
+        if (weights.read(input, bytes)) return true;
+        if (ggml_backend_buffer_get_usage(input->buffer) == GGML_BACKEND_BUFFER_USAGE_WEIGHTS) return false;
+        bytes = contents(input);
+        return true;
+    }
+
+    bool compute(const ggml_tensor *node) {
+        expected = before = contents(node);
+        ggml_tensor copy = in_plain_memory(*node, expected.data()), inputs[GGML_MAX_SRC];
+        Bytes fetched[GGML_MAX_SRC];
+        for (int i = 0; i < GGML_MAX_SRC; i++) {
+            const ggml_tensor *input = node->src[i];
+            if (!input) continue;
+            bool readable = !input->buffer || ggml_backend_buffer_is_host(input->buffer);
+            if (!readable && !fetch(input, fetched[i])) return false;
+            inputs[i] = in_plain_memory(*input, readable ? input->data : fetched[i].data());
+            copy.src[i] = &inputs[i];
+        }
+        if (!ggml_backend_supports_op(reference, &copy)) return false;
+        ggml_context *memory = ggml_init({ggml_graph_overhead_custom(1, false), nullptr, true});
+        ggml_cgraph *graph = ggml_new_graph_custom(memory, 1, false);
+        ggml_graph_add_node(graph, &copy);
+        bool done = ggml_backend_graph_compute(reference, graph) == GGML_STATUS_SUCCESS;
+        ggml_free(memory);
+        return done;
+    }
+
+    const Weights weights;
+    FILE *const trace;
+    ggml_backend_t reference = nullptr;
+    bool comparable = false;
+    Bytes before, expected;
+};
+
+Comparison *current;
+ggml_backend_sched_eval_callback earlier_observer;
+
+// ggml asks about each node in turn. Told yes, it computes up to that node and calls again.
+bool observe(ggml_tensor *node, bool asking, void *) {
+    if (earlier_observer) earlier_observer(node, asking, nullptr);
+    const ggml_op op = node->op;
+    bool view = op == GGML_OP_NONE || op == GGML_OP_VIEW || op == GGML_OP_RESHAPE || op == GGML_OP_PERMUTE || op == GGML_OP_TRANSPOSE;
+    if (view || ggml_is_empty(node)) return !asking;
+    if (asking) current->begin(node);
+    else current->end(node);
+    return true;
+}
+
+}  // namespace comparing
+
+// Data: the model, a file to write and the plainer module, with NUL between them. With no module, the
+// nodes are only listed. The file gets a line for each node of the model that is opened next: its
+// operation, form and name, its first input's name and type, and the difference, with tabs between
+// them. A line that a crash cut short has no last tab. Number: the plainer module's threads, or 0 for all.
+int32_t compare(const request *request) {
+    return answer(request, [&](const choice::Text &data) {
+        const choice::Texts parts = choice::split(data, '\0');
+        comparing::current = new comparing::Comparison(parts.at(0), parts.at(1), parts.size() > 2 ? parts[2] : "", request->numbers[0]);
+        comparing::earlier_observer = std::exchange(*lrt_private_observer(), comparing::observe);
+        return choice::Text();
+    });
+}
