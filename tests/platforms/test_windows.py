@@ -70,7 +70,16 @@ def test_the_installed_files_pass_the_gate(wine_python, windows_dist, home, pipe
     gate, subject = pipeline.gate, ReleaseDir(windows_dist).manifest.variants[1].subject
     tree, wine = home / "site" / "llama_runtime", Surroundings(wine_prefix=cache.root / "wine")
     run = Run(
-        tree, subject, False, gate.rules, {}, gate.models, lambda: model, cache.progress, wine
+        tree,
+        subject,
+        False,
+        gate.rules,
+        {},
+        gate.models,
+        gate.architectures,
+        lambda: model,
+        cache.progress,
+        wine,
     )
     (record,), _ = run.on_each(["wine"], Request())
     assert not [result for result in record.results if result.problem or result.skipped]

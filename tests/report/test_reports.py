@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -67,3 +68,22 @@ def test_a_models_text_stays_text(text):
     assert len(ElementTree.fromstring(junit(report)).findall(".//failure")) == 2
     for mark in "\n|<[\0":
         assert markdown(report).count(mark) == markdown(plain).count(mark)
+
+
+def test_a_failed_mark_leads_to_the_command_that_repeats_it():
+    good = Result(group="architectures", case="arch-gemma3-dense", error=0, threshold=1e-4)
+    wrong = good.model_copy(update={"error": 1.0, "problem": "error 1"})
+    lacking = Result(group="architectures", case="arch-t5", skipped="has no model: none is written")
+    other = SUBJECT.model_copy(update={"variant": "avx"})
+    page = render_page(
+        summary(
+            verdict("avx", [record(good, lacking, subject=other)], {}),
+            verdict("avx2", [record(wrong, lacking)], {}),
+            verdict("amx", [], {}),
+        )
+    )
+    row = re.search(r"<span>gemma3-dense</span>(.*)</div>", page)[1]
+    assert re.findall(r'class="(\w+)"', row) == ["passed", "failed", "unverified"]
+    (target,) = re.findall(r'href="#(.*?)"', row)
+    assert re.search(f'<li id="{target}">.*--variant avx2 --case arch-gemma3-dense --on', page)
+    assert "no case, since none is written: t5." in page

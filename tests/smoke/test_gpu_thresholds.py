@@ -34,6 +34,7 @@ def gate_on(tree, add, stand_in, drivers, nvidia, pipeline, project, monkeypatch
         rules=pipeline.gate.rules,
         known_limits=variant.known_limits,
         models=pipeline.gate.models,
+        architectures=pipeline.gate.architectures,
         real_model=lambda: pipeline.gate.real_model,
         progress=pipeline.builder.cache.progress,
         around=Surroundings(library_folders=list(nvidia.glob("nvidia/*/lib"))),
@@ -68,7 +69,7 @@ def test_each_threshold_leaves_room_but_not_much(gate_on, backend):
     # An operation may always run on the CPU. FP8 and FP4 have a test of their own.
     others = [*CPU.limits.values(), *CUDA.by_type.values()]
     given = {pair for limits in others for pair in limits._asdict().items()}
-    given.add(("KL divergence", CPU.divergence))
+    given |= {("KL divergence", CPU.divergence), ("operation's error", CPU.operation)}
     for (metric, threshold), worst in sorted(noise.items()):
         print(f"{backend} {metric}: threshold {threshold:.1e}, noise {worst:.1e}")
         assert threshold > 2.3 * worst

@@ -21,6 +21,8 @@ GPU_MACHINES = (NATIVE, LAVAPIPE)
 MACHINES = (*GPU_MACHINES, "qemu", WINE, "sde", "bochs")
 # Bochs takes minutes, and runs only when asked for.
 DEFAULT_MACHINES = MACHINES[:-1]
+# The group of the cases for upstream's architectures.
+ARCHITECTURES = "architectures"
 _WRONG = "wrong"
 
 
@@ -31,6 +33,7 @@ class Skip(StrEnum):
     WAIVED = "waived: "
     UNSUPPORTED = "the device has no "
     NO_MODEL = "the real model was not among the files"
+    NO_ARCHITECTURE = "has no model: "
     AFTER_FAILURE = "not run after the failure"
 
 

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from llamaship.artifacts.descriptors import candidate
-from llamaship.artifacts.evidence import NATIVE, Record, Result, Skip, Subject
+from llamaship.artifacts.evidence import ARCHITECTURES, NATIVE, Record, Result, Skip, Subject
 from llamaship.config.project import Project
 from llamaship.loader._choice import rejection
 from llamaship.loader._types import Candidate
@@ -43,7 +43,7 @@ class Expected:
             candidate=candidate(variant),
             known_limits=[*gate.known_limits.get(commit, ()), *variant.known_limits],
             waived_types=gate.waived_types,
-            own_checks=[check.name for check in gate.checks],
+            own_checks=gate.own_names,
         )
 
 
@@ -141,6 +141,10 @@ def _is_whole(record: Record, expected: Expected) -> bool:
     return bool(record.judged) and settled.issuperset(expected.required_cases)
 
 
+def _architectures(record: Record) -> int:
+    return len(record.judged & {r.case for r in record.results if r.group == ARCHITECTURES})
+
+
 def _status(
     records: Sequence[Record], expected: Expected, not_run: Mapping[str, str]
 ) -> tuple[Status, str]:
@@ -152,7 +156,9 @@ def _status(
     if native := [run for run in runs if run.machine == NATIVE and _is_whole(run, expected)]:
         had_model = any(all(r.skip is not Skip.NO_MODEL for r in run.results) for run in native)
         partly = "" if had_model else ", without the real model's cases"
-        return "passed", f"ran on real hardware{partly}{limits}"
+        models = max(map(_architectures, native))
+        covered = f", with {models} models of upstream's architectures" if models else ""
+        return "passed", f"ran on real hardware{covered}{partly}{limits}"
     if places := sorted({run.where for run in runs if run.machine != NATIVE}):
         return "emulated", f"ran under {' and '.join(places)}{limits}"
     if runs:

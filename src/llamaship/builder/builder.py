@@ -8,7 +8,7 @@ from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import write_files
 from llamaship.builder.components import build, build_shard, cuda_toolkit, open_component
-from llamaship.builder.jobs import Job, plan, plan_tools
+from llamaship.builder.jobs import Job, plan, plan_reference, plan_tools
 from llamaship.builder.scheduler import schedule
 from llamaship.builder.sdk.files import completed
 from llamaship.builder.signing import signed
@@ -40,6 +40,11 @@ class Builder:
     @functools.cached_property
     def tools(self) -> Component:
         return self._compile(plan_tools(self.project, self.platform))
+
+    def reference(self) -> list[Component]:
+        """An unoptimised core and CPU module, which never ship."""
+        jobs = plan_reference(self.project, self.baseline)
+        return [build(job, self.source, self.cache) for job in jobs]
 
     @property
     def baseline(self) -> Variant:

@@ -18,10 +18,12 @@ from llamaship.toolchain import Toolchain
 from llamaship.toolchain.nvcc import check_toolkit, without_toolkit
 
 HEADERS = ("include/*.h", "ggml/include/*.h", "tools/mtmd/mtmd.h", "tools/mtmd/mtmd-helper.h")
+REFERENCE = "reference"
 # By what is built. Any other module has only the stamp.
 _OWN_FILES = {
     CORE: ["cpus.[ch]", "core/**/*.*"],
     TOOLS: ["cpus.[ch]", "core/**/*.*", "tools/*"],
+    REFERENCE: ["cpus.[ch]", "core/**/*.*", "reference/*"],
     "ggml-cpu": ["stamp.c", "cpus.[ch]", "cpu/*"],
 }
 # objcopy's option for each folder of a cache entry.
@@ -114,4 +116,18 @@ def plan_tools(project: Project, platform: Platform) -> Job:
         options=recipe.cmake,
         wrapper={**core.wrapper, "SHIP_PART": TOOLS},
         shipped=Path(tools_file(project, platform)).name,
+    )
+
+
+def plan_reference(project: Project, baseline: Variant) -> tuple[Job, Job]:
+    """The core, with upstream's generator of models, and the first CPU module; both unoptimised."""
+    plain = project.recipes.reference().cmake
+    core = plan(project, project.platform, None)
+    module = plan(project, project.platform, baseline)
+    # No binding is to use it.
+    options = {name: v for name, v in core.options.items() if name != "LLAMA_BUILD_COMMON"}
+    wrapper = {**core.wrapper, "SHIP_PART": REFERENCE}
+    return (
+        replace(core, name=REFERENCE, options=options | plain, wrapper=wrapper),
+        replace(module, name=f"{REFERENCE}-{module.name}", options={**module.options, **plain}),
     )

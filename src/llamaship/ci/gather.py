@@ -23,7 +23,7 @@ from llamaship.loader._fetch.site import INDEX
 from llamaship.package.release import Checked, PlatformRelease
 from llamaship.pipeline.release import write_release
 from llamaship.report.summary import Summary, describe
-from llamaship.smoke.packaged import POOLS, RULES
+from llamaship.smoke.packaged import ARCHITECTURES, POOLS, RULES
 
 
 def gather(
@@ -67,7 +67,7 @@ def gather(
             shutil.copyfile(wheel, new / wheel.name)
         if test_bundle := next((job for job in artifacts.jobs if POOLS in job.hashes), None):
             (new / "gate").mkdir()
-            for name in (RULES, POOLS):
+            for name in test_bundle.hashes.keys() & {RULES, POOLS, ARCHITECTURES}:
                 shutil.copyfile(test_bundle.verified(name), new / name)
 
     def take_tested(ours: Path) -> None:

@@ -19,6 +19,7 @@ COMMANDS = {
     "audit": "check the core's and one module's instructions and linking",
     "smoke": "run one variant through the gibberish gate",
     "gate": "run a release's variants on this machine, offline",
+    "bisect": "find the upstream commit that broke a case or a model",
     "bench": "time the variants beside a native and conda-forge's build",
     "publish": "add a release to a site",
     "yank": "withdraw a release from all who do not ask for exactly that version",

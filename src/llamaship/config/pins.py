@@ -14,6 +14,7 @@ from llamaship.config.fields import (
     Compiler,
     Dotted,
     FormatVersion,
+    HubRepository,
     ObjectId,
     Pep440,
     RelativePath,
@@ -206,7 +207,7 @@ class ToolchainPin(Section):
 
 class ModelPin(Section):
     format_version: FormatVersion
-    repository: Annotated[str, like(r"\w[\w.-]*/\w[\w.-]*", "a repository, such as owner/name")]
+    repository: HubRepository
     revision: ObjectId
     files: dict[Word, Sha256]
     pre_tokenizer: Word

@@ -68,6 +68,9 @@ class Recipes:
     def tools(self) -> ResolvedRecipe:
         return self._addition("tools")
 
+    def reference(self) -> ResolvedRecipe:
+        return self._addition("reference")
+
     def llama_common(self) -> ResolvedRecipe:
         return self._addition("llama-common")
 

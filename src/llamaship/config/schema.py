@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    model_validator,
 )
 
 from llamaship.config.fields import (
@@ -19,6 +20,7 @@ from llamaship.config.fields import (
     Emulator,
     Flag,
     FormatVersion,
+    HubRepository,
     LeastStatus,
     Libc,
     Name,
@@ -27,6 +29,7 @@ from llamaship.config.fields import (
     Pep440,
     RelativePath,
     Section,
+    Sha256,
     Text,
     Value,
     Word,
@@ -128,11 +131,41 @@ class Check(Section):
     timeout: Annotated[int, Field(gt=0, le=86_400)] = 600
 
 
+class OwnModel(Section):
+    name: Name
+    # From the project's folder, or in the repository.
+    file: Annotated[Value, Field(min_length=1)]
+    # On Hugging Face.
+    repository: HubRepository | None = None
+    revision: ObjectId | None = None
+    sha256: Sha256 | None = None
+
+    @model_validator(mode="after")
+    def _is_pinned(self) -> Self:
+        if self.repository and not (self.revision and self.sha256):
+            raise ValueError("a model from a repository needs its revision and its sha256")
+        if self.revision and not self.repository:
+            raise ValueError("a revision needs a repository")
+        return self
+
+
 class Gate(Section):
     checks: tuple[Check, ...] = ()
+    models: tuple[OwnModel, ...] = ()
     waived_types: dict[Word, Text] = {}
     # By commit, so that they lapse when the pin moves.
     known_limits: dict[ObjectId, dict[Text, Text]] = {}
+
+    @property
+    def own_names(self) -> list[str]:
+        return [check.name for check in self.checks] + [model.name for model in self.models]
+
+    @model_validator(mode="after")
+    def _has_distinct_names(self) -> Self:
+        for model in self.models:
+            if self.own_names.count(model.name) > 1:
+                raise ValueError(f"duplicate name {model.name!r} among the checks and the models")
+        return self
 
 
 class Matrix(Section):

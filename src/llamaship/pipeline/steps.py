@@ -38,7 +38,6 @@ from llamaship.smoke.gate import Gate
 from llamaship.smoke.machines import why_not_native
 from llamaship.smoke.packaged import write_test_bundle
 from llamaship.smoke.request import Request
-from llamaship.smoke.run import required_cases
 from llamaship.source import binding_source
 
 
@@ -199,7 +198,7 @@ class Pipeline:
 
         def finish(new: Path) -> None:
             if test_bundle or elsewhere:
-                write_test_bundle(new, gate.rules, gate.models, gate.real_model)
+                write_test_bundle(new, gate.rules, gate.models, gate.architectures, gate.real_model)
             if base := self.builder.base:
                 for wheel in base.binding_wheels():
                     shutil.copyfile(wheel, new / wheel.name)
@@ -207,7 +206,7 @@ class Pipeline:
                 for cpu_wheel in widest_cpu_wheel(project.matrix.wheels, variants):
                     pack_binding(project, binding, cpu_wheel, new)
 
-        release = PlatformRelease(platform, core, checked, tools, required_cases(gate.models))
+        release = PlatformRelease(platform, core, checked, tools, gate.required_cases)
         return write_release(project, [release], folder, self._cache, finish)[0]
 
     def _entry(self, variant: Variant) -> Entry:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import jinja2
 
-from llamaship.artifacts.evidence import NATIVE, Record, Result
+from llamaship.artifacts.evidence import NATIVE, Record, Result, Skip
 from llamaship.artifacts.speeds import Comparison
 from llamaship.artifacts.status import Verdict
+from llamaship.cache import digest
+from llamaship.report.overview import overview, without_models
 from llamaship.report.summary import Summary, describe, printable
 
 # The plot's axis: an error's share of its threshold, in powers of ten.
@@ -40,6 +42,9 @@ def render_page(summary: Summary) -> str:
         grid={row: [_cell(v, row, on) for v in summary.verdicts] for row, on in machines.items()},
         runs=[(record, _by_group(record.results)) for record in runs],
         audits=[(record, _by_group(record.results)) for record in audits],
+        overview=overview(summary.verdicts),
+        without_models=without_models(runs),
+        anchor=_anchor,
         ticks=[(10.0**power, _place(10.0**power)) for power in range(_LOWEST, _HIGHEST + 1)],
         place=lambda result: _place(_share(result)),
         share=_share,
@@ -52,6 +57,10 @@ def _row(record: Record, result: Result) -> str:
     if record.subject.check == "audit":
         return "audit"
     return result.group if record.machine == NATIVE else f"under {record.machine}"
+
+
+def _anchor(variant: str, result: Result) -> str:
+    return f"failure-{digest(variant, result.model_dump())[:12]}"
 
 
 def _by_group(results: Iterable[Result]) -> dict[str, list[Result]]:
@@ -85,7 +94,7 @@ def _cell(verdict: Verdict, row: str, machine: str) -> Cell:
         result
         for record in verdict.records
         for result in record.results
-        if _row(record, result) == row
+        if _row(record, result) == row and result.skip is not Skip.NO_ARCHITECTURE
     ]
     if failures := [result for result in results if result.problem]:
         return Cell("failed", f"{len({result.case for result in failures})} failed")

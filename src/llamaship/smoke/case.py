@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 
@@ -30,6 +31,10 @@ class Case:
     cpu_products: int = 0
     # A hash of its reference. Wrong output stands until this or a threshold changes.
     basis: str | None = None
+    # What writes each file that exists only while the case runs.
+    files: Mapping[Path, Callable[[Path], None]] = field(default_factory=dict)
+    # A second CPU module that it opens, to compare with.
+    plain: Path | None = None
 
     def result(self, **fields: object) -> Result:
         known = {"group": self.group, "case": self.name, "weight_type": self.weight_type}

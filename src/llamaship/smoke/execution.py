@@ -1,5 +1,6 @@
 """Runs cases in child processes, and turns crashes, hangs and impostors into failures."""
 
+import contextlib
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -90,12 +91,21 @@ class Testbed:
         """Of the release's variables."""
         return self.runner.name.rpartition("-")[0].upper()
 
-    def impostor(self, backends: bytes) -> str | None:
+    def impostor(self, backends: bytes, plain: Path | None = None) -> str | None:
         """Whether the work could have been done by anything but the variant under test."""
         lines = [line.partition(" ") for line in os.fsdecode(backends).splitlines()]
-        named = [value for kind, _, value in lines if kind in ("device", "module")]
+        named = [
+            (kind, os.path.realpath(self.machine.path_here(value)))
+            for kind, _, value in lines
+            if kind in ("device", "module")
+        ]
         ours = [self.module, *([self.gpu.module] if self.gpu else [])]
-        files = {os.path.realpath(self.machine.path_here(name)) for name in named}
+        # The module to compare with may be open, but must be no device.
+        files = {
+            file
+            for kind, file in named
+            if (kind, file) != ("module", plain and os.path.realpath(plain))
+        }
         if others := sorted(files - set(map(os.path.realpath, ours))):
             return f"another module is at work: {', '.join(others)}"
         cards = [value for kind, _, value in lines if kind == "gpu"]
@@ -129,13 +139,23 @@ def on_device(case: Case, backends: bytes, results: Iterable[Result]) -> Iterato
         yield case.result(skipped=f"{Skip.UNSUPPORTED}kernel for this type: {products}")
 
 
+@contextlib.contextmanager
+def _written(cases: Sequence[Case]) -> Iterator[None]:
+    with contextlib.ExitStack() as removal:
+        for case in cases:
+            for path, write in case.files.items():
+                removal.callback(path.unlink, missing_ok=True)
+                write(path)
+        yield
+
+
 def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterator[Result]:
     # Each model gets a process, for a short time limit, except where one starts slowly.
     kind = testbed.machine.kind
     many = kind == NATIVE or testbed.gpu or (kind == "qemu" and len(cases) > _SHORT_SET)
 
     def process_of(case: Case) -> str:
-        return case.name.partition("/")[0] if many else ""
+        return case.name.partition("/")[0] if many or case.files else ""
 
     pending = list(cases)
     crashes = 0
@@ -144,7 +164,8 @@ def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterat
         first = process_of(pending[0])
         batch = list(itertools.takewhile(lambda c: process_of(c) == first, pending))  # noqa: B023
         steps = [part for case in batch for part in (*case.steps, step("backends"))]
-        (replies, failure), loaded = testbed.run(steps, sum(case.time_limit for case in batch))
+        with _written(batch):
+            (replies, failure), loaded = testbed.run(steps, sum(case.time_limit for case in batch))
         for case in batch:
             pending.pop(0)
             mine = replies[: len(case.steps) + 1]
@@ -154,7 +175,7 @@ def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterat
                 how = str(failure) if loaded else f"loading the module {failure}"
                 yield case.result(problem=how, batch=size, stopped=True)
                 break
-            problem = testbed.impostor(mine[-1])
+            problem = testbed.impostor(mine[-1], case.plain)
             if identity is None or (problem and not identity.problem):
                 identity = case.result(
                     group="module",

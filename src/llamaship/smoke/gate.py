@@ -36,13 +36,16 @@ from llamaship.loader import LoadError
 from llamaship.loader._choice import platform_mismatch, rejection
 from llamaship.loader._host import describe_cpu, describe_system
 from llamaship.loader._types import Host
+from llamaship.smoke.architectures.making import make_architectures
+from llamaship.smoke.architectures.models import Architectures
 from llamaship.smoke.audio_case import AudioReference, audio_step
 from llamaship.smoke.canaries.models import TestModels, make_models
 from llamaship.smoke.cpu_testbeds import cpu_testbed
+from llamaship.smoke.execution import Testbed
 from llamaship.smoke.gpu_testbeds import lavapipe_setup
 from llamaship.smoke.machines import Surroundings
 from llamaship.smoke.own_checks import run_checks
-from llamaship.smoke.packaged import bundled_models
+from llamaship.smoke.packaged import bundled_architectures, bundled_models
 from llamaship.smoke.real_model import real_model
 from llamaship.smoke.request import NotRun, Request, nothing_ran
 from llamaship.smoke.rules import Rules, rules_of
@@ -53,7 +56,11 @@ from llamaship.toolchain.qemu import find_qemu
 
 
 class Gate:
-    def __init__(self, builder: Builder, core: Component | None = None) -> None:
+    def __init__(
+        self, builder: Builder, core: Component | None = None, references: "Gate | None" = None
+    ) -> None:
+        """With `references`, the test models and their expected output are that gate's."""
+        self._references = references
         self._builder = builder
         self._project = builder.project
         self._cache = builder.cache
@@ -64,6 +71,8 @@ class Gate:
     @functools.cached_property
     def models(self) -> TestModels:
         builder = self._builder
+        if self._references:
+            return self._references.models
         if builder.base:
             return bundled_models(builder.base, self._cache)
         if builder.platform != self._project.local_platform():
@@ -75,6 +84,19 @@ class Gate:
             return tree_with("gguf-py/gguf", builder.source(), self._cache)
 
         return make_models(self._compiled, self._roles["runner"], tree, source, self._cache)
+
+    @functools.cached_property
+    def architectures(self) -> Architectures:
+        if self._references:
+            return self._references.architectures
+        if self._builder.base:
+            return bundled_architectures(self._builder.base)
+        # They are the same for every platform, so this machine's makes them.
+        return make_architectures(Builder(self._project.for_platform(), self._cache))
+
+    @property
+    def required_cases(self) -> list[str]:
+        return required_cases(self.models, self.architectures)
 
     @functools.cached_property
     def core(self) -> Component:
@@ -111,6 +133,7 @@ class Gate:
                 self.rules.digest,
                 variant.needs,
                 variant.known_limits,
+                list(self.architectures.runnable),
                 [file.sha256 for name, file in self.core.files.items() if "/selftest." in name],
             ),
         )
@@ -118,7 +141,7 @@ class Gate:
     def expected(self, variant: Variant, module: Component) -> Expected:
         subject = self.subject(variant, module)
         commit = self._project.source.commit
-        return Expected.by_matrix(self._project, commit, subject, required_cases(self.models))
+        return Expected.by_matrix(self._project, commit, subject, self.required_cases)
 
     def judge(self, variant: Variant, module: Component, request: Request) -> Verdict:
         """Runs what the request asks for, and judges that with all that is on record."""
@@ -140,7 +163,7 @@ class Gate:
             return judge(records, expected, reasons)
         for record in records:
             self._store.add(record)
-        if self._project.matrix.gate.checks:
+        if self._project.matrix.gate.own_names:
             without = dataclasses.replace(expected, own_checks=())
             verdict = judge(self._store.about(expected.subject), without, reasons)
             why_not = reasons.get(NATIVE, None if NATIVE in request.machines else "not asked for")
@@ -148,6 +171,15 @@ class Gate:
             if verdict.status != "failed":
                 self._store.add(self._own_checks(expected.subject, module, verdict, why_not))
         return judge(self._store.about(expected.subject), expected, reasons)
+
+    @contextmanager
+    def testbed(self, variant: Variant) -> Iterator[Testbed]:
+        """The variant on this machine, or on the first of its cards."""
+        with self._run(variant, self._builder.module(variant)) as run:
+            testbed = run.testbeds(NATIVE)[0]
+            if isinstance(testbed, NotRun):
+                raise nothing_ran([testbed])
+            yield testbed
 
     def make_audio_reference(self) -> AudioReference:
         baseline = self._builder.baseline
@@ -187,6 +219,11 @@ class Gate:
             return {}
         return {baseline.name: self.encode_audio(baseline)}
 
+    @property
+    def _has_baseline(self) -> bool:
+        """A bisection builds one module at each step."""
+        return not self._references
+
     def _why_not_here(self, variant: Variant) -> str | None:
         """Why this Python could not load it."""
         mismatch = platform_mismatch(describe_system(), target(self._builder.platform))
@@ -195,7 +232,7 @@ class Gate:
     @contextmanager
     def _run(self, variant: Variant, module: Component) -> Iterator[Run]:
         builder = self._builder
-        compared = not variant.gpu and variant.name != builder.baseline.name
+        compared = self._has_baseline and not variant.gpu and variant.name != builder.baseline.name
         toolkit = builder.cuda_toolkit(variant)
         with self._installed(module, "unverified", "is on test") as tree:
             around = Surroundings(
@@ -214,6 +251,7 @@ class Gate:
                 rules=self.rules,
                 known_limits=variant.known_limits,
                 models=self.models,
+                architectures=self.architectures,
                 real_model=lambda: self.real_model,
                 progress=self._cache.progress,
                 around=around,
@@ -228,12 +266,15 @@ class Gate:
 
     @contextmanager
     def _installed(self, module: Component, status: str, reason: str) -> Iterator[Path]:
-        """A tree that the loader can use. A GPU module gets the oldest CPU's beside it."""
+        """A tree that the loader can use, with the oldest CPU's module to help or to compare."""
         project = self._project
         platform = self._builder.platform
         modules = [module]
-        if project.variants[module.name].gpu:
-            modules.append(self._builder.module(self._builder.baseline))
+        baseline = self._builder.baseline
+        if module.name != baseline.name and (
+            project.variants[module.name].gpu or self._has_baseline
+        ):
+            modules.append(self._builder.module(baseline))
         with staged(self._cache.root / "stages", self.core, *modules) as tree:
             write_files(tree, describe_core(project, platform, self.core))
             for part in modules:
@@ -248,9 +289,10 @@ class Gate:
         project = self._project
         start = time.monotonic()
         variant = project.variants[module.name]
+        gate = project.matrix.gate
         with self._installed(module, verdict.status, verdict.reason) as tree:
             results = run_checks(project, variant, tree, self.real_model, why_not, self._cache)
-        rules = digest([check.model_dump() for check in project.matrix.gate.checks])
+        rules = digest([check.model_dump() for check in (*gate.checks, *gate.models)])
         return Record(
             subject=subject.model_copy(update={"check": "own", "rules": rules}),
             machine=NATIVE,

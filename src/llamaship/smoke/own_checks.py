@@ -15,16 +15,17 @@ from llamaship.config.schema import Check
 from llamaship.config.variants import Variant
 from llamaship.loader._runner import describe_exit
 from llamaship.process import relevant_lines, started
+from llamaship.smoke.own_models import model_checks
 
 
 def run_checks(
     project: Project, variant: Variant, tree: Path, model: Path, why_not: str | None, cache: Cache
 ) -> list[Result]:
     """`why_not` says why the variant cannot run on this machine."""
-    checks = project.matrix.gate.checks
+    gate = project.matrix.gate
     if why_not:
         skipped = why_not if variant.gpu else f"{variant.name} {why_not}"
-        return [Result(group="own checks", case=check.name, skipped=skipped) for check in checks]
+        return [Result(group="own checks", case=name, skipped=skipped) for name in gate.own_names]
     write_files(tree / "python" / project.package, loader_files(project))
     prefix = project.package.upper()
     paths = [str(tree / "python"), os.environ.get("PYTHONPATH")]
@@ -36,7 +37,7 @@ def run_checks(
         "LLAMASHIP_MODEL": str(model),
     }
     results = []
-    for check in checks:
+    for check in (*gate.checks, *model_checks(project)):
         log = cache.log(f"check-{check.name}-{variant.name}")
         with cache.progress.task(f"check {variant.name} with {check.name}"):
             results.append(run_check(check, project.root, settings, log))

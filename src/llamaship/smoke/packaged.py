@@ -14,6 +14,7 @@ from llamaship.artifacts.status import Expected, judge
 from llamaship.cache import Cache, digest, write_atomically
 from llamaship.errors import InputError
 from llamaship.report.summary import Summary
+from llamaship.smoke.architectures.models import Architectures, load
 from llamaship.smoke.canaries.models import TestModels, models_from_pools
 from llamaship.smoke.machines import Surroundings, why_not_native
 from llamaship.smoke.request import NotRun, Request, nothing_ran
@@ -22,13 +23,17 @@ from llamaship.smoke.run import Run
 
 RULES = "gate/rules.json"
 POOLS = "gate/pools.npz"
+ARCHITECTURES = "gate/architectures.npz"
 _MODEL = "gate/model.gguf"
 
 
-def write_test_bundle(dist: Path, rules: Rules, models: TestModels, real_model: Path) -> None:
+def write_test_bundle(
+    dist: Path, rules: Rules, models: TestModels, architectures: Architectures, real_model: Path
+) -> None:
     """What the gate needs beside the archives. The canaries are made anew from the pools."""
     write_atomically(dist / RULES, rules.model_dump_json())
     shutil.copyfile(models.pools, dist / POOLS)
+    architectures.save(dist / ARCHITECTURES)
     shutil.copyfile(real_model, dist / _MODEL)
 
 
@@ -37,6 +42,12 @@ def bundled_models(release: ReleaseDir, cache: Cache) -> TestModels:
         raise InputError(f"{release.folder} has no gate/; make that release with --with-gate")
     pools = release.verified(POOLS)
     return models_from_pools(pools, digest(release.hashes[POOLS], gate_code()), cache)
+
+
+def bundled_architectures(release: ReleaseDir) -> Architectures:
+    """An older release has none."""
+    listed = ARCHITECTURES in release.hashes
+    return load(release.verified(ARCHITECTURES)) if listed else Architectures()
 
 
 def native_platform(release: ReleaseDir, wanted: str | None = None) -> str:
@@ -129,7 +140,11 @@ class PackagedGate:
         # One CPU module that runs there is enough, so the others need not have been brought.
         helpers = [e for e in self._entries.values() if e.backend == "cpu" and release.has(e)]
         with scratch_folder(self._cache.root / "stages") as tree:
-            for part in ("core", entry.part, *(helper.part for helper in helpers if on_gpu)):
+            for part in {
+                "core",
+                entry.part,
+                *(e.part for e in (helpers if on_gpu else helpers[:1])),
+            }:
                 write_files(tree, release.tree(self._platform, part))
             descriptor = json.loads((tree / "components" / f"{entry.part}.json").read_bytes())
             run = Run(
@@ -139,6 +154,7 @@ class PackagedGate:
                 rules=rules,
                 known_limits=entry.known_limits,
                 models=bundled_models(release, self._cache),
+                architectures=bundled_architectures(release),
                 real_model=(lambda: model) if model else None,
                 progress=self._cache.progress,
                 around=Surroundings(name="this machine"),

@@ -18,27 +18,31 @@ from llamaship.smoke.canaries.weights import Floats, finish
 _FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 
 
-def download(pin: ModelPin) -> dict[str, Path]:
+def from_hub(repository: str, revision: str, name: str) -> Path:
     # Imported late: it is slow, and a warm run never gets here.
     import huggingface_hub
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     disable_progress_bars()
+    try:
+        return Path(huggingface_hub.hf_hub_download(repository, name, revision=revision))
+    except Exception as error:  # the hub's client lets its transport's errors through
+        raise ShipError(f"cannot download {name} of {repository}: {error}") from None
+
+
+def checked(path: Path, sha256: str, pinned_in: str) -> Path:
+    if (found := file_hash(path)) != sha256:
+        raise ShipError(f"{path} has the SHA-256 {found}, but {pinned_in} says {sha256}")
+    return path
+
+
+def download(pin: ModelPin) -> dict[str, Path]:
     files = {}
     for name in _FILES:
         if name not in pin.files:
             raise InputError(f"pins/model.yaml gives no hash for {name}")
-        try:
-            path = Path(
-                huggingface_hub.hf_hub_download(pin.repository, name, revision=pin.revision)
-            )
-        except Exception as error:  # the hub's client lets its transport's errors through
-            raise ShipError(f"cannot download {name} of {pin.repository}: {error}") from None
-        if (found := file_hash(path)) != pin.files[name]:
-            raise ShipError(
-                f"{path} has the SHA-256 {found}, but pins/model.yaml says {pin.files[name]}"
-            )
-        files[name] = path
+        path = from_hub(pin.repository, pin.revision, name)
+        files[name] = checked(path, pin.files[name], "pins/model.yaml")
     return files
 
 

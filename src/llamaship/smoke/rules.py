@@ -10,6 +10,7 @@ from llamaship.config.pins import ModelPin
 from llamaship.config.project import Project
 from llamaship.errors import InputError
 from llamaship.loader import _runner
+from llamaship.loader._check import trace
 from llamaship.loader._selftest import cases as _selftest
 from llamaship.smoke.audio_case import AUDIO_REFERENCE, AudioReference
 from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference, pin_digest
@@ -35,7 +36,7 @@ class Rules(BaseModel):
 def gate_code() -> str:
     return digest(
         folder_hashes(Path(__file__).parent, "**/*.py"),
-        [file_hash(Path(str(part.__file__))) for part in (_runner, _selftest)],
+        [file_hash(Path(str(part.__file__))) for part in (_runner, _selftest, trace)],
     )
 
 

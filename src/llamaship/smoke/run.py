@@ -9,7 +9,11 @@ from pathlib import Path
 
 from llamaship.artifacts.evidence import NATIVE, TRANSLATED, WINE, Record, Skip, Subject
 from llamaship.loader import LoadError
+from llamaship.loader._choice import rejection
 from llamaship.progress import Progress
+from llamaship.smoke.architectures.cases import architecture_cases, case_name, left_out
+from llamaship.smoke.architectures.models import Architectures
+from llamaship.smoke.architectures.operations import operation_cases
 from llamaship.smoke.audio_case import audio_case
 from llamaship.smoke.canaries.models import TestModels
 from llamaship.smoke.case import Case
@@ -24,9 +28,10 @@ from llamaship.smoke.rules import Rules
 from llamaship.smoke.thresholds import CPU, for_gpu
 
 
-def required_cases(models: TestModels) -> list[str]:
+def required_cases(models: TestModels, architectures: Architectures) -> list[str]:
     """Without them a variant is not `passed`. The real model's may be missing, and that is said."""
-    return [*kernel_case_names(models), "conformer", "coverage", SELFTEST_CASE]
+    names = [*kernel_case_names(models), *map(case_name, architectures.runnable)]
+    return [*names, "conformer", "coverage", SELFTEST_CASE]
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Run:
     # The variant's own, beside those of the commit.
     known_limits: Mapping[str, str]
     models: TestModels
+    architectures: Architectures
     # Without it, its cases are recorded as not run.
     real_model: Callable[[], Path] | None
     progress: Progress
@@ -54,7 +60,7 @@ class Run:
         not_run = {}
         for kind in kinds:
             outcomes: list[Record | NotRun | None] = []
-            for testbed in self._testbeds(kind, request.patience):
+            for testbed in self.testbeds(kind, request.patience):
                 if isinstance(testbed, NotRun):
                     outcomes.append(testbed)
                 elif (testbed.machine.kind, testbed.machine.cpu) in passed:
@@ -76,7 +82,7 @@ class Run:
         core = json.loads((self.tree / "components" / "core.json").read_bytes())
         return self.tree / str(core["roles"]["selftest"])
 
-    def _testbeds(self, kind: str, patience: float) -> Sequence[Testbed | NotRun]:
+    def testbeds(self, kind: str, patience: float = 1) -> Sequence[Testbed | NotRun]:
         variant = self.subject.variant
         if self.on_gpu:
             try:
@@ -87,19 +93,36 @@ class Run:
         found = [cpu_testbed(self.tree, variant, kind, cpu, self.around) for cpu in cpus]
         return found or [NotRun(f"the matrix names no {kind} CPU for it")]
 
+    def _plain_module(self, testbed: Testbed) -> Path | None:
+        """For a GPU, the CPU module beside it. Otherwise the plainest, unless that is on test."""
+        if testbed.gpu:
+            return testbed.module
+        modules = [
+            json.loads(file.read_bytes()) for file in self.tree.glob("components/cpu-*.json")
+        ]
+        usable = [module for module in modules if not rejection(testbed.machine.host, module)]
+        plainest = self.tree / str(min(usable, key=lambda module: module["rank"])["module"])
+        return None if plainest == testbed.module else plainest
+
     def _cases(self, testbed: Testbed, request: Request) -> tuple[list[Case], list[Case]]:
         """Those to run, and those that lack the real model."""
         kind = testbed.machine.kind
         # An emulator gets the whole gate only where it is fast enough and stands in for hardware.
         whole = request.whole or self.on_gpu or kind in (NATIVE, WINE, TRANSLATED)
-        whole = whole or (kind == "sde" and isinstance(self._testbeds(NATIVE, 1)[0], NotRun))
+        whole = whole or (kind == "sde" and isinstance(self.testbeds(NATIVE)[0], NotRun))
         thresholds = for_gpu(testbed.gpu.backend) if testbed.gpu else CPU
         cases = [
             *kernel_cases(self.models, thresholds, short=not whole),
             audio_case(self.models, self.rules.audio, self.baseline_audio(), thresholds),
         ]
+        # Bochs would have to boot once for each model.
+        if kind != "bochs":
+            limits = thresholds.limits["architectures"]
+            cases += architecture_cases(self.architectures, limits, self.tree, short=not whole)
         if not whole:
             return cases, []
+        if plain := self._plain_module(testbed):
+            cases += operation_cases(self.architectures, thresholds.operation, plain, self.tree)
         model = self.real_model() if self.real_model else Path()
         real = real_cases(model, self.rules.model, self.rules.model_reference, thresholds)
         return (cases + real, []) if self.real_model else (cases, real)
@@ -133,5 +156,7 @@ class Run:
             if selftest and not any(result.problem for result in results):
                 results.append(testbed.selftest(self._selftest_data))
         results += [c.result(skipped=Skip.NO_MODEL.value) for c in lacking if request.wants(c.name)]
+        if request.only is None and (self.on_gpu or machine.kind == NATIVE):
+            results += left_out(self.architectures)
         seconds = time.monotonic() - start
         return record.model_copy(update={"seconds": seconds, "results": tuple(results)})

@@ -22,6 +22,8 @@ class Thresholds(NamedTuple):
     limits: dict[str, Limits]
     # The real model's Kullback-Leibler divergence from transformers, at its worst token.
     divergence: float
+    # The mean squared difference of one operation, from a plainer module's with the same inputs.
+    operation: float
     # For weight types whose batches have kernels of their own kind.
     by_type: Mapping[str, Limits] = {}
 
@@ -37,13 +39,14 @@ _ON_CPU = {
     "8-bit, full branches": Limits(6e-3, 6e-3, 0.4),
     "8-bit cache": Limits(1.2e-3, 3e-3, 0.2),
     "4-bit cache": Limits(0.2, 5e-2, 2.0),
+    "architectures": Limits(1e-4, 1e-3, 5e-2),
 }
-CPU = Thresholds(_ON_CPU, divergence=1e-4)
+CPU = Thresholds(_ON_CPU, divergence=1e-4, operation=5e-4)
 # Each GPU threshold is the CPU's, or else some times the noise in an emulation of that backend's
 # arithmetic: see tests/smoke/test_gpu_thresholds.py.
 # Metal rounds the inputs of a product to half precision, but not its sum.
 _HALF_INPUTS = _ON_CPU | {"audio": Limits(3e-6, 4e-4, 1e-2), "exact": Limits(2.5e-4, 5e-4, 0.1)}
-METAL = Thresholds(_HALF_INPUTS, divergence=1e-4)
+METAL = Thresholds(_HALF_INPUTS, divergence=1e-4, operation=5e-4)
 # Others sum in half precision too. CUDA cuts F32 inputs to TF32, and a Vulkan driver may cut them
 # to halves, which makes every product a little too small.
 _HALF_SUMS = _ON_CPU | {
@@ -53,7 +56,7 @@ _HALF_SUMS = _ON_CPU | {
     "8-bit by 32": Limits(1e-3, 4e-3, 0.2),
     "8-bit cache": Limits(1.5e-3, 3e-3, 0.25),
 }
-GPU = Thresholds(_HALF_SUMS, divergence=2e-2)
+GPU = Thresholds(_HALF_SUMS, divergence=2e-2, operation=5e-4)
 # In a batch, CUDA rounds the activations for FP8 weights to FP8 from Ada on, and those for FP4
 # weights to FP4 from Blackwell on. tests/smoke/test_rounding.py emulates that.
 CUDA = GPU._replace(

@@ -1,0 +1,1 @@
+"""A tiny model of each architecture that the pin supports, from upstream's own generator."""
