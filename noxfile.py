@@ -252,8 +252,10 @@ def lint(session: nox.Session) -> None:
 def requirements(session: nox.Session) -> None:
     """Write requirements.lock, from which the workflows install. `-- --upgrade` renews it."""
     session.install("uv")
+    # For every Python that llamaship runs on, though the workflows have one.
+    oldest = "--python-version=3.11"
+    wanted = "pyproject.toml", "--extra=ci", "--group=backend", "--universal", oldest
     python = "--python-version=3.12"
-    wanted = "pyproject.toml", "--extra=ci", "--group=backend", "--universal", python
     form = "--generate-hashes", "--no-header", "--no-annotate", "--output-file=requirements.lock"
     session.run("uv", "pip", "compile", "--quiet", *wanted, *form, *session.posargs)
     for runner in RUNNERS:
@@ -270,6 +272,13 @@ def mutants(session: nox.Session) -> None:
     """Plant faults in scratch copies and show that the gate catches each (long)."""
     install(session, "unit")
     session.run("python", "-m", "proof", *session.posargs, env={"PYTHONPATH": "tests"})
+
+
+@nox.session
+def coverage(session: nox.Session) -> None:
+    """List the functions of a CPU module that the gate does not enter."""
+    install(session, "unit")
+    session.run("python", "-m", "proof.coverage", *session.posargs, env={"PYTHONPATH": "tests"})
 
 
 @nox.session

@@ -71,7 +71,7 @@ def test_it_finds_a_planted_commit_and_resumes(folder, ship, git, pipeline, proj
     fault = BY_NAME["q4_0-batched"]
     good = (fork / fault.file).read_text()
     at = good.index(fault.old, good.index(fault.after))
-    bad = good[:at] + fault.new + good[at + len(fault.old) :]
+    bad = good[:at] + "-2, 100" + good[at + len(fault.old) :]
     texts = {
         "Start": good,
         "Harmless": good + "\n",

@@ -55,6 +55,7 @@ _HALF_SUMS = _ON_CPU | {
     "bf16": Limits(3e-4, 1.5e-3, 0.12),
     "8-bit by 32": Limits(1e-3, 4e-3, 0.2),
     "8-bit cache": Limits(1.5e-3, 3e-3, 0.25),
+    "architectures": Limits(1e-4, 3e-3, 5e-2),
 }
 GPU = Thresholds(_HALF_SUMS, divergence=2e-2, operation=5e-4)
 # In a batch, CUDA rounds the activations for FP8 weights to FP8 from Ada on, and those for FP4

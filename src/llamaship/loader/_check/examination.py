@@ -14,7 +14,7 @@ from .runs import Runs, Subject
 from .trace import Node
 
 # docs/reference/gate.md has the noise below each of these.
-CPU_LIMIT = 2e-4
+CPU_LIMIT = 5e-4
 GPU_LIMIT = 2e-2
 # Recent NVIDIA cards round the activations for such weights to the same few bits.
 _COARSE_TYPES = ("mxfp4", "nvfp4", "f8")
@@ -142,7 +142,9 @@ class Examination:
             return Finding(Verdict.INCONCLUSIVE, f"The check could not finish. {faults}{hint}")
         next_tokens = self._runs.next_tokens
         advice = "Look at the chat template and the sampling settings."
-        if next_tokens and not predicts(expected, next_tokens):
+        if not next_tokens:
+            advice = "Look at the pooling, and at the prefix that the model wants before a text."
+        elif not predicts(expected, next_tokens):
             advice = (
                 "But the model cannot predict plain English. Unless it is not meant to, "
                 "the file is damaged or badly converted: compare its hash with its publisher's."

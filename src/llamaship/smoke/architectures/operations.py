@@ -1,6 +1,6 @@
 """Each operation of those models by itself, against a plainer module with the same inputs.
 
-A tiny model's output hardly depends on some operations: with no RoPE at all, it changes by 1e-9.
+A tiny model's output hardly depends on some operations: with no RoPE, its error is below 1e-9.
 """
 
 import math

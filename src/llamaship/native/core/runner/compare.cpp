@@ -76,9 +76,12 @@ float value_at(const Bytes &bytes, size_t index, ggml_type type) {
 
 // The mean squared difference, relative to the reference. It is infinite if only one of the two has
 // a NaN somewhere, and NaN if both have. What neither has written does not count.
-double difference(const Bytes &before, const Bytes &expected, const Bytes &found, ggml_type type) {
+double difference(const Bytes &before, const Bytes &expected, const Bytes &found, const ggml_tensor *node) {
+    const ggml_type type = node->type;
     const size_t size = ggml_type_size(type);
-    const double negligible = 1e-12;
+    // A product may take its inputs in half precision, where values below 6e-5 lose their digits.
+    const bool product = node->op == GGML_OP_MUL_MAT || node->op == GGML_OP_MUL_MAT_ID || node->op == GGML_OP_FLASH_ATTN_EXT;
+    const double negligible = product ? 1e-4 : 1e-12;
     double wrong = 0, power = negligible;
     bool nan = false;
     for (size_t i = 0; i < found.size() / size; i++) {
@@ -129,7 +132,7 @@ class Comparison {
     }
 
     void end(const ggml_tensor *node) {
-        const double error = comparable ? difference(before, expected, contents(node), node->type) : 0;
+        const double error = comparable ? difference(before, expected, contents(node), node) : 0;
         if (!comparable) fputs("\t", trace);
         else if (std::isnan(error)) fputs("\tnan", trace);
         else fprintf(trace, "\t%g", error);
