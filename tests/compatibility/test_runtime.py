@@ -57,6 +57,13 @@ def test_its_runner_still_serves_the_self_test(old_tree, user, answers, mutant):
     assert (done.stdout, "wrong logits for q3_K" in done.stderr) == ("x64 None\n", True)
 
 
+def test_check_does_not_blame_it_for_a_step_that_it_lacks(old_tree, user, model):
+    command = ["-m", "llama_runtime", "check", str(model), "--json"]
+    report = json.loads(user(command, LLAMA_RUNTIME_DIR=old_tree, check=False).stdout)
+    assert report["verdict"] == "inconclusive"
+    assert "its operations cannot be compared here" in report["message"]
+
+
 def test_its_runner_still_lists_the_cards(old_tree, user, drivers):
     code = """
         import json

@@ -24,9 +24,11 @@ _SLOWNESS = 2
 # In minutes: checking out, installing llamaship and a toolchain, and moving artifacts.
 _SETUP = 15
 _CORE = 7
+# The gate's unoptimised build, and its run of each architecture.
+_REFERENCE = 4
 _CPU_MODULE = 1.5
 _TOOLS = 23
-_GATE = 0.5
+_GATE = 1
 _EMULATED_GATE = 2
 _CUDA_ARCHITECTURE = 50
 _OTHER_GPU_MODULE = 18
@@ -55,7 +57,8 @@ def shard_count(variant: Variant) -> int:
 
 
 def build(variants: Sequence[Variant], *, tools: bool) -> Cost:
-    work = _CORE + (_TOOLS if tools else 0) + sum(_compiling(v) + _gate(v) for v in variants)
+    work = _CORE + _REFERENCE + (_TOOLS if tools else 0)
+    work += sum(_compiling(variant) + _gate(variant) for variant in variants)
     return _cost(work, _ANY_JOB + 6 * _packed(variants))
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .._installation import PREFIX
 from .._runner import Failure, Stop
 from .outputs import Rows, difference, is_finite, predicts
-from .runs import Runs, Subject
+from .runs import UNSUPPORTED, Runs, Subject
 from .trace import Node
 
 # docs/reference/gate.md has the noise below each of these.
@@ -159,7 +159,7 @@ class Examination:
     def _without_reference(self, problem: Failure | None) -> Finding:
         """The plain module crashed or gave NaN. If the chosen one does too, the file is why."""
         what = f"{self._plain.name} {problem or 'gives NaN'}"
-        if problem and problem.circumstantial:
+        if problem and (problem.circumstantial or problem.status == UNSUPPORTED):
             return Finding(Verdict.INCONCLUSIVE, f"The check could not finish. {what}.")
         for subject in self._cpus[:1]:
             self._announce(f"Running it on {subject.name}")
@@ -178,7 +178,7 @@ class Examination:
 
 def _unopened(problem: Failure) -> Finding:
     detail = problem.detail.strip().rstrip(".")
-    if problem.circumstantial or problem.status == _MODULE_FAILED:
+    if problem.circumstantial or problem.status in (_MODULE_FAILED, UNSUPPORTED):
         return Finding(Verdict.INCONCLUSIVE, f"The check could not start: {detail}.")
     if any(sign in detail for sign in _SIGNS_OF_A_NEWER_MODEL):
         words = f"This llama.cpp does not know the model, so try a newer release: {detail}."

@@ -21,7 +21,7 @@ _TEXT = (
 # Past 32 tokens a GPU takes its tiled kernels. Single tokens and a few have kernels of their own.
 _BATCHES = (33, 1, 4, 1, 1)
 _ENDS = tuple(itertools.accumulate(_BATCHES))
-_UNSUPPORTED = 10
+UNSUPPORTED = 10
 # Many times what the plainest module takes on one CPU, and time for a driver to compile.
 _SECONDS = 600
 _SECONDS_FOR_A_GIGABYTE = 600
@@ -59,7 +59,7 @@ class Runs:
             return problem
         known = array.array("i", replies[0]) or [0]
         tokens = list(itertools.islice(itertools.cycle(known), _ENDS[-1] + 1))
-        if problem and problem.status == _UNSUPPORTED:
+        if problem and problem.status == UNSUPPORTED:
             self._work = [step("embed", token_bytes(tokens))]
         else:
             batches = [tokens[end - size : end] for size, end in zip(_BATCHES, _ENDS, strict=True)]
@@ -80,6 +80,11 @@ class Runs:
             return read_trace(file.read()), problem
 
     def _run(self, subject: Subject, before: Sequence[bytes], work: Sequence[bytes]) -> Outcome:
-        start = [step("module", subject.module), *subject.gpu, *before, *self._opening]
+        loading = [step("module", subject.module), *subject.gpu]
+        start = [*loading, *before, *self._opening]
         replies, problem = ask(self._runner, [*start, *work], self._time_limit)
+        if problem and len(loading) <= len(replies) < len(loading) + len(before):
+            # The disk is full, or the runtime is from before it had this step.
+            detail = f"its operations cannot be compared here ({problem.detail})"
+            problem = problem._replace(detail=detail, circumstantial=True)
         return Outcome(replies[len(start) :], problem)
