@@ -70,3 +70,12 @@ def ship(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def local_git(monkeypatch):
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    # The same commits in each run, so that the cache does not grow.
+    for role in ("AUTHOR", "COMMITTER"):
+        for key, value in (("NAME", "Test"), ("EMAIL", "t@example.com"), ("DATE", "@0 +0000")):
+            monkeypatch.setenv(f"GIT_{role}_{key}", value)

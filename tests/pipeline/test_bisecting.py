@@ -33,12 +33,7 @@ def test_the_search_ends_with_the_first_bad_commit_among_the_fewest(data):
 
 
 @pytest.fixture
-def git(tmp_path, monkeypatch):
-    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
-    # The same commits in each run, so that the cache does not grow.
-    for role in ("AUTHOR", "COMMITTER"):
-        for key, value in (("NAME", "Test"), ("EMAIL", "t@example.com"), ("DATE", "@0 +0000")):
-            monkeypatch.setenv(f"GIT_{role}_{key}", value)
+def git(tmp_path, local_git):
     (tmp_path / "fork").mkdir()
 
     def run(*arguments):

@@ -49,13 +49,8 @@ print(llama_cpp.__version__, llama_runtime.load().commit)
 
 
 @pytest.fixture
-def git(tmp_path, monkeypatch):
+def git(tmp_path, local_git):
     """Runs in a small repository that stands in for llama.cpp."""
-    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
-    # The same commits in each run, so that the cache does not grow.
-    for role in ("AUTHOR", "COMMITTER"):
-        for key, value in (("NAME", "Test"), ("EMAIL", "t@example.com"), ("DATE", "@0 +0000")):
-            monkeypatch.setenv(f"GIT_{role}_{key}", value)
     (root := tmp_path / "a fork").mkdir()
 
     def run(*arguments):

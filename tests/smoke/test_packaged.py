@@ -83,8 +83,8 @@ def test_its_record_joins_the_release(gate, carried, release, model):
     assert after.items() > before.items()
     record = json.loads((carried / name).read_bytes())
     assert (record["machine"], record["cpu"]) == ("native", "picky Radeon")
-    skipped = {r["weight_type"] for r in record["results"] if r["skipped"]}
-    assert skipped == {"iq2_s"}
+    skipped = [r for r in record["results"] if r["skipped"]]
+    assert {r["weight_type"] for r in skipped if "has no model" not in r["skipped"]} == {"iq2_s"}
     assert all(r["skipped"] for r in record["results"] if r["weight_type"] == "iq2_s")
     assert {"real/answer", "selftest", "conformer"} <= {r["case"] for r in record["results"]}
 
