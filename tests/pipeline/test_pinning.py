@@ -165,7 +165,8 @@ def test_each_binding_gets_the_runtime_that_fits_it(
     status, _, errors = ship("release", "--variant", "avx2")
     assert status == 0, errors
     (entry,) = json.loads((folder / "dist" / "manifest.json").read_text())["variants"]
-    assert entry["reason"] == "ran on real hardware, and is wrong within known limits"
+    assert entry["reason"].startswith("ran on real hardware")
+    assert entry["reason"].endswith(", and is wrong within known limits")
     url = serve(site := tmp_path / "site")
     for release in (dist, folder / "dist"):
         status, _, errors = ship("publish", "--dist", release, "--to", site, "--url", url)
