@@ -57,8 +57,8 @@ def shard_count(variant: Variant) -> int:
 
 
 def build(variants: Sequence[Variant], *, tools: bool) -> Cost:
-    work = _CORE + _REFERENCE + (_TOOLS if tools else 0)
-    work += sum(_compiling(variant) + _gate(variant) for variant in variants)
+    once = _CORE + _REFERENCE + (_TOOLS if tools else 0)
+    work = once + sum(_compiling(variant) + _gate(variant) for variant in variants)
     return _cost(work, _ANY_JOB + 6 * _packed(variants))
 
 

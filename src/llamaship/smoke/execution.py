@@ -33,6 +33,8 @@ SELFTEST_CASE = "selftest"
 IDENTITY = Case("module", "module", [], lambda case, replies: [], computes=False)
 _MOST_CRASHES = 10
 _SHORT_SET = 100
+# For one process, where each starts slowly. They take about 9 MB each.
+_FILES_AT_ONCE = 25
 # An emulator's one process gets a single limit, in native seconds.
 _LONGEST_LIMIT = 120
 
@@ -153,9 +155,12 @@ def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterat
     # Each model gets a process, for a short time limit, except where one starts slowly.
     kind = testbed.machine.kind
     many = kind == NATIVE or testbed.gpu or (kind == "qemu" and len(cases) > _SHORT_SET)
+    with_files = {case.name: place for place, case in enumerate(c for c in cases if c.files)}
 
     def process_of(case: Case) -> str:
-        return case.name.partition("/")[0] if many or case.files else ""
+        if many:
+            return case.name.partition("/")[0]
+        return f"{case.group} {with_files[case.name] // _FILES_AT_ONCE}" if case.files else ""
 
     pending = list(cases)
     crashes = 0

@@ -206,8 +206,8 @@ bool observe(ggml_tensor *node, bool asking, void *) {
 int32_t compare(const request *request) {
     return answer(request, [&](const choice::Text &data) {
         const choice::Texts parts = choice::split(data, '\0');
+        if (!comparing::current) comparing::earlier_observer = std::exchange(*lrt_private_observer(), comparing::observe);
         comparing::current = new comparing::Comparison(parts.at(0), parts.at(1), parts.size() > 2 ? parts[2] : "", request->numbers[0]);
-        comparing::earlier_observer = std::exchange(*lrt_private_observer(), comparing::observe);
         return choice::Text();
     });
 }
