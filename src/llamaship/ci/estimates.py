@@ -32,7 +32,7 @@ _GATE = 1
 _EMULATED_GATE = 2
 _CUDA_ARCHITECTURE = 50
 _OTHER_GPU_MODULE = 18
-_SOFTWARE_GPU_GATE = 76
+_SOFTWARE_GPU_GATE = 91
 # For each gigabyte of archives that is read or written once.
 _PACKING = 3
 # For each wheel, on all Pythons.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamaship.artifacts.evidence import LAVAPIPE, NATIVE, TRANSLATED, WINE, Record, Skip, Subject
+from llamaship.artifacts.evidence import NATIVE, TRANSLATED, WINE, Record, Skip, Subject
 from llamaship.loader import LoadError
 from llamaship.loader._choice import rejection
 from llamaship.progress import Progress
@@ -110,8 +110,6 @@ class Run:
         # An emulator gets the whole gate only where it is fast enough and stands in for hardware.
         whole = request.whole or self.on_gpu or kind in (NATIVE, WINE, TRANSLATED)
         whole = whole or (kind == "sde" and isinstance(self.testbeds(NATIVE)[0], NotRun))
-        # lavapipe takes minutes to compile the shaders for each model.
-        few = not whole or (kind == LAVAPIPE and not request.whole)
         thresholds = for_gpu(testbed.gpu.backend) if testbed.gpu else CPU
         cases = [
             *kernel_cases(self.models, thresholds, short=not whole),
@@ -120,10 +118,10 @@ class Run:
         # Bochs would have to boot once for each model.
         if kind != "bochs":
             limits = thresholds.limits["architectures"]
-            cases += architecture_cases(self.architectures, limits, self.tree, short=few)
+            cases += architecture_cases(self.architectures, limits, self.tree, short=not whole)
         if not whole:
             return cases, []
-        if not few and (plain := self._plain_module(testbed)):
+        if plain := self._plain_module(testbed):
             cases += operation_cases(self.architectures, thresholds.operation, plain, self.tree)
         model = self.real_model() if self.real_model else Path()
         real = real_cases(model, self.rules.model, self.rules.model_reference, thresholds)
