@@ -52,7 +52,7 @@ METAL = Thresholds(_HALF_INPUTS, divergence=1e-4, operation=5e-4)
 _HALF_SUMS = _ON_CPU | {
     "audio": Limits(2e-5, 4e-3, 2e-2),
     "exact": Limits(4e-4, 2e-3, 0.12),
-    "bf16": Limits(3e-4, 1.5e-3, 0.12),
+    "bf16": Limits(2.5e-4, 1.5e-3, 0.12),
     "8-bit by 32": Limits(1e-3, 4e-3, 0.2),
     "8-bit cache": Limits(1.5e-3, 3e-3, 0.25),
     "architectures": Limits(1e-4, 3e-3, 5e-2),
