@@ -26,9 +26,11 @@ from llamaship.smoke.references import read_reference
 from llamaship.smoke.request import Request
 from llamaship.smoke.thresholds import for_gpu
 from proof.faults import BY_NAME
+from proof.instructions import catch_random_faults
 from proof.planting import from_other_commit, plant
 
 OTHER = "other-commit"
+RANDOM_TARGET = 0.95
 # Naming all cases runs the whole gate, and keeps these runs out of the evidence.
 WHOLE_GATE = Request(machines=(NATIVE,), only="*")
 
@@ -136,9 +138,28 @@ def pass_good_modules(runs):
     return alarms == 0
 
 
+def catch_random(count, seed):
+    host = Gate(builder).host
+    shares = []
+    for variant in (avx2, project.variants["avx512"]):
+        if reason := rejection(host, candidate(variant)):
+            print(f"\nNot run: {variant.name} {reason}.")
+        else:
+            shares.append(catch_random_faults(builder, variant, count, seed))
+    return min(shares) >= RANDOM_TARGET
+
+
 parser = argparse.ArgumentParser("nox -s mutants --")
+parser.add_argument("--only", choices=["planted", "random", "good"], help="default: all three")
 parser.add_argument("--fault", action="append", choices=[*BY_NAME, OTHER], help="default: all")
+parser.add_argument("--count", type=int, default=300, help="of the random faults")
+parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--runs", type=int, default=20, help="of the good modules")
 options = parser.parse_args()
-results = [catch_faults(options.fault or [*BY_NAME, OTHER]), pass_good_modules(options.runs)]
+parts = {
+    "planted": lambda: catch_faults(options.fault or [*BY_NAME, OTHER]),
+    "random": lambda: catch_random(options.count, options.seed),
+    "good": lambda: pass_good_modules(options.runs),
+}
+results = [part() for name, part in parts.items() if options.only in (None, name)]
 sys.exit(0 if all(results) else 1)

@@ -1,4 +1,4 @@
-/* Preloaded. Each function of the module starts with int3, and the file in TRAP_TABLE has two bytes for
+/* Preloaded. Some instructions of the module start with int3, and the file in TRAP_TABLE has two bytes for
  * each address: the one that belongs there, and whether it was reached. */
 #define _GNU_SOURCE
 #include <dlfcn.h>

@@ -23,6 +23,8 @@ MACHINES = (*GPU_MACHINES, "qemu", WINE, "sde", "bochs")
 DEFAULT_MACHINES = MACHINES[:-1]
 # The group of the cases for upstream's architectures.
 ARCHITECTURES = "architectures"
+# That of the cases from its test-backend-ops.
+BACKEND_OPS = "backend-ops"
 _WRONG = "wrong"
 
 

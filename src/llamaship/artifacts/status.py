@@ -6,7 +6,15 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from llamaship.artifacts.descriptors import candidate
-from llamaship.artifacts.evidence import ARCHITECTURES, NATIVE, Record, Result, Skip, Subject
+from llamaship.artifacts.evidence import (
+    ARCHITECTURES,
+    BACKEND_OPS,
+    NATIVE,
+    Record,
+    Result,
+    Skip,
+    Subject,
+)
 from llamaship.config.project import Project
 from llamaship.loader._choice import rejection
 from llamaship.loader._types import Candidate
@@ -28,6 +36,7 @@ class Expected:
     known_limits: Collection[str] = ()
     waived_types: Collection[str] = ()
     own_checks: Collection[str] = ()
+    waived_operations: Collection[str] = ()
 
     @classmethod
     def by_matrix(
@@ -44,6 +53,7 @@ class Expected:
             known_limits=[*gate.known_limits.get(commit, ()), *variant.known_limits],
             waived_types=gate.waived_types,
             own_checks=gate.own_names,
+            waived_operations=gate.waived_operations,
         )
 
 
@@ -118,6 +128,8 @@ def _stands(failure: Result, record: Record, clean: Sequence[Record], expected: 
 def _is_excused(failure: Result, expected: Expected) -> bool:
     if failure.case == "coverage":
         return failure.weight_type in expected.waived_types
+    if failure.group == "coverage":
+        return failure.case.partition("/")[2] in expected.waived_operations
     # A limit is about a case's output, not about which module or device gave it.
     about_output = failure.group not in ("module", "device", "self-test")
     return about_output and any(fnmatchcase(failure.case, p) for p in expected.known_limits)
@@ -141,8 +153,19 @@ def _is_whole(record: Record, expected: Expected) -> bool:
     return bool(record.judged) and settled.issuperset(expected.required_cases)
 
 
-def _architectures(record: Record) -> int:
-    return len(record.judged & {r.case for r in record.results if r.group == ARCHITECTURES})
+def _covered(runs: Sequence[Record]) -> str:
+    """Older records, and those of a commit that lacks upstream's tests, cover less."""
+
+    def most(group: str) -> int:
+        cases = (run.judged & {r.case for r in run.results if r.group == group} for run in runs)
+        return max(map(len, cases))
+
+    parts = []
+    if models := most(ARCHITECTURES):
+        parts.append(f"{models} models of upstream's architectures")
+    if operations := most(BACKEND_OPS):
+        parts.append(f"upstream's tests of {operations} operations")
+    return f", with {' and '.join(parts)}" if parts else ""
 
 
 def _status(
@@ -156,9 +179,7 @@ def _status(
     if native := [run for run in runs if run.machine == NATIVE and _is_whole(run, expected)]:
         had_model = any(all(r.skip is not Skip.NO_MODEL for r in run.results) for run in native)
         partly = "" if had_model else ", without the real model's cases"
-        models = max(map(_architectures, native))
-        covered = f", with {models} models of upstream's architectures" if models else ""
-        return "passed", f"ran on real hardware{covered}{partly}{limits}"
+        return "passed", f"ran on real hardware{_covered(native)}{partly}{limits}"
     if places := sorted({run.where for run in runs if run.machine != NATIVE}):
         return "emulated", f"ran under {' and '.join(places)}{limits}"
     if runs:

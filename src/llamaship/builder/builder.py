@@ -8,7 +8,7 @@ from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import write_files
 from llamaship.builder.components import build, build_shard, cuda_toolkit, open_component
-from llamaship.builder.jobs import Job, plan, plan_reference, plan_tools
+from llamaship.builder.jobs import Job, plan, plan_backend_ops, plan_reference, plan_tools
 from llamaship.builder.scheduler import schedule
 from llamaship.builder.sdk.files import completed
 from llamaship.builder.signing import signed
@@ -45,6 +45,11 @@ class Builder:
         """An unoptimised core and CPU module, which never ship."""
         jobs = plan_reference(self.project, self.baseline)
         return [build(job, self.source, self.cache) for job in jobs]
+
+    def backend_ops(self) -> Path:
+        """The library of upstream's tests of each operation, which never ships."""
+        (file,) = self._compile(plan_backend_ops(self.project)).binaries.values()
+        return file.path
 
     @property
     def baseline(self) -> Variant:

@@ -19,11 +19,13 @@ from llamaship.toolchain.nvcc import check_toolkit, without_toolkit
 
 HEADERS = ("include/*.h", "ggml/include/*.h", "tools/mtmd/mtmd.h", "tools/mtmd/mtmd-helper.h")
 REFERENCE = "reference"
+BACKEND_OPS = "backend-ops"
 # By what is built. Any other module has only the stamp.
 _OWN_FILES = {
     CORE: ["cpus.[ch]", "core/**/*.*"],
     TOOLS: ["cpus.[ch]", "core/**/*.*", "tools/*"],
     REFERENCE: ["cpus.[ch]", "core/**/*.*", "reference/*"],
+    BACKEND_OPS: ["backend-ops/*"],
     "ggml-cpu": ["stamp.c", "cpus.[ch]", "cpu/*"],
 }
 # objcopy's option for each folder of a cache entry.
@@ -122,12 +124,21 @@ def plan_tools(project: Project, platform: Platform) -> Job:
 def plan_reference(project: Project, baseline: Variant) -> tuple[Job, Job]:
     """The core, with upstream's generator of models, and the first CPU module; both unoptimised."""
     plain = project.recipes.reference().cmake
-    core = plan(project, project.platform, None)
+    core = _for_the_gate(project, REFERENCE)
     module = plan(project, project.platform, baseline)
-    # No binding is to use it.
-    options = {name: v for name, v in core.options.items() if name != "LLAMA_BUILD_COMMON"}
-    wrapper = {**core.wrapper, "SHIP_PART": REFERENCE}
     return (
-        replace(core, name=REFERENCE, options=options | plain, wrapper=wrapper),
+        replace(core, options={**core.options, **plain}),
         replace(module, name=f"{REFERENCE}-{module.name}", options={**module.options, **plain}),
     )
+
+
+def plan_backend_ops(project: Project) -> Job:
+    """Upstream's tests of each operation, as one library."""
+    return replace(_for_the_gate(project, BACKEND_OPS), shipped=f"*{BACKEND_OPS}.*")
+
+
+def _for_the_gate(project: Project, part: str) -> Job:
+    core = plan(project, project.platform, None)
+    # No binding is to use it.
+    options = {name: v for name, v in core.options.items() if name != "LLAMA_BUILD_COMMON"}
+    return replace(core, name=part, options=options, wrapper={**core.wrapper, "SHIP_PART": part})

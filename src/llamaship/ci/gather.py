@@ -23,7 +23,7 @@ from llamaship.loader._fetch.site import INDEX
 from llamaship.package.release import Checked, PlatformRelease
 from llamaship.pipeline.release import write_release
 from llamaship.report.summary import Summary, describe
-from llamaship.smoke.packaged import ARCHITECTURES, POOLS, RULES
+from llamaship.smoke.bundle import MODEL, bundled_file
 
 
 def gather(
@@ -65,10 +65,12 @@ def gather(
     def finish(new: Path) -> None:
         for wheel in next(filter(None, (p.binding_wheels() for p in artifacts.jobs)), ()):
             shutil.copyfile(wheel, new / wheel.name)
-        if test_bundle := next((job for job in artifacts.jobs if POOLS in job.hashes), None):
-            (new / "gate").mkdir()
-            for name in test_bundle.hashes.keys() & {RULES, POOLS, ARCHITECTURES}:
-                shutil.copyfile(test_bundle.verified(name), new / name)
+        for job in artifacts.jobs:
+            for name in job.hashes:
+                wanted = name.startswith("gate/") and name != MODEL and not (new / name).exists()
+                if wanted and (file := bundled_file(job, name)):
+                    (new / "gate").mkdir(exist_ok=True)
+                    shutil.copyfile(file, new / name)
 
     def take_tested(ours: Path) -> None:
         if wheels and not ours.name.endswith("-any.whl"):

@@ -153,6 +153,7 @@ class Gate(Section):
     checks: tuple[Check, ...] = ()
     models: tuple[OwnModel, ...] = ()
     waived_types: dict[Word, Text] = {}
+    waived_operations: dict[Word, Text] = {}
     # By commit, so that they lapse when the pin moves.
     known_limits: dict[ObjectId, dict[Text, Text]] = {}
 

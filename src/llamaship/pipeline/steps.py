@@ -36,7 +36,6 @@ from llamaship.pipeline.release import write_release
 from llamaship.report.summary import Summary
 from llamaship.smoke.gate import Gate
 from llamaship.smoke.machines import why_not_native
-from llamaship.smoke.packaged import write_test_bundle
 from llamaship.smoke.request import Request
 from llamaship.source import binding_source
 
@@ -198,7 +197,7 @@ class Pipeline:
 
         def finish(new: Path) -> None:
             if test_bundle or elsewhere:
-                write_test_bundle(new, gate.rules, gate.models, gate.architectures, gate.real_model)
+                gate.bundle.write(new)
             if base := self.builder.base:
                 for wheel in base.binding_wheels():
                     shutil.copyfile(wheel, new / wheel.name)

@@ -35,7 +35,7 @@ _MOST_CRASHES = 10
 _SHORT_SET = 100
 # For one process, where each starts slowly. They take about 9 MB each.
 _FILES_AT_ONCE = 25
-# An emulator's one process gets a single limit, in native seconds.
+# The cases of one process share a limit, in native seconds, unless one of them needs more.
 _LONGEST_LIMIT = 120
 
 
@@ -62,7 +62,7 @@ class Testbed:
 
     def run(self, steps: Sequence[bytes], time_limit: float) -> tuple[Outcome, bool]:
         """Returns the outcome of the steps, and whether the module had loaded before them."""
-        limit = min(time_limit, _LONGEST_LIMIT) * self.machine.slowness * self.patience
+        limit = time_limit * self.machine.slowness * self.patience
         # A case's threads are to run even where they outnumber the CPUs.
         unlimited = step("variable", f"{self.prefix}_THREAD_LIMIT=512")
         loading = [
@@ -144,10 +144,9 @@ def on_device(case: Case, backends: bytes, results: Iterable[Result]) -> Iterato
 @contextlib.contextmanager
 def _written(cases: Sequence[Case]) -> Iterator[None]:
     with contextlib.ExitStack() as removal:
-        for case in cases:
-            for path, write in case.files.items():
-                removal.callback(path.unlink, missing_ok=True)
-                write(path)
+        for path, write in {path: w for case in cases for path, w in case.files.items()}.items():
+            removal.callback(path.unlink, missing_ok=True)
+            write(path)
         yield
 
 
@@ -169,8 +168,10 @@ def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterat
         first = process_of(pending[0])
         batch = list(itertools.takewhile(lambda c: process_of(c) == first, pending))  # noqa: B023
         steps = [part for case in batch for part in (*case.steps, step("backends"))]
+        limits = [case.time_limit for case in batch]
+        limit = max(*limits, min(sum(limits), _LONGEST_LIMIT))
         with _written(batch):
-            (replies, failure), loaded = testbed.run(steps, sum(case.time_limit for case in batch))
+            (replies, failure), loaded = testbed.run(steps, limit)
         for case in batch:
             pending.pop(0)
             mine = replies[: len(case.steps) + 1]

@@ -39,17 +39,27 @@ from llamaship.loader._types import Host
 from llamaship.smoke.architectures.making import make_architectures
 from llamaship.smoke.architectures.models import Architectures
 from llamaship.smoke.audio_case import AudioReference, audio_step
+from llamaship.smoke.backend_ops import HEADER, build_library
+from llamaship.smoke.bundle import (
+    TOKENISERS,
+    TestBundle,
+    bundled_architectures,
+    bundled_file,
+    bundled_models,
+    operation_tests_file,
+)
 from llamaship.smoke.canaries.models import TestModels, make_models
 from llamaship.smoke.cpu_testbeds import cpu_testbed
 from llamaship.smoke.execution import Testbed
 from llamaship.smoke.gpu_testbeds import lavapipe_setup
 from llamaship.smoke.machines import Surroundings
+from llamaship.smoke.operations import operations_in
 from llamaship.smoke.own_checks import run_checks
-from llamaship.smoke.packaged import bundled_architectures, bundled_models
 from llamaship.smoke.real_model import real_model
 from llamaship.smoke.request import NotRun, Request, nothing_ran
 from llamaship.smoke.rules import Rules, rules_of
 from llamaship.smoke.run import Run, required_cases
+from llamaship.smoke.tokenisers import pack_samples
 from llamaship.source import tree_with
 from llamaship.toolchain import install_toolchain
 from llamaship.toolchain.qemu import find_qemu
@@ -94,9 +104,38 @@ class Gate:
         # They are the same for every platform, so this machine's makes them.
         return make_architectures(Builder(self._project.for_platform(), self._cache))
 
+    @functools.cached_property
+    def operation_tests(self) -> Path | None:
+        """A bisection builds them at each step, since ggml's numbers for operations change."""
+        if base := self._builder.base:
+            return bundled_file(base, operation_tests_file(self._builder.platform.name))
+        return build_library(self._builder)
+
+    @functools.cached_property
+    def tokenisers(self) -> Path | None:
+        if self._references:
+            return self._references.tokenisers
+        if base := self._builder.base:
+            return bundled_file(base, TOKENISERS)
+        return pack_samples(self._builder)
+
     @property
     def required_cases(self) -> list[str]:
-        return required_cases(self.models, self.architectures)
+        header = self._compiled.files[HEADER].path
+        operations = operations_in(header) if self.operation_tests else []
+        return required_cases(self.models, self.architectures, operations)
+
+    @property
+    def bundle(self) -> TestBundle:
+        return TestBundle(
+            platform=self._builder.platform.name,
+            rules=self.rules,
+            models=self.models,
+            architectures=self.architectures,
+            operation_tests=self.operation_tests,
+            tokenisers=self.tokenisers,
+            real_model=self.real_model,
+        )
 
     @functools.cached_property
     def core(self) -> Component:
@@ -134,6 +173,7 @@ class Gate:
                 variant.needs,
                 variant.known_limits,
                 list(self.architectures.runnable),
+                bool(self.operation_tests),
                 [file.sha256 for name, file in self.core.files.items() if "/selftest." in name],
             ),
         )
@@ -151,7 +191,7 @@ class Gate:
             known = judge(self._store.about(expected.subject), expected).records
             places = [(r, (r.machine, r.cpu)) for r in known if r.subject.check == "smoke"]
             passed = {place for _, place in places} - {p for r, p in places if r.failures}
-        with self._run(variant, module) as run:
+        with self.staged_run(variant, module) as run:
             records, not_run = run.on_each(self._machines(variant, request), request, passed)
         if request.strict and not records:
             raise nothing_ran(not_run.values())
@@ -175,7 +215,7 @@ class Gate:
     @contextmanager
     def testbed(self, variant: Variant) -> Iterator[Testbed]:
         """The variant on this machine, or on the first of its cards."""
-        with self._run(variant, self._builder.module(variant)) as run:
+        with self.staged_run(variant, self._builder.module(variant)) as run:
             testbed = run.testbeds(NATIVE)[0]
             if isinstance(testbed, NotRun):
                 raise nothing_ran([testbed])
@@ -230,7 +270,7 @@ class Gate:
         return mismatch or rejection(self.host, candidate(variant))
 
     @contextmanager
-    def _run(self, variant: Variant, module: Component) -> Iterator[Run]:
+    def staged_run(self, variant: Variant, module: Component) -> Iterator[Run]:
         builder = self._builder
         compared = self._has_baseline and not variant.gpu and variant.name != builder.baseline.name
         toolkit = builder.cuda_toolkit(variant)
@@ -252,6 +292,8 @@ class Gate:
                 known_limits=variant.known_limits,
                 models=self.models,
                 architectures=self.architectures,
+                operation_tests=self.operation_tests,
+                tokenisers=self.tokenisers,
                 real_model=lambda: self.real_model,
                 progress=self._cache.progress,
                 around=around,

@@ -1,7 +1,6 @@
 """The gate on another machine, from a release's files alone."""
 
 import json
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,43 +10,22 @@ from llamaship.artifacts.manifest import Entry
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import scratch_folder, write_files
 from llamaship.artifacts.status import Expected, judge
-from llamaship.cache import Cache, digest, write_atomically
+from llamaship.cache import Cache, write_atomically
 from llamaship.errors import InputError
 from llamaship.report.summary import Summary
-from llamaship.smoke.architectures.models import Architectures, load
-from llamaship.smoke.canaries.models import TestModels, models_from_pools
+from llamaship.smoke.bundle import (
+    MODEL,
+    RULES,
+    TOKENISERS,
+    bundled_architectures,
+    bundled_file,
+    bundled_models,
+    operation_tests_file,
+)
 from llamaship.smoke.machines import Surroundings, why_not_native
 from llamaship.smoke.request import NotRun, Request, nothing_ran
-from llamaship.smoke.rules import Rules, gate_code
+from llamaship.smoke.rules import Rules
 from llamaship.smoke.run import Run
-
-RULES = "gate/rules.json"
-POOLS = "gate/pools.npz"
-ARCHITECTURES = "gate/architectures.npz"
-_MODEL = "gate/model.gguf"
-
-
-def write_test_bundle(
-    dist: Path, rules: Rules, models: TestModels, architectures: Architectures, real_model: Path
-) -> None:
-    """What the gate needs beside the archives. The canaries are made anew from the pools."""
-    write_atomically(dist / RULES, rules.model_dump_json())
-    shutil.copyfile(models.pools, dist / POOLS)
-    architectures.save(dist / ARCHITECTURES)
-    shutil.copyfile(real_model, dist / _MODEL)
-
-
-def bundled_models(release: ReleaseDir, cache: Cache) -> TestModels:
-    if POOLS not in release.hashes:
-        raise InputError(f"{release.folder} has no gate/; make that release with --with-gate")
-    pools = release.verified(POOLS)
-    return models_from_pools(pools, digest(release.hashes[POOLS], gate_code()), cache)
-
-
-def bundled_architectures(release: ReleaseDir) -> Architectures:
-    """An older release has none."""
-    listed = ARCHITECTURES in release.hashes
-    return load(release.verified(ARCHITECTURES)) if listed else Architectures()
 
 
 def native_platform(release: ReleaseDir, wanted: str | None = None) -> str:
@@ -94,7 +72,7 @@ class PackagedGate:
             # Found out before the run, not after it.
             (release.folder / "evidence").mkdir(exist_ok=True)
             tempfile.TemporaryFile(dir=release.folder / "evidence").close()
-        model = release.verified(_MODEL) if (release.folder / _MODEL).exists() else None
+        model = bundled_file(release, MODEL)
         verdicts = []
         causes: list[NotRun] = []
         ran = False
@@ -155,6 +133,8 @@ class PackagedGate:
                 known_limits=entry.known_limits,
                 models=bundled_models(release, self._cache),
                 architectures=bundled_architectures(release),
+                operation_tests=bundled_file(release, operation_tests_file(self._platform)),
+                tokenisers=bundled_file(release, TOKENISERS),
                 real_model=(lambda: model) if model else None,
                 progress=self._cache.progress,
                 around=Surroundings(name="this machine"),
@@ -166,5 +146,6 @@ class PackagedGate:
             candidate=None if on_gpu else descriptor,
             known_limits=[*rules.known_limits, *entry.known_limits],
             waived_types=rules.waived_types,
+            waived_operations=rules.waived_operations,
         )
         return expected, records, not_run

@@ -27,6 +27,9 @@ class Rules(BaseModel):
     waived_types: dict[str, str]
     # Those of the pinned commit.
     known_limits: dict[str, str] = {}
+    waived_operations: dict[str, str] = {}
+    # The runner of an older release cannot encode an image.
+    vision: bool = False
 
     @property
     def digest(self) -> str:
@@ -51,5 +54,7 @@ def rules_of(project: Project) -> Rules:
         model_reference=reference,
         audio=read_reference(project.pins / AUDIO_REFERENCE, AudioReference),
         waived_types=project.matrix.gate.waived_types,
+        waived_operations=project.matrix.gate.waived_operations,
+        vision=True,
         known_limits=project.matrix.gate.known_limits.get(project.source.commit, {}),
     )

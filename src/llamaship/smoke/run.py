@@ -11,10 +11,12 @@ from llamaship.artifacts.evidence import NATIVE, TRANSLATED, WINE, Record, Skip,
 from llamaship.loader import LoadError
 from llamaship.loader._choice import rejection
 from llamaship.progress import Progress
+from llamaship.smoke import backend_ops
 from llamaship.smoke.architectures.cases import architecture_cases, case_name, left_out
 from llamaship.smoke.architectures.models import Architectures
 from llamaship.smoke.architectures.operations import operation_cases
 from llamaship.smoke.audio_case import audio_case
+from llamaship.smoke.backend_ops import OperationTests
 from llamaship.smoke.canaries.models import TestModels
 from llamaship.smoke.case import Case
 from llamaship.smoke.cpu_testbeds import cpu_testbed
@@ -26,12 +28,17 @@ from llamaship.smoke.real_case import real_cases
 from llamaship.smoke.request import NotRun, Request
 from llamaship.smoke.rules import Rules
 from llamaship.smoke.thresholds import CPU, for_gpu
+from llamaship.smoke.tokenisers import tokeniser_cases
+from llamaship.smoke.vision_case import VISION, vision_case
 
 
-def required_cases(models: TestModels, architectures: Architectures) -> list[str]:
+def required_cases(
+    models: TestModels, architectures: Architectures, operations: Sequence[str]
+) -> list[str]:
     """Without them a variant is not `passed`. The real model's may be missing, and that is said."""
     names = [*kernel_case_names(models), *map(case_name, architectures.runnable)]
-    return [*names, "conformer", "coverage", SELFTEST_CASE]
+    names += map(backend_ops.case_name, operations)
+    return [*names, "conformer", VISION, "coverage", SELFTEST_CASE]
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,9 @@ class Run:
     known_limits: Mapping[str, str]
     models: TestModels
     architectures: Architectures
+    # Upstream's tests of each operation and its tokenisers' samples, if the pin has them.
+    operation_tests: Path | None
+    tokenisers: Path | None
     # Without it, its cases are recorded as not run.
     real_model: Callable[[], Path] | None
     progress: Progress
@@ -104,7 +114,7 @@ class Run:
         plainest = self.tree / str(min(usable, key=lambda module: module["rank"])["module"])
         return None if plainest == testbed.module else plainest
 
-    def _cases(self, testbed: Testbed, request: Request) -> tuple[list[Case], list[Case]]:
+    def cases(self, testbed: Testbed, request: Request) -> tuple[list[Case], list[Case]]:
         """Those to run, and those that lack the real model."""
         kind = testbed.machine.kind
         # An emulator gets the whole gate only where it is fast enough and stands in for hardware.
@@ -115,6 +125,8 @@ class Run:
             *kernel_cases(self.models, thresholds, short=not whole),
             audio_case(self.models, self.rules.audio, self.baseline_audio(), thresholds),
         ]
+        if self.rules.vision:
+            cases.append(vision_case(self.models, thresholds))
         # Bochs would have to boot once for each model.
         if kind != "bochs":
             limits = thresholds.limits["architectures"]
@@ -123,13 +135,20 @@ class Run:
             return cases, []
         if plain := self._plain_module(testbed):
             cases += operation_cases(self.architectures, thresholds.operation, plain, self.tree)
+        elif self.tokenisers:
+            # They are about the core, which every variant shares.
+            cases += tokeniser_cases(self.tokenisers, self.tree)
+        if library := self.operation_tests:
+            waivers = self.rules.waived_operations
+            tests = OperationTests(library, self.tree, plain or testbed.module, waivers)
+            cases += tests.cases(every_test=(request.only or "").startswith(backend_ops.ALL))
         model = self.real_model() if self.real_model else Path()
         real = real_cases(model, self.rules.model, self.rules.model_reference, thresholds)
         return (cases + real, []) if self.real_model else (cases, real)
 
     def _examine(self, testbed: Testbed, request: Request) -> Record | NotRun:
         machine = testbed.machine
-        cases, lacking = self._cases(testbed, request)
+        cases, lacking = self.cases(testbed, request)
         limits = {**self.rules.known_limits, **self.known_limits}
         cases = [case.within(limits) for case in cases if request.wants(case.name)]
         selftest = (self.on_gpu or machine.kind == NATIVE) and request.wants(SELFTEST_CASE)

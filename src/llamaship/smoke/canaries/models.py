@@ -19,6 +19,7 @@ from llamaship.smoke.canaries.conformer import write_conformer
 from llamaship.smoke.canaries.forward import Expected, forward
 from llamaship.smoke.canaries.quantisation import list_types, make_pools
 from llamaship.smoke.canaries.selftest_data import write_selftest
+from llamaship.smoke.canaries.vision import write_text_model, write_vision
 from llamaship.smoke.canaries.weights import Pool, generator, write_canary
 
 HALF_MAX = 65504
@@ -43,6 +44,18 @@ class TestModels:
     @property
     def conformer(self) -> Path:
         return self.folder / "conformer.gguf"
+
+    @property
+    def vision(self) -> Path:
+        return self.folder / "vision.gguf"
+
+    @property
+    def vision_text(self) -> Path:
+        return self.folder / "vision-text.gguf"
+
+    @property
+    def vision_output(self) -> Path:
+        return self.folder / "vision.npy"
 
     @property
     def pools(self) -> Path:
@@ -100,6 +113,8 @@ def _make_all(key: str, write_pools: Callable[[Path], object], cache: Cache) -> 
                 _make(models, canary, pools[canary.weight_type])
                 advance(done, len(wanted))
             write_conformer(models.conformer)
+            np.save(models.vision_output, write_vision(models.vision))
+            write_text_model(models.vision_text)
             write_selftest(models.selftest, pools)
 
     return _open(cache.entry("canaries", key[:16], make))

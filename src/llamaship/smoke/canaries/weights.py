@@ -80,9 +80,9 @@ def plain_tensors(canary: Canary) -> dict[str, Floats]:
     return {name: values.astype(np.float32) for name, values in tensors.items()}
 
 
-def new_writer(path: Path, canary: Canary) -> gguf.GGUFWriter:
+def new_writer(path: Path, canary: Canary, tokeniser: str = "none") -> gguf.GGUFWriter:
     writer = gguf.GGUFWriter(path, canary.architecture)
-    writer.add_tokenizer_model("none")
+    writer.add_tokenizer_model(tokeniser)
     writer.add_vocab_size(canary.vocabulary)
     writer.add_context_length(512)
     writer.add_embedding_length(canary.width)

@@ -4,11 +4,11 @@
 #include "ggml-backend.h"
 #include "gguf.h"
 #include "llama.h"
+#include "plain_module.hpp"
 
 #include <cmath>
 #include <fstream>
 #include <map>
-#include <thread>
 #include <utility>
 
 extern "C" {
@@ -112,14 +112,7 @@ class Comparison {
     Comparison(const Text &model, const Text &trace_file, const Text &module, int threads)
         : weights(model), trace(ggml_fopen(trace_file.c_str(), "wb")) {
         if (!trace) throw Error(trace_file + ": " + strerror(errno));
-        if (module.empty()) return;
-        // It is not registered, so the model never sees it.
-        void *library = library_open(module.c_str(), true);
-        auto init = reinterpret_cast<ggml_backend_reg_t (*)()>(library ? library_symbol(library, "ggml_backend_init") : nullptr);
-        if (!init) throw Error("cannot open " + module);
-        reference = ggml_backend_dev_init(ggml_backend_reg_dev_get(init(), 0), nullptr);
-        auto set_threads = reinterpret_cast<ggml_backend_set_n_threads_t>(ggml_backend_reg_get_proc_address(init(), "ggml_backend_set_n_threads"));
-        set_threads(reference, threads ? threads : std::max(1u, std::thread::hardware_concurrency()));
+        if (!module.empty()) reference = plain_backend(module, threads);
     }
 
     // Before the module on test computes the node, which may overwrite its inputs.

@@ -161,7 +161,8 @@ static int32_t perform(const char *verb, const struct request *request) {
         {"audio", encode_audio},     {"reserve", reserve},     {"cpuid", cpuid},
         {"cards", list_cards},       {"selftest", selftest},   {"variable", set_variable},
         {"library", open_library},   {"gpu", load_gpu_module}, {"work", report_work},
-        {"evaluate", evaluate},      {"compare", compare},
+        {"evaluate", evaluate},      {"compare", compare},   {"image", encode_image},
+        {"operation", test_operation}, {"samples", split_samples},
     };
     for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
         if (strcmp(verb, verbs[i].verb) == 0) return verbs[i].perform(request);

@@ -24,11 +24,14 @@ int32_t list_types(const struct request *request);
 int32_t list_tensors(const struct request *request);
 int32_t quantize(const struct request *request);
 int32_t encode_audio(const struct request *request);
+int32_t encode_image(const struct request *request);
 
 int32_t list_cards(const struct request *request);
 int32_t selftest(const struct request *request);
 int32_t evaluate(const struct request *request);
 int32_t compare(const struct request *request);
+int32_t test_operation(const struct request *request);
+int32_t split_samples(const struct request *request);
 
 int32_t set_variable(const struct request *request);
 int32_t open_library(const struct request *request);

@@ -66,16 +66,16 @@ int32_t quantize(const struct request *request) {
     return LRT_OK;
 }
 
-static int32_t encode_chunks(mtmd_context *encoder, const mtmd_bitmap *audio, size_t width) {
+static int32_t encode_chunks(mtmd_context *encoder, const mtmd_bitmap *media, size_t width) {
     mtmd_input_chunks *chunks = mtmd_input_chunks_init();
     const char *marker = mtmd_default_marker();
     mtmd_input_text text = {.text = marker, .text_len = strlen(marker), .parse_special = true};
-    int32_t status = mtmd_tokenize(encoder, chunks, &text, &audio, 1) == 0 ? LRT_OK : refuse("libmtmd refused the audio");
+    int32_t status = mtmd_tokenize(encoder, chunks, &text, &media, 1) == 0 ? LRT_OK : refuse("libmtmd refused its input");
     for (size_t i = 0; status == LRT_OK && i < mtmd_input_chunks_size(chunks); i++) {
         const mtmd_input_chunk *chunk = mtmd_input_chunks_get(chunks, i);
-        if (mtmd_input_chunk_get_type(chunk) != MTMD_INPUT_CHUNK_TYPE_AUDIO) continue;
+        if (mtmd_input_chunk_get_type(chunk) == MTMD_INPUT_CHUNK_TYPE_TEXT) continue;
         if (mtmd_encode_chunk(encoder, chunk) != 0) {
-            status = refuse("libmtmd failed to encode the audio");
+            status = refuse("libmtmd failed to encode its input");
         } else {
             size_t size = mtmd_input_chunk_get_n_tokens(chunk) * width * sizeof(float);
             memcpy(reply(size), mtmd_get_output_embd(encoder), size);
@@ -85,23 +85,33 @@ static int32_t encode_chunks(mtmd_context *encoder, const mtmd_bitmap *audio, si
     return status;
 }
 
-/* Numbers: threads and the count of samples. Data: the samples, then the paths of the text model
- * and of the encoder, each ended by NUL. Replies with the embeddings. */
-int32_t encode_audio(const struct request *request) {
-    size_t samples = (size_t)request->numbers[1];
-    const char *text_path = request->data + samples * sizeof(float);
-    struct llama_model *text_model = llama_model_load_from_file(text_path, llama_model_default_params());
+/* `paths` are those of the text model and of the encoder, each ended by NUL. Frees the media. */
+static int32_t encode(mtmd_bitmap *media, const char *paths, long long threads) {
+    struct llama_model *text_model = llama_model_load_from_file(paths, llama_model_default_params());
     if (!text_model) return refuse("cannot load the encoder's text model");
     struct mtmd_context_params params = mtmd_context_params_default();
-    params.n_threads = (int)request->numbers[0];
+    params.n_threads = (int)threads;
     params.cb_eval = *lrt_private_observer();
     params.warmup = params.print_timings = false;
-    mtmd_context *encoder = mtmd_init_from_file(text_path + strlen(text_path) + 1, text_model, params);
-    mtmd_bitmap *audio = mtmd_bitmap_init_from_audio(samples, (const float *)request->data);
-    int32_t status = encoder ? encode_chunks(encoder, audio, (size_t)llama_model_n_embd_inp(text_model))
+    mtmd_context *encoder = mtmd_init_from_file(paths + strlen(paths) + 1, text_model, params);
+    int32_t status = encoder ? encode_chunks(encoder, media, (size_t)llama_model_n_embd_inp(text_model))
                              : refuse("libmtmd cannot load the encoder");
-    mtmd_bitmap_free(audio);
+    mtmd_bitmap_free(media);
     mtmd_free(encoder);
     llama_model_free(text_model);
     return status;
+}
+
+/* Numbers: threads and the count of samples. Data: the samples, then the paths. Replies with the embeddings. */
+int32_t encode_audio(const struct request *request) {
+    size_t samples = (size_t)request->numbers[1];
+    mtmd_bitmap *audio = mtmd_bitmap_init_from_audio(samples, (const float *)request->data);
+    return encode(audio, request->data + samples * sizeof(float), request->numbers[0]);
+}
+
+/* The same for a square image in RGB. The second number is its side. */
+int32_t encode_image(const struct request *request) {
+    uint32_t side = (uint32_t)request->numbers[1];
+    mtmd_bitmap *image = mtmd_bitmap_init(side, side, (const unsigned char *)request->data);
+    return encode(image, request->data + side * side * 3, request->numbers[0]);
 }

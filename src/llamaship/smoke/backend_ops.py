@@ -1,0 +1,90 @@
+"""Upstream's `test-backend-ops`: a case for each of ggml's operations, against a plainer module."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from llamaship.artifacts.evidence import BACKEND_OPS, Result, Skip
+from llamaship.builder.builder import Builder
+from llamaship.cache import file_hash
+from llamaship.errors import ShipError
+from llamaship.loader._runner import step
+from llamaship.smoke.case import Case, short_digest
+from llamaship.smoke.operations import KNOWN, operations_in
+
+HEADER = "include/ggml.h"
+# These cases take hours, and run only if a pattern starts with this.
+ALL = f"all-{BACKEND_OPS}"
+_SOURCE = "tests/test-backend-ops.cpp"
+_HOURS = 6 * 3600
+
+
+def case_name(operation: str) -> str:
+    return f"{BACKEND_OPS}/{operation}"
+
+
+def build_library(builder: Builder) -> Path | None:
+    """The other cases still say much about a commit whose test is absent, or does not build."""
+    if not (builder.source() / _SOURCE).exists():
+        return None
+    try:
+        return builder.backend_ops()
+    except ShipError as error:
+        builder.cache.progress.note(f"The gate has no case from {_SOURCE}. {error}")
+        return None
+
+
+@dataclass(frozen=True)
+class OperationTests:
+    library: Path
+    # The staged runtime.
+    tree: Path
+    # The module to compare with. The platform's first is compared with its own plain paths.
+    plain: Path
+    waivers: Mapping[str, str]
+
+    def cases(self, *, every_test: bool) -> Iterator[Case]:
+        basis = short_digest(file_hash(self.plain), file_hash(self.library))
+        for operation in operations_in(self.tree / HEADER):
+            yield self._case(operation, basis, every_test)
+
+    def _case(self, operation: str, basis: str, every_test: bool) -> Case:
+        # Where it came from, a library may not be allowed to run.
+        library = self.tree / "lib" / f"{BACKEND_OPS}.bin"
+
+        def place(path: Path) -> None:
+            shutil.copyfile(self.library, path)
+
+        def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
+            yield self._result(case, operation, replies[0].decode(errors="replace"))
+
+        return Case(
+            group=BACKEND_OPS,
+            name=f"{ALL}/{operation}" if every_test else case_name(operation),
+            steps=[step("operation", f"{library}\0{self.plain}\0{operation}", int(every_test))],
+            judge=judge,
+            time_limit=_HOURS if every_test else 60,
+            computes=False,
+            basis=basis,
+            files={library: place},
+            plain=self.plain,
+        )
+
+    def _result(self, case: Case, operation: str, reply: str) -> Result:
+        counts, *failures = reply.splitlines()
+        written, ran = map(int, counts.split())
+        waivers = dict.fromkeys(KNOWN, "upstream has no test of it") | dict(self.waivers)
+        if not written and operation in waivers:
+            return case.result(skipped=f"{Skip.WAIVED}{waivers[operation]}")
+        if not written:
+            problem = "no case runs this operation; waive it under gate.waived_operations"
+            return case.result(group="coverage", problem=problem)
+        if not ran:
+            return case.result(skipped=f"{Skip.UNSUPPORTED}kernel for this operation")
+        reference = self.plain.stem.rpartition("ggml-cpu-")[2]
+        problem = None
+        if failures:
+            problem = f"{len(failures)} of {ran} tests differ from {reference}, first {failures[0]}"
+        text = f"{ran} of {written} tests"
+        return case.result(problem=problem and problem.strip(), reference=reference, text=text)

@@ -1,0 +1,66 @@
+"""The test bundle: what the gate needs on another machine, beside a release's archives."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.cache import Cache, digest, write_atomically
+from llamaship.errors import InputError
+from llamaship.smoke.architectures.models import Architectures, load
+from llamaship.smoke.canaries.models import TestModels, models_from_pools
+from llamaship.smoke.rules import Rules, gate_code
+
+RULES = "gate/rules.json"
+POOLS = "gate/pools.npz"
+ARCHITECTURES = "gate/architectures.npz"
+# These two are large, and may be left behind.
+TOKENISERS = "gate/tokenisers.zip"
+MODEL = "gate/model.gguf"
+
+
+def operation_tests_file(platform: str) -> str:
+    return f"gate/backend-ops-{platform}.bin"
+
+
+@dataclass(frozen=True)
+class TestBundle:
+    platform: str
+    rules: Rules
+    models: TestModels
+    architectures: Architectures
+    operation_tests: Path | None
+    tokenisers: Path | None
+    real_model: Path
+
+    def write(self, dist: Path) -> None:
+        """The canaries are made anew from the pools."""
+        write_atomically(dist / RULES, self.rules.model_dump_json())
+        self.architectures.save(dist / ARCHITECTURES)
+        for name, file in {
+            POOLS: self.models.pools,
+            operation_tests_file(self.platform): self.operation_tests,
+            TOKENISERS: self.tokenisers,
+            MODEL: self.real_model,
+        }.items():
+            if file:
+                shutil.copyfile(file, dist / name)
+
+
+def bundled_file(release: ReleaseDir, name: str) -> Path | None:
+    """None if the release never had it, or if it may be left behind and was."""
+    left_behind = name in (TOKENISERS, MODEL) and not (release.folder / name).exists()
+    return None if left_behind or name not in release.hashes else release.verified(name)
+
+
+def bundled_models(release: ReleaseDir, cache: Cache) -> TestModels:
+    if POOLS not in release.hashes:
+        raise InputError(f"{release.folder} has no gate/; make that release with --with-gate")
+    pools = release.verified(POOLS)
+    return models_from_pools(pools, digest(release.hashes[POOLS], gate_code()), cache)
+
+
+def bundled_architectures(release: ReleaseDir) -> Architectures:
+    """An older release has none."""
+    file = bundled_file(release, ARCHITECTURES)
+    return load(file) if file else Architectures()
