@@ -19,7 +19,7 @@ jobs:
   move:
     name: move
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 90
     permissions:
       contents: read
     outputs:
@@ -32,7 +32,7 @@ jobs:
       - name: Pin the binding's newest release
         id: pin
         run: |
-          llamaship pin llama-cpp-python --report "$RUNNER_TEMP/pin/report.md"
+          llamaship pin llama-cpp-python --cases --report "$RUNNER_TEMP/pin/report.md"
           cp pins/source.yaml "$RUNNER_TEMP/pin/"
           git diff --quiet -- pins/source.yaml || echo moved=true >> "$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@v7

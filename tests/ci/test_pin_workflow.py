@@ -13,9 +13,9 @@ from support.actions import Job, holds
 REPORT = "    $(touch ran) `touch ran` ${{ github.token }} \"'\nEOF\n"
 STAND_INS = {
     "llamaship": """
-        [ "$1 $2 $3" = "pin llama-cpp-python --report" ]
-        mkdir -p "${4%/*}"
-        printf %s "$REPORT$NEWEST" > "$4"
+        [ "$1 $2 $3 $4" = "pin llama-cpp-python --cases --report" ]
+        mkdir -p "${5%/*}"
+        printf %s "$REPORT$NEWEST" > "$5"
         printf %s "$NEWEST" > pins/source.yaml
     """,
     "gh": """

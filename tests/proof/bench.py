@@ -60,7 +60,7 @@ class Bench:
         self._testbed.module.write_bytes(data)
 
     def results(self, group):
-        return list(execute(self._testbed, self.groups[group], lambda *_: None))
+        return execute(self._testbed, self.groups[group], lambda *_: None)
 
     def reached(self, addresses):
         """For each address of an instruction, the groups that run it."""

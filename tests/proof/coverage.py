@@ -15,6 +15,8 @@ KINDS = {
     "training": r"_back\b|_back_|opt_step|cross_entropy|count_equal|out_prod|log_soft_max|_unroll",
     "callbacks of other programs": r"_custom|sleep",
     "operations that llama.cpp never uses": r"forward_(add1|\w+_rel_pos|win_\w+)$",
+    # A product with one token never comes to tinyBLAS, and nothing calls the last.
+    "code that no input reaches": r"tinyBLAS<.*gemm<4, 1,|^ggml_vec_dot_f16$",
     "plain twins of x86 kernels": r"_generic$",
     "layouts for other CPUs": (
         r"gem[mv]_\w+_(4x4|4x8|8x4|16x1)_|block_\w+, (4l?, 4|8l?, 4|4l?, 8)|_4_bl|_4x4$|mat_t<4l"

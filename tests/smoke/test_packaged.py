@@ -83,10 +83,12 @@ def test_its_record_joins_the_release(gate, carried, release, model):
     assert after.items() > before.items()
     record = json.loads((carried / name).read_bytes())
     assert (record["machine"], record["cpu"]) == ("native", "picky Radeon")
-    skipped = [r for r in record["results"] if r["skipped"]]
+    skipped = [r for r in record["results"] if r["skipped"] and r["group"] != "backend-ops"]
     assert {r["weight_type"] for r in skipped if "has no model" not in r["skipped"]} == {"iq2_s"}
     assert all(r["skipped"] for r in record["results"] if r["weight_type"] == "iq2_s")
-    assert {"real/answer", "selftest", "conformer"} <= {r["case"] for r in record["results"]}
+    assert {"real/answer", "selftest", "vision", "backend-ops/ROPE"} <= {
+        r["case"] for r in record["results"] if not r["skipped"]
+    }
 
     entry = release(carried)
     assert (entry["status"], entry["module"]) == ("passed", record["subject"]["module"])

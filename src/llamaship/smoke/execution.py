@@ -4,13 +4,15 @@ import contextlib
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamaship.artifacts.evidence import NATIVE, Result, Skip
+from llamaship.artifacts.evidence import BACKEND_OPS, NATIVE, WINE, Result, Skip
 from llamaship.errors import ShipError
 from llamaship.loader._runner import Outcome, Stop, run, step
 from llamaship.loader._selftest.cases import GPU_TIME_LIMIT, TIME_LIMIT, run_selftest
+from llamaship.process import usable_cpus
 from llamaship.progress import Advance
 from llamaship.smoke.canaries.catalogue import GPU_TYPES, REFERENCE_VERSION
 from llamaship.smoke.case import Case, short_digest
@@ -32,6 +34,8 @@ SELFTEST_CASE = "selftest"
 # Only loads the module; every case ends by asking which module is at work.
 IDENTITY = Case("module", "module", [], lambda case, replies: [], computes=False)
 _MOST_CRASHES = 10
+# Each takes up to 0.35 GB.
+_MOST_PROCESSES = 16
 _SHORT_SET = 100
 # For one process, where each starts slowly. They take about 9 MB each.
 _FILES_AT_ONCE = 25
@@ -150,57 +154,84 @@ def _written(cases: Sequence[Case]) -> Iterator[None]:
         yield
 
 
-def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> Iterator[Result]:
-    # Each model gets a process, for a short time limit, except where one starts slowly.
+def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> list[Result]:
+    """The results are in the order of the cases, however many processes ran at once."""
+    execution = _Execution(testbed)
+    batches = _batches(testbed, cases)
+    # A card, Wine's server and Bochs's disk are each for one process at a time.
+    alone = testbed.gpu or testbed.machine.kind in (WINE, "bochs")
+    results = []
+    with ThreadPoolExecutor(1 if alone else min(usable_cpus(), _MOST_PROCESSES)) as pool:
+        try:
+            for done, found in enumerate(pool.map(execution.run, batches), 1):
+                results += found
+                advance(done, len(batches))
+        finally:
+            execution.stopped = True
+    identities = [result for result in results if result.group == IDENTITY.group]
+    worst = sorted(identities, key=lambda result: not result.problem)[:1]
+    return [result for result in results if result.group != IDENTITY.group] + worst
+
+
+def _batches(testbed: Testbed, cases: Sequence[Case]) -> list[list[Case]]:
+    """Each model gets a process, for a short time limit, except where one starts slowly."""
     kind = testbed.machine.kind
     many = kind == NATIVE or testbed.gpu or (kind == "qemu" and len(cases) > _SHORT_SET)
     with_files = {case.name: place for place, case in enumerate(c for c in cases if c.files)}
 
     def process_of(case: Case) -> str:
-        if many:
+        if many or case.group == BACKEND_OPS:
             return case.name.partition("/")[0]
         return f"{case.group} {with_files[case.name] // _FILES_AT_ONCE}" if case.files else ""
 
-    pending = list(cases)
-    crashes = 0
-    identity = None
-    while pending:
-        first = process_of(pending[0])
-        batch = list(itertools.takewhile(lambda c: process_of(c) == first, pending))  # noqa: B023
-        steps = [part for case in batch for part in (*case.steps, step("backends"))]
-        limits = [case.time_limit for case in batch]
+    return [list(batch) for _, batch in itertools.groupby(cases, process_of)]
+
+
+class _Execution:
+    """After a time-out, a module that does not load or many crashes, nothing more is started."""
+
+    def __init__(self, testbed: Testbed) -> None:
+        self._testbed = testbed
+        self._crashes = itertools.count(1)
+        self.stopped = False
+
+    def run(self, batch: Sequence[Case]) -> list[Result]:
+        pending = list(batch)
+        results: list[Result] = []
+        while pending and not self.stopped:
+            results += self._in_one_process(pending)
+        return results + [case.result(skipped=Skip.AFTER_FAILURE.value) for case in pending]
+
+    def _in_one_process(self, pending: list[Case]) -> Iterator[Result]:
+        """Takes from the list each case that it reaches."""
+        steps = [part for case in pending for part in (*case.steps, step("backends"))]
+        limits = [case.time_limit for case in pending]
         limit = max(*limits, min(sum(limits), _LONGEST_LIMIT))
-        with _written(batch):
-            (replies, failure), loaded = testbed.run(steps, limit)
-        for case in batch:
-            pending.pop(0)
+        with _written(pending):
+            (replies, failure), loaded = self._testbed.run(steps, limit)
+        if failure:
+            too_many = next(self._crashes) >= _MOST_CRASHES
+            self.stopped = self.stopped or failure.circumstantial or not loaded or too_many
+        while pending:
+            case = pending.pop(0)
             mine = replies[: len(case.steps) + 1]
             replies = replies[len(case.steps) + 1 :]
             if len(mine) <= len(case.steps):
                 size = (case.batches or {}).get(len(mine))
                 how = str(failure) if loaded else f"loading the module {failure}"
                 yield case.result(problem=how, batch=size, stopped=True)
-                break
-            problem = testbed.impostor(mine[-1], case.plain)
-            if identity is None or (problem and not identity.problem):
-                identity = case.result(
-                    group="module",
-                    weight_type=None,
-                    problem=problem,
-                    basis=short_digest(testbed.needs),
-                )
-            results = case.judge(case, mine[:-1])
-            yield from (
-                on_device(case, mine[-1], results) if testbed.gpu and case.computes else results
-            )
-        else:
-            if failure:
-                yield batch[-1].result(problem=f"on closing, the process {failure}", stopped=True)
-        crashes += bool(failure)
-        if (failure and failure.circumstantial) or not loaded or crashes == _MOST_CRASHES:
-            break
-        advance(len(cases) - len(pending), len(cases))
-    if identity:
-        yield identity
-    for case in pending:
-        yield case.result(skipped=Skip.AFTER_FAILURE.value)
+                return
+            yield from self._judge(case, mine[:-1], mine[-1])
+        if failure:
+            yield case.result(problem=f"on closing, the process {failure}", stopped=True)
+
+    def _judge(self, case: Case, replies: Sequence[bytes], backends: bytes) -> Iterator[Result]:
+        testbed = self._testbed
+        results = case.judge(case, replies)
+        yield from on_device(case, backends, results) if testbed.gpu and case.computes else results
+        yield case.result(
+            group=IDENTITY.group,
+            weight_type=None,
+            problem=testbed.impostor(backends, case.plain),
+            basis=short_digest(testbed.needs),
+        )

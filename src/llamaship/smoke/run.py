@@ -169,7 +169,7 @@ class Run:
         testbed = dataclasses.replace(testbed, patience=request.patience)
         start = time.monotonic()
         with self.progress.task(f"smoke {self.subject.variant}{where}") as advance:
-            results = list(execute(testbed, cases or [IDENTITY], advance))
+            results = execute(testbed, cases or [IDENTITY], advance)
             if request.wants("coverage"):
                 results += coverage(self.models, self.rules.waived_types)
             if selftest and not any(result.problem for result in results):

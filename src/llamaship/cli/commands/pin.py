@@ -4,7 +4,7 @@ import dataclasses
 import json
 import re
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from llamaship.builder.abi.difference import Change
@@ -12,11 +12,14 @@ from llamaship.cache import write_atomically
 from llamaship.cli.options import add_matrix, project_of
 from llamaship.cli.terminal import say, user_cache
 from llamaship.config.pins import SourcePin
+from llamaship.pipeline.case_changes import changed_cases
 from llamaship.pipeline.pinning import PinOptions, resolve_pin, write_pin
 from llamaship.report.summary import printable
 
 # GitHub refuses a pull request whose text has more than 65,536 characters.
-_LONGEST_LIST = 30_000
+_LONGEST_LISTS = 60_000
+# A title and its lines.
+Section = tuple[str, list[str]]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,6 +42,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--also-for", action="append", default=[], metavar="NAME==VERSION", help=text
     )
+    text = "also build and gate the first variant at both pins, and say which cases changed"
+    parser.add_argument("--cases", action="store_true", help=text)
     parser.add_argument("--report", type=Path, metavar="FILE", help="write Markdown there too")
     parser.add_argument("--dry-run", action="store_true", help="leave the pin as it is")
     parser.add_argument("--json", action="store_true")
@@ -56,16 +61,19 @@ def run(options: Namespace) -> None:
         also_for=options.also_for,
     )
     new, changes = resolve_pin(project, options.target, wanted, user_cache())
+    cases = changed_cases(project, new, user_cache()) if options.cases and new != old else None
+    sections = _sections(changes) + _case_sections(cases)
     if options.report:
-        write_atomically(options.report, _markdown(old, new, changes))
+        write_atomically(options.report, _markdown(_headline(old, new), sections))
     if file and new != old:
         write_pin(file, new)
     if options.json:
         listed = None if changes is None else [dataclasses.asdict(change) for change in changes]
-        print(json.dumps({"old": old.stored(), "new": new.stored(), "changes": listed}, indent=2))
+        report = {"old": old.stored(), "new": new.stored(), "changes": listed, "cases": cases}
+        print(json.dumps(report, indent=2))
         return
     say(_headline(old, new))
-    for title, lines in _sections(changes):
+    for title, lines in sections:
         say("\n  ".join([f"\n{title}", *lines]))
     if file and new != old:
         say(f"\nWrote {file}. Give `version` in the matrix a new value, and release.")
@@ -88,7 +96,7 @@ def _label(pin: SourcePin) -> str:
     return f"{pin.commit[:9]} ({', '.join(facts)})" if facts else pin.commit[:9]
 
 
-def _sections(changes: Sequence[Change] | None) -> list[tuple[str, list[str]]]:
+def _sections(changes: Sequence[Change] | None) -> list[Section]:
     if not changes:
         return [("The ABIs were not compared." if changes is None else "The ABI is the same.", [])]
     breaking, others = (
@@ -99,12 +107,20 @@ def _sections(changes: Sequence[Change] | None) -> list[tuple[str, list[str]]]:
     return [(first, breaking), (f"Changes that do not: {len(others)}", others)]
 
 
-def _markdown(old: SourcePin, new: SourcePin, changes: Sequence[Change] | None) -> str:
+def _case_sections(cases: Mapping[str, list[str]] | None) -> list[Section]:
+    if cases is None:
+        return []
+    found = [(f"{heading}:", lines) for heading, lines in cases.items() if lines]
+    return found or [("No case of the gate has changed.", [])]
+
+
+def _markdown(headline: str, sections: Sequence[Section]) -> str:
     """What comes from headers stands indented, on lines of its own, where nothing is markup."""
-    parts = [_headline(old, new)]
-    for title, lines in _sections(changes):
+    parts = [headline]
+    longest = _LONGEST_LISTS // len(sections)
+    for title, lines in sections:
         block = "\n".join("    " + re.sub(r"\s+", " ", printable(line)) for line in lines)
-        if len(block) > _LONGEST_LIST:
-            block = block[:_LONGEST_LIST].rpartition("\n")[0] + "\n    (and more)"
+        if len(block) > longest:
+            block = block[:longest].rpartition("\n")[0] + "\n    (and more)"
         parts += [title, block] if block else [title]
     return "\n\n".join(parts) + "\n"

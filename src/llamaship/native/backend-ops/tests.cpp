@@ -1,6 +1,6 @@
 // Runs upstream's tests of one operation on one backend, with another as the reference.
+#include "own_tests.hpp"
 #include "selection.hpp"
-#include "shapes.hpp"
 
 namespace {
 
@@ -22,7 +22,7 @@ std::map<std::string, std::vector<Test>> by_operation(ggml_backend_t backend, gg
         for (const std::string &operation : tests.back().operations) counts[operation]++;
     }
     if (ggml_backend_dev_type(ggml_backend_get_device(backend)) == GGML_BACKEND_DEVICE_TYPE_CPU) {
-        for (auto &own : edge_products()) {
+        for (auto &own : own_tests()) {
             tests.push_back(describe(std::move(own), {backend, reference}));
             // No other test shows this trait, so the selection takes it.
             tests.back().traits = {tests.back().name};

@@ -19,7 +19,7 @@ def operation_cases(
     architectures: Architectures, threshold: float, plain: Path, folder: Path
 ) -> Iterator[Case]:
     for name in architectures.covering():
-        path = folder / f"{name}.gguf"
+        path = folder / f"ops-{name}.gguf"
         yield _case(name, architectures.runnable[name], threshold, plain, path)
 
 
