@@ -84,7 +84,6 @@ logging.getLogger("nox").setLevel(logging.getLogger("nox").getEffectiveLevel())
 logging.getLogger().setLevel(logging.WARNING)
 
 PYPROJECT = nox.project.load_toml("pyproject.toml")
-STEPS = ("build", "audit", "smoke", "package")
 # A file stays with one worker, so that its fixtures are made once. `-- -n 0` runs in one process.
 TWO_WORKERS = ("-n", "2", "--dist", "loadfile")
 RUNNERS = (
@@ -101,7 +100,8 @@ each_variant = nox.parametrize(
 )
 packaged: list[Variant] = []
 
-nox.options.sessions = [f"{step}({v.name})" for step in STEPS for v in VARIANTS if v.quick]
+# As one session, its steps overlap.
+nox.options.sessions = ["dist"]
 nox.options.stop_on_first_error = True
 nox.options.reuse_venv = "yes"
 nox.options.default_venv_backend = "uv|virtualenv"

@@ -17,6 +17,8 @@ _TROUBLE = re.compile(r"\berror\b|\bfatal\b|^FAILED|undefined reference|No space
 _CONTEXT = 4
 _MOST_LINES = 30
 _LONGEST_LINE = 300
+# For a compiler, and for one of the gate's processes beside it.
+_MEMORY_A_JOB = 1_500_000_000
 _running: set[subprocess.Popen[bytes]] = set()
 
 
@@ -28,8 +30,14 @@ def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def _jobs_in_memory() -> int:
+    if sys.platform == "win32":
+        return usable_cpus()
+    return max(1, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // _MEMORY_A_JOB)
+
+
 def compile_jobs() -> int:
-    jobs = os.environ.get("LLAMASHIP_JOBS") or str(usable_cpus())
+    jobs = os.environ.get("LLAMASHIP_JOBS") or str(min(usable_cpus(), _jobs_in_memory()))
     if not re.fullmatch(r"0*[1-9][0-9]{0,5}", jobs):
         raise InputError(f"LLAMASHIP_JOBS must be a positive number, not {jobs!r}")
     return int(jobs)

@@ -8,7 +8,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from figures.shared_cpus import show_shared_cpus
 from llamaship.artifacts.speeds import Spread
 
 PAIRS, PROCESSES = 200, 41
@@ -50,7 +49,6 @@ assert ggml.ggml_backend_dev_count() == 1
 
 parser = argparse.ArgumentParser("nox -s figures --")
 parser.add_argument("--dist", type=Path, default=Path("dist"))
-parser.add_argument("--model", type=Path, help="also time generation on shared CPUs")
 arguments = parser.parse_args()
 dist = arguments.dist
 manifest = json.loads((dist / "manifest.json").read_text())
@@ -111,8 +109,6 @@ with tempfile.TemporaryDirectory() as scratch:
     show_import("as released")
     show_choice(installed)
     show_c_choice("as released", installed)
-    if arguments.model:
-        show_shared_cpus(python, arguments.model)
 
     descriptors = list(shutil.copytree(installed, copy).glob("components/cpu-*"))
     for path in descriptors:

@@ -15,7 +15,7 @@ from llamaship.config.project import Project
 from llamaship.config.schema import Platform
 from llamaship.config.variants import Variant
 from llamaship.config.wheels import owner
-from llamaship.loader._installation import FORMAT_VERSION
+from llamaship.loader._descriptors import FORMAT_VERSION
 from llamaship.loader._types import (
     Candidate,
     Core,
@@ -61,8 +61,12 @@ def candidate(variant: Variant) -> Candidate:
         )
         for fault in variant.known_faults
     ]
-    needs = list(variant.needs)
-    return {"name": variant.name, "rank": variant.rank, "needs": needs, "known_faults": faults}
+    found = Candidate(
+        name=variant.name, rank=variant.rank, needs=list(variant.needs), known_faults=faults
+    )
+    if variant.slower_on:
+        found["slower_on"] = list(variant.slower_on)
+    return found
 
 
 def gpu_candidate(project: Project, platform: Platform, variant: Variant) -> GpuCandidate:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from llamaship import loader
 from llamaship.config.project import Project
+from llamaship.config.wheels import extras
 
 # For PyInstaller. Whole folders, as its collect_data_files leaves out every file named *.so.
 _HOOK = """\
@@ -23,6 +24,7 @@ def loader_files(project: Project) -> dict[str, bytes]:
     paths = [*sorted(folder.rglob("*.py")), folder / "py.typed"]
     files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
     release = f"NAME = {project.name!r}\nVERSION = {project.matrix.version!r}\n"
+    release += f"SITE = {project.matrix.site!r}\nEXTRAS = {tuple(extras(project))!r}\n"
     hook = _HOOK.format(package=project.package)
     return files | {
         "_release.py": release.encode(),

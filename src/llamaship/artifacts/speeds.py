@@ -78,6 +78,15 @@ class Comparison(BaseModel):
         return found | ({"the geometric mean": mean} if mean.high < _ALL_CASES else {})
 
 
+class SharedCase(BaseModel):
+    """Generation with too many threads, against the best number and against the native build."""
+
+    label: str
+    contestant: str
+    of_best: Spread
+    of_native: Spread | None
+
+
 class Entrant(BaseModel):
     about: str
     # As llama.cpp reports them.
@@ -101,9 +110,11 @@ class Results(BaseModel):
     not_run: dict[str, str]
     cases: list[Case]
     comparisons: list[Comparison]
+    # Older results have none.
+    shared: list[SharedCase] = []
     # By variant: where it has lost against the earlier release.
     slower: dict[str, dict[str, Spread]]
 
     def bandwidth_share(self, case: Case, contestant: str) -> float:
-        """A model that partly fits the cache can exceed 1."""
+        """The bandwidth is measured for the size of the last case's model."""
         return case.speed(contestant) * case.bytes_a_token / self.bandwidth.median

@@ -10,11 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from llamaship.errors import ShipError
+from llamaship.loader._runner import describe_exit
 from llamaship.process import failure, started
 
 _WORKER = Path(__file__).with_name("worker.py")
 # Takes the name of one of the worker's jobs and its arguments, and waits for the result.
 Ask = Callable[..., Any]
+
+
+class Crash(ShipError):
+    """A signal ended the build's process. Its log says nothing of the cause."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +32,10 @@ class Contestant:
     # None for a build that finds its own.
     modules: Sequence[Path] | None = None
 
-    def started(self, log: Path) -> contextlib.AbstractContextManager[Ask]:
+    def started(self, log: Path, limits: object = None) -> contextlib.AbstractContextManager[Ask]:
+        """`limits` are the arguments of the worker's `confine`."""
         library = {"llama": self.llama, "ggml": self.ggml, "modules": self.modules}
-        return worker(f"Running {self.name}", log, library)
+        return worker(f"Running {self.name}", log, {**library, "limits": limits})
 
     def do(self, job: str, log: Path, **arguments: object) -> Any:
         with self.started(log) as ask:
@@ -52,6 +59,8 @@ def worker(what: str, log: Path, library: object = None) -> Iterator[Ask]:
             for line in child.stdout:
                 if line.startswith(b"result "):
                     return json.loads(line.removeprefix(b"result "))
+            if (status := child.wait()) < 0:
+                raise Crash(f"{what} crashed: {describe_exit(status)}")
             raise failure(what, log.read_text("utf-8", "replace").splitlines(), log)
 
         yield ask

@@ -37,7 +37,9 @@ def run_race(
     with cache.progress.task(title) as advance:
         for number in range(rounds):
             with worker("Reading memory", cache.log("bench")) as ask:
-                race.bandwidths.append(ask("bandwidth", threads=threads))
+                race.bandwidths.append(
+                    ask("bandwidth", threads=threads, size=models[-1].bytes_a_token)
+                )
             for done, model in enumerate(models, number * len(models) + 1):
                 with ExitStack() as stack:
                     ready = {}

@@ -31,11 +31,17 @@ _OPTIONS = {
 }
 
 
-def native_builds(builder: Builder, host: Host) -> list[Contestant]:
-    """The pinned commit as pip would build it here and, on a newer CPU, on one with only AVX2."""
+def native_builds(builder: Builder, host: Host, *, pinned: bool = False) -> list[Contestant]:
+    """The pinned commit as pip would build it here and, on a newer CPU, on one with only AVX2.
+
+    With `pinned`, our own compiler takes the place of the machine's.
+    """
     cache = builder.cache
     limits = " ".join(option for flag, option in _PAST_AVX2.items() if flag in host["cpu_flags"])
     compilers = {"CC": os.environ.get("CC") or "cc", "CXX": os.environ.get("CXX") or "c++"}
+    if pinned:
+        toolchain = _toolchain(builder)
+        compilers = {"CC": str(toolchain.tool("gcc")), "CXX": str(toolchain.tool("g++"))}
     versions = [_version(command) for command in compilers.values()]
     builds = {NATIVE: ""} | ({NATIVE_AVX2: limits} if limits else {})
 

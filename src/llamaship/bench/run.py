@@ -1,9 +1,10 @@
 """Gathers the builds to time, races them, and writes the reports."""
 
 import dataclasses
+import functools
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +14,10 @@ from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.speeds import Comparison, Results, Spread
 from llamaship.artifacts.stage import contents, scratch_folder, write_files
 from llamaship.bench import rivals, worker
-from llamaship.bench.contestant import Contestant
+from llamaship.bench.contestant import Contestant, Crash
 from llamaship.bench.models import Model, models
 from llamaship.bench.race import run_race
+from llamaship.bench.shared_cpus import share_cpus
 from llamaship.cache import Cache, write_atomically
 from llamaship.config.project import Project
 from llamaship.config.variants import CORE, Variant
@@ -63,6 +65,8 @@ def bench(project: Project, options: BenchOptions, cache: Cache) -> Summary:
         timed = models(real, pipeline.gate.real_model, ours[-1], project.source.built_tree, cache)
         others = _rivals(pipeline, options, variants, timed[0], not_run)
         race = run_race([*ours, *before, *others], timed, options.rounds, threads, cache)
+        native = next((one for one in others if one.name == rivals.NATIVE), None)
+        shared = share_cpus(ours[-1], native, timed[0], options.rounds, cache, not_run)
     names = [variant.name for variant in variants]
     pairs = [(n, o.name) for o in others for n in names if o.name != rivals.NATIVE_AVX2]
     pairs += [("avx2", o.name) for o in others if o.name == rivals.NATIVE_AVX2]
@@ -84,6 +88,7 @@ def bench(project: Project, options: BenchOptions, cache: Cache) -> Summary:
         contestants=race.entrants,
         not_run=not_run,
         cases=race.cases,
+        shared=shared,
         comparisons=[*(Comparison.of(race.cases, *pair) for pair in pairs), *changes],
         slower={change.contestant: dict(change.losses) for change in changes if change.losses},
     )
@@ -170,22 +175,29 @@ def _rivals(
     not_run: dict[str, str],
 ) -> list[Contestant]:
     builder = pipeline.builder
-    found = []
-    makers: Mapping[str, Callable[[], list[Contestant]]] = {
-        rivals.NATIVE: lambda: rivals.native_builds(builder, pipeline.gate.host),
-        rivals.CONDA_FORGE: lambda: [rivals.conda_forge(builder)],
-    }
-    for name, make in makers.items():
-        not_run[name] = "was left out"
-        if name in options.without:
-            continue
+    found: dict[str, Contestant] = {}
+
+    def enter(name: str, make: Callable[[], list[Contestant]]) -> bool:
+        """Returns whether one of the builds crashed."""
+        crashed = False
         try:
-            made = make()
-            made[0].do("open", builder.cache.log("bench"), model=trial.path, threads=1)
+            for one in (one for one in make() if one.name not in found):
+                try:
+                    one.do("open", builder.cache.log("bench"), model=trial.path, threads=1)
+                    found[one.name] = one
+                except Crash as crash:
+                    not_run[f"{one.name}, {one.about},"] = f"could not run: {crash}"
+                    crashed = True
         except ShipError as error:
             not_run[name] = f"could not run: {error}"
-        else:
-            del not_run[name]
-            found += made
+        return crashed
+
+    native = functools.partial(rivals.native_builds, builder, pipeline.gate.host)
+    # An old compiler may write instructions that it cannot set up, as GCC 12 does for AMX.
+    if rivals.NATIVE not in options.without and enter(rivals.NATIVE, native):
+        enter(rivals.NATIVE, functools.partial(native, pinned=True))
+    if rivals.CONDA_FORGE not in options.without:
+        enter(rivals.CONDA_FORGE, lambda: [rivals.conda_forge(builder)])
+    not_run |= dict.fromkeys(options.without, "was left out")
     avx2 = any(variant.name == "avx2" for variant in variants)
-    return [one for one in found if avx2 or one.name != rivals.NATIVE_AVX2]
+    return [one for one in found.values() if avx2 or one.name != rivals.NATIVE_AVX2]

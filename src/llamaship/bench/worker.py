@@ -19,7 +19,6 @@ from typing import Any
 PROMPT = 64
 GENERATED = 16
 _LEAST_SECONDS = 0.35
-_STREAMED = 1 << 29
 
 
 class Opaque(ctypes.Structure):
@@ -77,8 +76,8 @@ class Timer:
     def prompt(self) -> float:
         return self._speed(PROMPT)
 
-    def generation(self) -> float:
-        return self._speed(*[1] * GENERATED)
+    def generation(self, tokens: int = GENERATED) -> float:
+        return self._speed(*[1] * tokens)
 
     def _speed(self, *batches: int) -> float:
         call = self._call
@@ -94,23 +93,42 @@ class Timer:
         return sum(batches) / (time.perf_counter() - start)
 
 
-def bandwidth(threads: int) -> float:
-    """Bytes a second that libc's memchr reads, from far more memory than any cache holds."""
-    memchr = ctypes.CDLL("msvcrt" if sys.platform == "win32" else None).memchr
-    memchr.argtypes = (c_void_p, ctypes.c_int, ctypes.c_size_t)
-    length = _STREAMED // threads
+def bandwidth(threads: int, size: int) -> float:
+    """Bytes a second that libc reads at best, from as much memory as a model has weights.
+
+    So the CPU's caches help it as much as they help the model.
+    """
+    libc = ctypes.CDLL("msvcrt" if sys.platform == "win32" else None)
+    libc.memchr.argtypes = (c_void_p, ctypes.c_int, ctypes.c_size_t)
+    libc.memcmp.argtypes = (c_void_p, c_void_p, ctypes.c_size_t)
+    half = size // threads // 128 * 64
     if sys.platform == "linux":
-        memory = mmap.mmap(-1, _STREAMED, mmap.MAP_PRIVATE)
+        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
         if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
             memory.madvise(mmap.MADV_HUGEPAGE)
     else:
-        memory = mmap.mmap(-1, _STREAMED)
+        memory = mmap.mmap(-1, size)
     start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-    ctypes.memset(start, 1, _STREAMED)
-    starts = [start + number * length for number in range(threads)]
-    with ThreadPoolExecutor(threads) as pool:
-        passes = _per_second(lambda: list(pool.map(lambda at: memchr(at, 0, length), starts)))
-    return length * threads * passes
+    ctypes.memset(start, 1, size)
+    starts = [start + number * 2 * half for number in range(threads)]
+
+    def passes(read: Callable[[int], object]) -> float:
+        with ThreadPoolExecutor(threads) as pool:
+            return _per_second(lambda: list(pool.map(read, starts)))
+
+    # Some CPUs keep more loads in flight for two streams than for one.
+    one_stream = passes(lambda at: libc.memchr(at, 0, 2 * half))
+    two_streams = passes(lambda at: libc.memcmp(at, at + half, half))
+    return 2 * half * threads * max(one_stream, two_streams)
+
+
+def confine(cpus: list[int], group: str | None) -> None:
+    """Before any thread is started. `group` is a cgroup's folder."""
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, cpus)
+    if group:
+        with open(f"{group}/cgroup.procs", "w", encoding="ascii") as members:
+            members.write(str(os.getpid()))
 
 
 def _per_second(action: Callable[[], object]) -> float:
@@ -135,6 +153,9 @@ def _settle() -> None:
 if __name__ == "__main__":
     jobs: dict[str, Callable[..., object]] = {"bandwidth": bandwidth}
     if files := json.loads(sys.argv[1]):
+        # OpenMP counts its CPUs when it is loaded.
+        if limits := files.pop("limits"):
+            confine(**limits)
         timer = Timer(library := Library(**files))
         jobs = {"open": timer.open, "prompt": timer.prompt, "generation": timer.generation}
         jobs["quantise"] = functools.partial(quantise, library)

@@ -1,7 +1,8 @@
 """A project's components for one platform, each built when it is first asked for."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from llamaship.artifacts.component import Component, File, module_file
@@ -9,13 +10,13 @@ from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import write_files
 from llamaship.builder.components import build, build_shard, cuda_toolkit, open_component
 from llamaship.builder.jobs import Job, plan, plan_backend_ops, plan_reference, plan_tools
-from llamaship.builder.scheduler import schedule
+from llamaship.builder.scheduler import Background
 from llamaship.builder.sdk.files import completed
 from llamaship.builder.signing import signed
 from llamaship.cache import Cache
 from llamaship.config.project import Project
 from llamaship.config.variants import CORE, Variant
-from llamaship.errors import InputError
+from llamaship.errors import InputError, ShipError
 from llamaship.process import compile_jobs
 from llamaship.progress import Progress
 from llamaship.source import fetch_source
@@ -31,6 +32,7 @@ class Builder:
         self.platform = project.platform
         self.source = functools.cache(lambda: fetch_source(project.source, project.root, cache))
         self._modules: dict[str, Component] = {}
+        self._background = Background({})
 
     @functools.cached_property
     def core(self) -> Component:
@@ -43,8 +45,7 @@ class Builder:
 
     def reference(self) -> list[Component]:
         """An unoptimised core and CPU module, which never ship."""
-        jobs = plan_reference(self.project, self.baseline)
-        return [build(job, self.source, self.cache) for job in jobs]
+        return [self._built(job) for job in plan_reference(self.project, self.baseline)]
 
     def backend_ops(self) -> Path:
         """The library of upstream's tests of each operation, which never ships."""
@@ -64,20 +65,36 @@ class Builder:
         return install_toolchain(pin, self.cache).prefix / pin.triple / "sysroot"
 
     def prepare(self, variants: Sequence[Variant]) -> None:
-        """Compiles the core and the CPU modules with no pause between them.
+        with self.preparing(variants):
+            pass
+
+    @contextmanager
+    def preparing(
+        self, variants: Sequence[Variant], for_gate: Sequence[Job] = ()
+    ) -> Iterator[None]:
+        """Compiles the core and the CPU modules meanwhile, with no pause between them.
 
         A GPU module waits until it is asked for: its compilers need the memory for themselves.
         """
         if self.base:
+            yield
             return
         self.source()
         components = [None, *(variant for variant in variants if not variant.gpu)]
-        jobs = [plan(self.project, self.platform, component) for component in components]
+        core, *modules = (plan(self.project, self.platform, part) for part in components)
 
         def run(job: Job, progress: Progress) -> None:
-            build(job, self.source, Cache(self.cache.root, progress))
+            # The gate can do without these, and reports the error when it asks for one.
+            with suppress(*([ShipError] if job in for_gate else [])):
+                build(job, self.source, Cache(self.cache.root, progress))
 
-        schedule([functools.partial(run, job) for job in jobs], self.cache.progress, compile_jobs())
+        jobs = [core, *modules[:1], *for_gate, *modules[1:]]
+        self._background = Background({job.label: functools.partial(run, job) for job in jobs})
+        try:
+            with self._background.running(self.cache.progress, compile_jobs()):
+                yield
+        finally:
+            self._background = Background({})
 
     def module(self, variant: Variant, replacement: Path | None = None) -> Component:
         """With a replacement, that file stands in for the built module."""
@@ -123,4 +140,8 @@ class Builder:
         return self._compile(plan(self.project, self.platform, variant))
 
     def _compile(self, job: Job) -> Component:
-        return signed(build(job, self.source, self.cache), self.project, self.cache)
+        return signed(self._built(job), self.project, self.cache)
+
+    def _built(self, job: Job) -> Component:
+        self._background.wait_for(job.label)
+        return build(job, self.source, self.cache)

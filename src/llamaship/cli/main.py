@@ -23,6 +23,7 @@ COMMANDS = {
     "bench": "time the variants beside a native and conda-forge's build",
     "publish": "add a release to a site",
     "yank": "withdraw a release from all who do not ask for exactly that version",
+    "cache": "show what the cache holds, and prune it",
     "lock": "solve each toolchain's specs again and rewrite its pin",
     "reference": "make the gate's reference values in pins/ anew",
     "reproduce": "make a release twice, with no cache, and compare the two",

@@ -18,7 +18,7 @@ from llamaship.config.gpu_variants import resolve_gpu_variants
 from llamaship.config.pins import ModelPin, SourcePin, ToolchainPin
 from llamaship.config.recipes import Recipes, ResolvedRecipe, combine
 from llamaship.config.schema import Matrix, Platform, Recipe
-from llamaship.config.variants import Variant, resolve_variants
+from llamaship.config.variants import CORE, TOOLS, Variant, resolve_variants
 from llamaship.errors import InputError
 from llamaship.loader._host import describe_system
 
@@ -242,6 +242,8 @@ def check_release_name(name: str) -> None:
         raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
     if not package.isidentifier() or keyword.iskeyword(package):
         raise InputError(f"Python cannot import a package named {package}")
+    if package in ("llama_cpp", "llama_cpp_python"):
+        raise InputError(f"{name} clashes with llama-cpp-python, whose package is llama_cpp")
     if package in sys.stdlib_module_names or package == "llamaship":
         raise InputError(f"another package is already named {package}")
 
@@ -276,8 +278,9 @@ def _check_references(matrix: Matrix, variants: dict[str, Variant], document: Do
             raise document.error(("platforms", row, "toolchain"), cause)
     for row, wheel in enumerate(matrix.wheels):
         references["wheels", row, "variants"] = wheel.variants or ()
-        if wheel.name == "core":
-            raise document.error(("wheels", row, "name"), "'core' is the name of the core's wheel")
+        if wheel.name in (CORE, TOOLS):
+            cause = f"{wheel.name!r} is the name of the wheel that holds the {wheel.name}"
+            raise document.error(("wheels", row, "name"), cause)
     for place, names in references.items():
         for index, name in enumerate(names):
             if name not in variants:

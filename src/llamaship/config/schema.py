@@ -38,6 +38,15 @@ from llamaship.config.fields import (
     pep508,
 )
 
+Site = Annotated[
+    str,
+    like(r"(?a)https?://[\w.:-]+(/[\w.~%+/-]*)?", "an address such as https://example.org/llama"),
+    AfterValidator(lambda address: address.rstrip("/")),
+]
+CpuKind = Annotated[
+    str, like(r"[A-Za-z]+(-[0-9]{1,3}){0,2}", "a vendor and family, such as AuthenticAMD-25")
+]
+
 
 def _names_the_file(command: tuple[str, ...]) -> tuple[str, ...]:
     if not any("{file}" in word for word in command[1:]):
@@ -92,6 +101,8 @@ class VariantEntry(Section):
     cmake: dict[Option, Value] = {}
     emulate: dict[Emulator, Annotated[tuple[CpuModel, ...], BeforeValidator(listed)]] | None = None
     known_faults: tuple[KnownFault, ...] = ()
+    # By a kind of CPU: what was measured there. A variant does not take this from its parent.
+    slower_on: dict[CpuKind, Text] = {}
     least_status: LeastStatus = "unverified"
 
 
@@ -173,6 +184,8 @@ class Matrix(Section):
     format_version: FormatVersion
     name: Name = "llama-runtime"
     version: Pep440
+    # Where its releases are published.
+    site: Site | None = None
     platforms: tuple[Platform, ...]
     variants: tuple[VariantEntry, ...]
     gpu_variants: tuple[GpuVariantEntry, ...] = ()

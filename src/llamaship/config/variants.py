@@ -51,6 +51,7 @@ class Variant:
     gpu: Gpu | None = None
     # Of the platform that it is being built for.
     os: str = "linux"
+    slower_on: tuple[str, ...] = ()
 
     @property
     def backend(self) -> str:
@@ -160,6 +161,7 @@ def _resolve(
         emulate=entry.emulate if entry.emulate is not None else twin.emulate if twin else {},
         known_faults=(parent.known_faults if parent else ()) + entry.known_faults,
         least_status=entry.least_status,
+        slower_on=tuple(entry.slower_on),
         ancestors=parent.ancestors + 1 if parent else 0,
     )
 

@@ -44,7 +44,9 @@ WORDS = {
     "driver_died": "asked for its cards, {library} {problem}. Check the driver",
     "fewer_cards": "serves fewer cards than {best}: it {reason}",
     "lacks_libraries": "needs {libraries}, which no NVIDIA wheel or CUDA toolkit here has; "
-    'install "{release}[{extra}]" from its site with its dependencies, or set CUDA_HOME',
+    "set CUDA_HOME, or get them with {extra}",
+    "damaged": "these files are damaged, missing or not as released: {files}. "
+    "Reinstall the runtime, or fetch it again.",
     "bad_timeout": "{prefix}_GPU_TIMEOUT must be a number of seconds up to 3600, not {value}",
 }
 
@@ -72,11 +74,18 @@ def choose(
     candidates: Iterable[Candidate],
     forced: str | None = None,
     broken: Mapping[str, str] | None = None,
+    tuned: str | None = None,
 ) -> Choice:
-    """`broken` holds the variants that are known not to work here, with the reason."""
+    """`broken` holds the variants that are known not to work here, with the reason. `tuned` is the
+    one that was timed as the fastest."""
+
+    def order(candidate: Candidate) -> tuple[bool, bool, int, str]:
+        name = candidate["name"]
+        return name != tuned, is_slower(host, candidate), -candidate["rank"], name
+
     usable = []
     rejected = {}
-    for candidate in sorted(candidates, key=lambda c: (-c["rank"], c["name"])):
+    for candidate in sorted(candidates, key=order):
         name = candidate["name"]
         reason = rejection(host, candidate) or (broken or {}).get(name)
         if not reason and forced not in (None, name):
@@ -86,6 +95,11 @@ def choose(
         else:
             usable.append(name)
     return Choice(usable, rejected)
+
+
+def is_slower(host: Host, candidate: Candidate) -> bool:
+    cpu = f"{host.get('cpu_id')}-"
+    return any(cpu.startswith(f"{start}-") for start in candidate.get("slower_on", ()))
 
 
 def rejection(host: Host, candidate: Candidate) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 
 PCI_VENDORS = {0x10DE: "nvidia", 0x1002: "amd", 0x8086: "intel"}
 # Where WSL and NixOS keep the driver's libraries.
@@ -21,9 +22,8 @@ def signs(root: str = "") -> list[str]:
     found = set()
     if os.name == "nt" and os.path.exists(os.path.expandvars("%SYSTEMROOT%/System32/nvcuda.dll")):
         found.add("nvidia")
-    if os.path.exists(f"{root}/dev/nvidiactl") or any(
-        os.path.exists(f"{root}{folder}/libcuda.so.1") for folder in DRIVER_FOLDERS
-    ):
+    drivers = ["/dev/nvidiactl", *(f"{folder}/libcuda.so.1" for folder in DRIVER_FOLDERS)]
+    if is_jetson(root) or any(os.path.exists(root + path) for path in drivers):
         found.add("nvidia")
     try:
         nodes = os.listdir(f"{root}/dev/dri")
@@ -36,10 +36,16 @@ def signs(root: str = "") -> list[str]:
     return sorted(found - _hidden())
 
 
+def is_jetson(root: str = "") -> bool:
+    return any(os.path.exists(f"{root}/dev/{name}") for name in ("nvhost-gpu", "nvgpu"))
+
+
 def signs_or_driver() -> list[str]:
-    """Also counts an NVIDIA driver that the user has put on the library path."""
+    """Also counts an NVIDIA driver that the user has put on the library path, and Apple's GPU."""
     named = any(os.path.exists(f"{folder}/libcuda.so.1") for folder in library_path())
     found = {*signs(), "nvidia"} if named else set(signs())
+    if sys.platform == "darwin" and os.uname().machine == "arm64":
+        found.add("apple")
     return sorted(found - _hidden())
 
 

@@ -7,6 +7,7 @@ import os
 import sys
 
 from ._errors import LoadError
+from ._libraries import has_function, open_library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -120,7 +121,19 @@ def x86_host(cpuid: Cpuid, xcr0: int, request_amx: Callable[[], bool]) -> Host:
     brand = b"".join(word.to_bytes(4, "little") for leaf in leaves for word in cpuid(leaf, 0))
     name = brand.partition(b"\0")[0].decode("ascii", "replace").strip()
     model = f"{name} ({cpuid(1, 0)[_EAX]:#x})"
-    return {"cpu_model": model, "cpu_flags": x86_flags(cpuid, xcr0, request_amx)}
+    flags = x86_flags(cpuid, xcr0, request_amx)
+    return {"cpu_model": model, "cpu_id": x86_id(cpuid), "cpu_flags": flags}
+
+
+def x86_id(cpuid: Cpuid) -> str:
+    """The vendor, family and model, as /proc/cpuinfo has them: AuthenticAMD-25-17."""
+    _, first, third, second = cpuid(0, 0)
+    vendor = b"".join(word.to_bytes(4, "little") for word in (first, second, third))
+    signature = cpuid(1, 0)[_EAX]
+    family = signature >> 8 & 15
+    family += signature >> 20 & 255 if family == 15 else 0
+    model = signature >> 4 & 15 | (signature >> 12 & 0xF0 if family >= 6 else 0)
+    return f"{vendor.decode('ascii', 'replace').strip()}-{family}-{model}"
 
 
 def arm_host(hwcap: int, hwcap2: int, sve_bits: int) -> Host:
@@ -153,7 +166,7 @@ def describe_system() -> Host:
 
 def describe_cpu(probe_path: str) -> Host:
     try:
-        probe = ctypes.CDLL(probe_path)
+        probe = open_library(probe_path)
     except OSError as error:
         raise LoadError(f"cannot open the CPU probe: {error}. Reinstall the runtime.") from None
     return ask_probe(probe)
@@ -172,12 +185,12 @@ def ask_probe(probe: ctypes.CDLL) -> Host:
         length = probe.lrt_sysctl(name.encode(), value, len(value))
         return value.raw[:length].rstrip(b"\0")
 
-    if hasattr(probe, "lrt_hwcap"):
+    if has_function(probe, "lrt_hwcap"):
         probe.lrt_hwcap(words := (ctypes.c_uint64 * 3)())
         return arm_host(*words)
-    if not hasattr(probe, "lrt_sysctl"):
+    if not has_function(probe, "lrt_sysctl"):
         return x86_host(cpuid, probe.lrt_xcr0(), probe.lrt_request_amx)
-    if not hasattr(probe, "lrt_cpuid"):
+    if not has_function(probe, "lrt_cpuid"):
         flags = [f for f, name in APPLE.items() if sysctl(APPLE_PREFIX + name)]
         model = sysctl("machdep.cpu.brand_string").decode(errors="replace")
         return {"cpu_model": model, "cpu_flags": [*EVERY_MAC, *flags]}

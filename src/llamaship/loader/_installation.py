@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
 from ._choice import Choice, choose, platform_mismatch, say
+from ._descriptors import SHAPES, read_descriptor
 from ._errors import LoadError
 from ._host import describe_cpu, describe_system
 from ._release import NAME, VERSION
+from ._stored import receipt, tunings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,29 +20,7 @@ if TYPE_CHECKING:
 
 PREFIX = NAME.upper().replace("-", "_")
 PACKAGE = NAME.replace("-", "_")
-FORMAT_VERSION = 1
 CORE = "components/core.json"
-
-_SHARED_KEYS = {"version": str, "commit": str, "core": str, "os": str, "arch": str, "files": dict}
-DESCRIPTOR_KEYS: dict[object, dict[str, type]] = {
-    "core": {**_SHARED_KEYS, "roles": dict},
-    "tools": {**_SHARED_KEYS, "module": str},
-    "cpu": {
-        **_SHARED_KEYS,
-        "name": str,
-        "module": str,
-        "status": str,
-        "rank": int,
-        "needs": list,
-        "known_faults": list,
-    },
-    "gpu": {
-        **_SHARED_KEYS,
-        **dict.fromkeys(("name", "module", "status", "backend", "extra"), str),
-        "rank": int,
-        "libraries": list,
-    },
-}
 
 
 def setting(name: str) -> str | None:
@@ -63,26 +42,6 @@ def seconds_in(name: str, complaint: str) -> float | None:
     if not 0 < seconds <= 3600:
         raise LoadError(say(complaint, value=repr(text)))
     return seconds
-
-
-def cache_folder(purpose: str) -> str | None:
-    """None when there is no home: a relative path would lead into the current directory."""
-    usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA", "")}
-    home = os.path.expanduser(usual.get(sys.platform, "~/.cache"))
-    for base in (os.environ.get("XDG_CACHE_HOME", ""), home):
-        if os.path.isabs(base):
-            return os.path.join(base, NAME, purpose)
-    return None
-
-
-def verdict_folder() -> str | None:
-    return cache_folder("selftest")
-
-
-def suspicion_file(variant: str) -> str:
-    """Exists once a module of that name has failed here. Looking costs less than hashing it."""
-    folder = verdict_folder()
-    return os.path.join(folder, f"{variant}.failed") if folder else ""
 
 
 def flat_name(name: str, package: str = PACKAGE) -> str:
@@ -128,67 +87,95 @@ def is_descriptor(name: str) -> bool:
     return part in ("core", "tools") or part.startswith(("cpu-", "gpu-"))
 
 
-class Installation:
+class Components:
+    """The descriptors, and where their files are. Nothing is loaded."""
+
     def __init__(self, root: str | None = None) -> None:
-        root = root or setting("DIR") or os.path.dirname(__file__)
+        named = root or setting("DIR")
         # Not as given: it may be relative, and the program may change folder.
-        self.root = os.path.abspath(os.path.expanduser(root))
+        self.root = os.path.abspath(os.path.expanduser(named or os.path.dirname(__file__)))
         self.flat = is_flat(self.root)
         self.modules: dict[str, Module] = {}
         self.gpu_modules: dict[str, GpuModule] = {}
         self.tools: Tools | None = None
-        self.broken: dict[str, str] = {}
-        self.core = self._read_descriptors()
+        # By the descriptor's name.
+        self.described: dict[str, Any] = {}
+        # The files that are not below `root`.
+        self._elsewhere: dict[str, str] = {}
+        self._read_descriptors(self.root)
+        if not named and not (CORE in self.described and self.modules):
+            self._gather_wheels()
+        if CORE not in self.described:
+            raise LoadError(self._why_no_core())
+        self.core: Core = self.described[CORE]
         self.gpu_offers = self.core.get("gpu_offers", [])
-        self.host = describe_system()
-        if mismatch := platform_mismatch(self.host, self.core):
-            raise LoadError(f"the runtime in {self.root} {mismatch}")
-        self.host.update(describe_cpu(self.role("probe")))
-        for name, module in self.modules.items():
-            if module["core"] != self.core["core"]:
-                self.broken[name] = say("other_core")
 
     def path(self, name: str) -> str:
-        return place(self.root, name, flat=self.flat)
+        return place(self._elsewhere.get(name, self.root), name, flat=self.flat)
 
     def role(self, role: str) -> str:
         """The path of the core's probe, shim, runner, ..."""
         return self.path(self.core["roles"][role])
 
-    def choose(self, only: str | None = None) -> Choice:
-        return choose(self.host, self.modules.values(), only, self.broken)
-
-    def _read_descriptors(self) -> Core:
-        core: Core | None = None
-        for name in descriptors(self.root, flat=self.flat):
-            descriptor = _read(self.path(name))
-            if descriptor["kind"] == "core":
-                core = descriptor
-            elif descriptor["kind"] == "cpu":
+    def _read_descriptors(self, root: str) -> None:
+        for name in descriptors(root, flat=self.flat):
+            if name in self.described:
+                continue
+            descriptor = read_descriptor(place(root, name, flat=self.flat))
+            kind = descriptor["kind"]
+            if root != self.root and descriptor.get("version") != VERSION:
+                continue
+            if kind not in SHAPES:
+                continue
+            if (kind == "core") != (name == CORE):
+                raise LoadError(f"{self.path(name)} is damaged (its kind). Reinstall the runtime.")
+            self.described[name] = descriptor
+            if root != self.root:
+                names = [*descriptor["files"], *(["lib"] if kind == "core" else [])]
+                self._elsewhere |= dict.fromkeys(names, root)
+            if kind == "cpu":
                 self.modules[descriptor["name"]] = descriptor
-            elif descriptor["kind"] == "gpu":
+            elif kind == "gpu":
                 self.gpu_modules[descriptor["name"]] = descriptor
-            elif descriptor["kind"] == "tools":
+            elif kind == "tools":
                 self.tools = descriptor
-        if core:
-            return core
+
+    def _gather_wheels(self) -> None:
+        """pex, Bazel and Nix give each wheel a folder of its own."""
+        for folder in sys.path:
+            # A relative entry leads into the current directory.
+            if isinstance(folder, str) and os.path.isabs(folder):
+                self._read_descriptors(os.path.join(folder, PACKAGE))
+
+    def _why_no_core(self) -> str:
         if setting("DIR"):
-            lacks = f"no {CORE} and no {flat_name(CORE)}"
-            raise LoadError(f"{PREFIX}_DIR names {self.root}, which has {lacks}")
-        raise LoadError(f'no runtime is installed. Install "{NAME}[cpu]=={VERSION}" from its site.')
+            return f"{PREFIX}_DIR names {self.root}, which has no {CORE} and no {flat_name(CORE)}"
+        from ._installing import offer
+
+        return f"no runtime is installed. Install {offer('cpu')}."
 
 
-def _read(path: str) -> Any:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            descriptor = json.loads(file.readall())
-        version = descriptor["format_version"]
-        keys = DESCRIPTOR_KEYS.get(descriptor["kind"], {})
-        if version != FORMAT_VERSION:
-            raise LoadError(f"{path} has format {version}; upgrade {NAME} to read it")
-        for key, kind in keys.items():
-            if not isinstance(descriptor.get(key), kind):
-                raise ValueError(f"no valid {key}")
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise LoadError(f"{path} is damaged ({error}). Reinstall the runtime.") from None
-    return descriptor
+class Installation(Components):
+    def __init__(self, root: str | None = None) -> None:
+        super().__init__(root)
+        self.broken: dict[str, str] = {}
+        self.host = describe_system()
+        if mismatch := platform_mismatch(self.host, self.core):
+            raise LoadError(f"the runtime in {self.root} {mismatch}")
+        self.host.update(describe_cpu(self.role("probe")))
+        self.tuned: dict[str, Any] = tunings(self.core["core"]).get(self.host["cpu_model"], {})
+        for name, module in self.modules.items():
+            if module["core"] != self.core["core"]:
+                self.broken[name] = say("other_core")
+
+    def choose(self, only: str | None = None) -> Choice:
+        return choose(self.host, self.modules.values(), only, self.broken, self.tuned.get("cpu"))
+
+    def tested_files(self, *modules: str) -> list[str]:
+        """What a self-test of those modules runs or reads, by the tree's names."""
+        libraries = [name for name in self.core["files"] if name.startswith("lib/")]
+        return sorted([*libraries, self.core["roles"]["selftest"], *modules])
+
+    def receipt(self, module: Module) -> str:
+        paths = map(self.path, self.tested_files(module["module"]))
+        return receipt(paths, [module["files"], self.core["core"], self.host])

@@ -42,7 +42,26 @@ def _integer(name: str, value: int, bits: int) -> int:
 def _ids(tokens: Sequence[int]) -> array[int]:
     if isinstance(tokens, bytes | bytearray):
         raise TypeError("give text or a list of tokens, not bytes")
-    return array("i", tokens)
+    try:
+        return array("i", tokens)
+    except OverflowError:
+        raise ValueError("a token is outside the vocabulary") from None
+
+
+def _switch(name: str, value: bool) -> bool:
+    if value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _after_fork() -> None:
+    for model in _models:
+        model._check_after_fork()
+
+
+_models: weakref.WeakSet[Model] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 class Model:
@@ -59,6 +78,8 @@ class Model:
         self._shim = shim()
         self._lock = threading.RLock()
         self._request = 0
+        self._torn = False
+        file = _c_string(os.fsencode(os.path.expanduser(path)))
         self._handle = c_void_p()
         options = self._shim.lrt_options_new()
         try:
@@ -66,12 +87,13 @@ class Model:
             for name, value in given.items():
                 if value is not None:
                     self._shim.lrt_options_set(options, name.encode(), _integer(name, value, 31))
-            self._shim.lrt_model_open(_c_string(os.fsencode(path)), options, byref(self._handle))
+            self._shim.lrt_model_open(file, options, byref(self._handle))
         finally:
             self._shim.lrt_options_free(options)
         self._close = weakref.finalize(self, self._shim.lrt_model_close, self._handle)
         # At exit a daemon thread may still be computing.
         self._close.atexit = False
+        _models.add(self)
 
     def close(self) -> None:
         with self._lock:
@@ -93,6 +115,8 @@ class Model:
         chat: bool = True,
     ) -> Iterator[str]:
         """Streams the answer. With `chat`, text is a user's message if the model has a template."""
+        if not 0 <= float(temperature) < 1e38:
+            raise ValueError(f"temperature must be a number from 0 up, not {temperature}")
         limits = (
             _integer("max_tokens", max_tokens, 63),
             float(temperature),
@@ -101,6 +125,11 @@ class Model:
         if isinstance(prompt, str) and chat and self._get("has_chat_template"):
             prompt = [{"role": "user", "content": prompt}]
         tokens = self._tokens(prompt if isinstance(prompt, str) else self.chat_prompt(prompt))
+        if not tokens:
+            raise ValueError("the input has no tokens")
+        return self._stream(tokens, limits)
+
+    def _stream(self, tokens: array[int], limits: tuple[int, float, int]) -> Iterator[str]:
         with self._new_request() as handle:
             request = self._request
             self._shim.lrt_begin(handle, _address(tokens), len(tokens), *limits)
@@ -117,7 +146,10 @@ class Model:
             yield text
 
     def tokenize(self, text: str, *, special: bool = True) -> list[int]:
+        if not isinstance(text, str):
+            raise TypeError(f"give text, not {type(text).__name__}")
         data = text.encode()
+        special = _switch("special", special)
         return self._fill("tokenize", "i", len(data) + 8, data, len(data), special).tolist()
 
     def detokenize(self, tokens: Sequence[int]) -> str:
@@ -192,9 +224,20 @@ class Model:
     @contextlib.contextmanager
     def _open(self) -> Iterator[c_void_p]:
         with self._lock:
+            if self._torn:
+                raise InferenceError("the process forked during a call; open the model again")
             if not self._close.alive:
                 raise ValueError("the model is closed")
             yield self._handle
+
+    def _check_after_fork(self) -> None:
+        """A thread that was in a call is not in the child, and has left its work half done."""
+        if self._lock.acquire(blocking=False):
+            self._lock.release()
+        else:
+            self._torn = True
+            self._close.detach()
+            self._lock = threading.RLock()
 
     @contextlib.contextmanager
     def _new_request(self) -> Iterator[c_void_p]:

@@ -2,3 +2,5 @@
 
 NAME = "llama-runtime"
 VERSION = "0"
+SITE: str | None = None
+EXTRAS: tuple[str, ...] = ("cpu",)

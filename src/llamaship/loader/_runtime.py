@@ -8,9 +8,11 @@ import os
 
 from ._choice import say
 from ._errors import FallbackWarning, LoadError
-from ._gpu_signs import nvidia_release, signs_or_driver
-from ._installation import PREFIX, Installation, forced, suspicion_file
+from ._gpu_signs import is_jetson, nvidia_release, signs_or_driver
+from ._installation import PREFIX, Installation, forced, setting
+from ._libraries import check_whole, has_function, open_library
 from ._release import NAME
+from ._stored import has_receipt, is_suspect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,12 +21,26 @@ if TYPE_CHECKING:
 _DEEPBIND: int = getattr(os, "RTLD_DEEPBIND", 0)
 _lock = _thread.allocate_lock()
 _loaded: Runtime | None = None
+if hasattr(os, "register_at_fork"):
+    # A child would get a runtime that is half loaded, and locks that nobody releases.
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 class Runtime:
     """The llama.cpp of this process."""
 
-    __slots__ = ("_gpus", "_shim", "commit", "cpu", "gpu", "gpu_devices", "lib_dir")
+    __slots__ = (
+        "_gpus",
+        "_installation",
+        "_shim",
+        "commit",
+        "cpu",
+        "gpu",
+        "gpu_devices",
+        "lib_dir",
+    )
 
     def __init__(self, installation: Installation, cpu: str, shim: ctypes.CDLL) -> None:
         self.cpu = cpu
@@ -32,6 +48,7 @@ class Runtime:
         self.gpu_devices: tuple[str, ...] = ()
         self.lib_dir = installation.path("lib")
         self.commit = installation.core["commit"]
+        self._installation = installation
         self._shim = shim
         self._gpus: Gpus | None = None
 
@@ -41,29 +58,62 @@ class Runtime:
 
 def load() -> Runtime:
     """Detects, chooses and loads. Later calls, from any thread, return the same runtime."""
-    global _loaded  # noqa: PLW0603
+    global _loaded
     with _lock:
         if _loaded:
             return _loaded
-        installation = Installation()
-        runtime = load_cpu(installation)
-        if installation.gpu_modules or forced("GPU") not in (None, "none"):
-            complaint = _load_gpu(installation, runtime)
-        else:
-            complaint = _unserved_gpu(installation)
-        _loaded = runtime
+        _loaded, warnings = _load_whole()
+    for message in warnings:
+        _warn(message)
+    return _loaded
+
+
+def _load_whole() -> tuple[Runtime, list[str]]:
+    """A `fetch` may put another runtime in the folder's place meanwhile."""
+    while True:
+        before = _fetched_folder()
+        try:
+            return _load(Installation())
+        except (LoadError, FileNotFoundError) as error:
+            if _fetched_folder() == before:
+                raise LoadError(_with_damage(str(error))) from None
+
+
+def _fetched_folder() -> tuple[int, int] | None:
+    try:
+        status = os.stat(os.path.expanduser(setting("DIR") or ""))
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
+def _load(installation: Installation) -> tuple[Runtime, list[str]]:
+    """Returns the warnings too."""
+    preferred = installation.choose().usable
+    runtime = load_cpu(installation)
+    if installation.gpu_modules or forced("GPU") not in (None, "none"):
+        complaint = _load_gpu(installation, runtime)
+    else:
+        complaint = _unserved_gpu(installation)
+    warnings = []
     rank = installation.modules[runtime.cpu]["rank"]
     failures = [
         f"{name} {reason}"
         for name, reason in installation.broken.items()
-        if installation.modules[name]["rank"] > rank
+        if name in preferred or installation.modules[name]["rank"] > rank
     ]
     if failures and not forced("CPU"):
-        _warn(f"{NAME} uses {runtime.cpu}, because {'; '.join(failures)}")
+        warnings.append(f"{NAME} uses {runtime.cpu}, because {_with_damage('; '.join(failures))}")
     if complaint:
         silence = "" if runtime.gpu else f" {PREFIX}_GPU=none silences this."
-        _warn(f"{NAME} runs on {runtime.gpu or 'the CPU'}. {complaint}{silence}")
-    return runtime
+        warnings.append(f"{NAME} runs on {runtime.gpu or 'the CPU'}. {complaint}{silence}")
+    return runtime, warnings
+
+
+def _with_damage(message: str) -> str:
+    from ._damage import with_damage
+
+    return with_damage(message)
 
 
 def _warn(message: str) -> None:
@@ -81,12 +131,16 @@ def _load_gpu(installation: Installation, runtime: Runtime) -> str | None:
     choice = gpus.load(runtime._shim, runtime.cpu, binding_mode())
     runtime.gpu = choice.gpu
     runtime.gpu_devices = tuple(card["name"] for card in gpus.cards(choice))
-    return gpus.advice()
+    advice = gpus.advice()
+    has_failed = gpus.failed or gpus.survey.host.get("faulty_drivers")
+    return _with_damage(advice) if advice and has_failed else advice
 
 
 def _unserved_gpu(installation: Installation) -> str | None:
     """With no GPU variant installed, no driver is opened and no process started."""
-    if forced("GPU") or not installation.gpu_offers or not (vendors := signs_or_driver()):
+    if forced("GPU") or not (installation.gpu_offers or is_jetson()):
+        return None
+    if not (vendors := signs_or_driver()):
         return None
     from ._gpu.advice import advice_without_wheel
 
@@ -118,7 +172,9 @@ def load_cpu(installation: Installation) -> Runtime:
 def objection_to(installation: Installation, name: str) -> str | None:
     """What a self-test, where one is due, finds wrong with that CPU module."""
     module = installation.modules[name]
-    if module["status"] in ("passed", "emulated") and not os.path.exists(suspicion_file(name)):
+    if module["status"] in ("passed", "emulated") and not is_suspect(name):
+        return None
+    if forced("SELFTEST") != "again" and has_receipt(name, installation.receipt(module)):
         return None
     from ._selftest.verdicts import cpu_trial, objection
 
@@ -136,36 +192,27 @@ def binding_mode() -> int:
     if not _DEEPBIND:
         return ctypes.RTLD_LOCAL
     process = ctypes.CDLL(None)
-    foreign = any(hasattr(process, name) for name in ("ggml_init", "llama_backend_init"))
+    foreign = any(has_function(process, name) for name in ("ggml_init", "llama_backend_init"))
     return _DEEPBIND if foreign else ctypes.RTLD_LOCAL
-
-
-def _check_whole(path: str) -> None:
-    """Opening a truncated library is a bus error. Its section table, at its end, must be there."""
-    with open(path, "rb", buffering=0) as file:
-        header = file.read(48)
-        if header[:4] == b"\x7fELF" and int.from_bytes(header[40:], "little") > file.seek(0, 2):
-            raise OSError(f"{path} is truncated")
 
 
 def _open_core(installation: Installation, mode: int) -> ctypes.CDLL:
     try:
         for name in installation.core["files"]:
             if name.endswith(".so"):
-                _check_whole(installation.path(name))
+                check_whole(installation.path(name))
         # First and by path, so that no other libllama of that file name is taken for it.
-        ctypes.CDLL(installation.role("llama"), mode)
+        open_library(installation.role("llama"), mode)
         if mode & _DEEPBIND:
             # A binding that opened it later would not ask for the same protection.
-            ctypes.CDLL(installation.role("mtmd"), mode)
-        return ctypes.CDLL(installation.role("shim"), mode)
+            open_library(installation.role("mtmd"), mode)
+        return open_library(installation.role("shim"), mode)
     except OSError as error:
         raise LoadError(f"cannot open the core: {error}. Reinstall the runtime.") from None
 
 
 def _register(shim: ctypes.CDLL, path: str, mode: int) -> None:
-    _check_whole(path)
-    ctypes.CDLL(path, mode)
+    open_library(path, mode)
     shim.lrt_last_error.restype = ctypes.c_char_p
     if shim.lrt_load_module(os.fsencode(path)) != 0:
         raise OSError(os.fsdecode(shim.lrt_last_error()))
@@ -173,7 +220,9 @@ def _register(shim: ctypes.CDLL, path: str, mode: int) -> None:
 
 def why_none(installation: Installation, only: str | None) -> str:
     if not installation.modules:
-        return f'{installation.root} has no CPU module. Install "{NAME}[cpu]" from its site.'
+        from ._installing import offer
+
+        return f"{installation.root} has no CPU module. Install {offer('cpu')}."
     free = installation.choose()
     if only is None:
         reasons = "".join(f"\n  {name} {reason}" for name, reason in free.rejected.items())

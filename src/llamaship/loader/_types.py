@@ -24,6 +24,8 @@ class Host(TypedDict, total=False):
     arch: str
     libc: str | None
     cpu_model: str
+    # Of an x86 CPU: its vendor, family and model.
+    cpu_id: str
     cpu_flags: list[str]
     sve_bits: int | None
     # Rosetta runs this process.
@@ -52,7 +54,12 @@ class Target(TypedDict):
     libc: str | None
 
 
-class Candidate(TypedDict):
+class _Ranking(TypedDict, total=False):
+    # Each is a cpu_id or its start. There, variants of lower rank come first.
+    slower_on: list[str]
+
+
+class Candidate(_Ranking):
     """What the choice knows of a variant."""
 
     name: str

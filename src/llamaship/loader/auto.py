@@ -6,7 +6,8 @@ import os
 import sys
 
 from ._installation import is_flat
-from ._runtime import load
+from ._libraries import open_library
+from ._runtime import binding_mode, load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,18 +25,28 @@ def _admit(spec: Any) -> None:
 
     folder = runtime.lib_dir
     admit(spec, folder if is_flat(folder) else os.path.dirname(folder))
+    if spec.name == "llama_cpp.mtmd_cpp":
+        # Another ggml may have come into the global scope since the runtime was loaded.
+        open_library(runtime._installation.role("mtmd"), binding_mode())
 
 
 class _Guard:
     """Sees each import. A program that never imports the binding pays for no check."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name.startswith("llama_cpp.") and name.endswith("_cpp") and _pointed_here():
+        declares = name.startswith("llama_cpp.") and name.endswith(("_cpp", "._ggml"))
+        # The binding imports NumPy, whose wheels may need a newer CPU than ours do.
+        if (declares and _pointed_here()) or (name == "numpy" and _is_old_x86()):
             for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
                 if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                     spec.loader = _Checking(spec.loader)  # type: ignore[assignment]
                     return spec
         return None
+
+
+def _is_old_x86() -> bool:
+    flags = runtime._installation.host["cpu_flags"]
+    return "sse2" in flags and not {"ssse3", "sse4_2", "popcnt"}.issubset(flags)
 
 
 class _Checking:
@@ -48,23 +59,47 @@ class _Checking:
         return getattr(self._loader, name)
 
     def create_module(self, spec: Any) -> Any:
+        if spec.name == "llama_cpp._ggml":
+            return self._loader.create_module(spec)
         spec.loader = self._loader
-        _admit(spec)
+        if spec.name == "numpy":
+            from ._binding.numpy_baseline import refuse_newer_numpy
+
+            refuse_newer_numpy()
+        else:
+            _admit(spec)
         return self._loader.create_module(spec)
+
+    def exec_module(self, module: Any) -> None:
+        from ._binding.llama_cpp import libraries_from
+
+        module.__loader__ = module.__spec__.loader = self._loader
+        with libraries_from(runtime.lib_dir):
+            self._loader.exec_module(module)
+
+
+def _users_own() -> str | None:
+    """A setting that leads to another of our runtimes was only passed on by a parent process."""
+    folder = os.environ.get("LLAMA_CPP_LIB_PATH")
+    probe = os.path.basename(runtime._installation.role("probe"))
+    return folder if folder and not os.path.exists(os.path.join(folder, probe)) else None
+
+
+def _warn(message: str) -> None:
+    import warnings
+
+    warnings.warn(message, RuntimeWarning, stacklevel=3)
 
 
 _guard = _Guard()
 # Our wheel of the binding imports this module before it gets that far.
 _early = sys.modules.get("llama_cpp.llama_cpp")
 if _early and not _pointed_here():
-    import warnings
-
     # No variable is set: the binding would pair our libmtmd with its own libllama.
-    warnings.warn(
-        f"llama_cpp was imported before {__name__} and keeps its own libraries; swap the imports",
-        RuntimeWarning,
-        stacklevel=2,
-    )
+    _warn(f"llama_cpp was imported before {__name__} and keeps its own libraries; swap the imports")
+elif _own := _users_own():
+    _warn(f"LLAMA_CPP_LIB_PATH is set, so llama_cpp uses {_own}. Unset it to use {runtime.lib_dir}")
+    os.environ.setdefault("MTMD_CPP_LIB", _own)
 else:
     if _early:
         # A parent process passed the setting on.

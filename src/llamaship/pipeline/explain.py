@@ -1,11 +1,19 @@
 """The loader's choice for a machine that is described in a file."""
 
+import difflib
 import json
 import re
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar, cast
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from llamaship.artifacts.descriptors import candidate, gpu_candidate, target
 from llamaship.config.document import read_limited
@@ -16,7 +24,7 @@ from llamaship.loader._choice import choose, platform_mismatch, version
 from llamaship.loader._gpu.advice import advice
 from llamaship.loader._gpu.backends import BACKENDS
 from llamaship.loader._gpu.choice import Unmet, choose_gpu, not_arm64
-from llamaship.loader._types import Candidate, Failures, GpuCandidate, Host
+from llamaship.loader._types import Candidate, Card, Failures, GpuCandidate, Host
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -31,6 +39,9 @@ _SPELLINGS = {
     "sse4.2": "sse4_2",
     "avx1.0": "avx",
 }
+
+
+_OTHER_KEYS = {*Host.__annotations__, *Card.__annotations__}
 
 
 def _spell(value: object) -> object:
@@ -67,7 +78,27 @@ Spelled = Annotated[str, BeforeValidator(_spell)]
 _Arch = Annotated[str, Field(pattern="^[0-9]{2,3}[af]?$")]
 
 
-class _Card(BaseModel):
+def _libc(value: object) -> object:
+    if isinstance(value, str) and not re.match("glibc|musl", value):
+        raise ValueError('name the library too, as in "glibc 2.31" or "musl"')
+    return value
+
+
+class _Described(BaseModel):
+    """Other keys are passed over, as a recorded machine has many, unless one looks like a slip."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_misspelt_key(cls, data: object) -> object:
+        if isinstance(data, dict):
+            absent = cls.model_fields.keys() - data.keys()
+            for key in data.keys() - cls.model_fields.keys() - _OTHER_KEYS:
+                if meant := difflib.get_close_matches(str(key).lower(), absent, 1, 0.8):
+                    raise ValueError(f"there is no key {key!r}; did you mean {meant[0]!r}?")
+        return data
+
+
+class _Card(_Described):
     vendor: Spelled
     name: str = "the GPU"
     compute_capability: Annotated[str, BeforeValidator(_capability)] | None = None
@@ -76,11 +107,12 @@ class _Card(BaseModel):
     named: bool = False
 
 
-class _HostFile(BaseModel):
+class _HostFile(_Described):
     os: Spelled
     arch: Spelled
-    libc: Spelled | None = None
+    libc: Annotated[Spelled, AfterValidator(_libc)] | None = None
     cpu_flags: Annotated[list[Spelled], BeforeValidator(_words)]
+    cpu_id: str | None = None
     sve_bits: int | None = None
     cuda_driver: Annotated[str, BeforeValidator(_driver)] | None = None
     gpus: Annotated[
@@ -99,6 +131,7 @@ class _Component(BaseModel):
     rank: int
     needs: list[str]
     known_faults: list[KnownFault]
+    slower_on: list[str] = []
 
 
 class _CudaCode(BaseModel):
@@ -119,6 +152,10 @@ class _GpuComponent(BaseModel):
     cuda: _CudaCode | None
 
 
+class _Tuned(BaseModel):
+    cpu: str | None = None
+
+
 class _Report(BaseModel):
     format_version: Literal[1]
     host: _HostFile
@@ -128,6 +165,7 @@ class _Report(BaseModel):
     gpu_offers: list[_GpuComponent] = []
     gpu_failures: dict[str, dict[str, Annotated[str, AfterValidator(_failure)]]] = {}
     forced: dict[str, str | None]
+    tuned: _Tuned = _Tuned()
     error: str | None
 
 
@@ -164,7 +202,8 @@ def explain_report(path: Path) -> Explanation:
     """Chooses again among what the reporter had installed."""
     report = _read(path, _Report)
     candidates = [cast(Candidate, part.model_dump(mode="json")) for part in report.components]
-    choice = choose(report.host.host(), candidates, report.forced.get("cpu"), report.broken)
+    only = report.forced.get("cpu")
+    choice = choose(report.host.host(), candidates, only, report.broken, report.tuned.cpu)
     installed, offered = (
         [cast(GpuCandidate, part.model_dump()) for part in parts]
         for parts in (report.gpu_components, report.gpu_offers)

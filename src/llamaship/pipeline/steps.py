@@ -4,6 +4,7 @@ import functools
 import shutil
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from llamaship.artifacts.component import Component, module_file
@@ -33,8 +34,9 @@ from llamaship.package import dist
 from llamaship.package.binding import pack_binding
 from llamaship.package.release import Checked, PlatformRelease
 from llamaship.pipeline.release import write_release
+from llamaship.process import compile_jobs
 from llamaship.report.summary import Summary
-from llamaship.smoke.gate import Gate
+from llamaship.smoke.gate import Gate, gate_jobs
 from llamaship.smoke.machines import why_not_native
 from llamaship.smoke.request import Request
 from llamaship.source import binding_source
@@ -80,10 +82,13 @@ class Pipeline:
         self, component: Component, sha256: str, policy: Policy, reuse: bool
     ) -> Verdict:
         """`sha256` is of the component's module or program."""
-        core_policy = self.policy_for_oldest(self.project.core_recipes[self.builder.platform.name])
-        core = self._audit(self.builder.core, None, core_policy, reuse)
+        core = self._audit_core(reuse)
         own = self._audit(component, sha256, policy, reuse)
         return judge([core, own], Expected(own.subject))
+
+    def _audit_core(self, reuse: bool) -> Record:
+        policy = self.policy_for_oldest(self.project.core_recipes[self.builder.platform.name])
+        return self._audit(self.builder.core, None, policy, reuse)
 
     def policy_for_oldest(self, recipe: ResolvedRecipe) -> Policy:
         """For what must run on the platform's oldest CPU: the core and the tools."""
@@ -150,11 +155,28 @@ class Pipeline:
             self.builder.cuda_toolkit(variant)
             if self.builder.base:
                 self.builder.module(self.builder.baseline if variant.gpu else variant)
-        self.builder.prepare(variants)
-        for variant in variants:
-            self.build(variant)
-            self.adopt(variant, folder)
-        return [self.check(variant) for variant in variants]
+        with self.builder.preparing(variants, gate_jobs(self.builder)):
+            self._check_as_built([variant for variant in variants if not variant.gpu], folder)
+        return [self._adopt_and_check(v, folder) if v.gpu else self.check(v) for v in variants]
+
+    def _check_as_built(self, variants: Sequence[Variant], folder: Path) -> None:
+        """Two at a time, since an audit and an emulator each keep only one CPU busy."""
+        if not variants:
+            return
+        # The first makes what they all share, starting with what needs only the core.
+        self._audit_core(reuse=True)
+        _ = self.gate.core
+        self._adopt_and_check(variants[0], folder)
+        pool = ThreadPoolExecutor(min(2, compile_jobs()))
+        try:
+            list(pool.map(lambda variant: self._adopt_and_check(variant, folder), variants[1:]))
+        finally:
+            # Those that wait for a compiler end when it is stopped.
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _adopt_and_check(self, variant: Variant, folder: Path) -> Verdict:
+        self.adopt(variant, folder)
+        return self.check(variant)
 
     def package(self, variant: Variant) -> dict[str, bytes]:
         """The variant's part of the runtime tree: the bytes that were checked, and their status."""

@@ -22,8 +22,8 @@ from llamaship.smoke.machines import is_translated, why_not_native
 
 
 def require_free_name(project: Project) -> None:
-    if TOOLS in (*project.variants, *(wheel.name for wheel in project.matrix.wheels)):
-        raise InputError(f"a variant or a wheel of the matrix is named {TOOLS}; rename it")
+    if TOOLS in project.variants:
+        raise InputError(f"a variant of the matrix is named {TOOLS}; rename it")
 
 
 def checked_tools(pipeline: Pipeline, variants: Sequence[Variant]) -> Checked:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from llamaship.artifacts.evidence import BACKEND_OPS, Result, Skip
 from llamaship.builder.builder import Builder
+from llamaship.builder.jobs import Job, plan_backend_ops
 from llamaship.cache import file_hash
 from llamaship.errors import ShipError
 from llamaship.loader._runner import step
@@ -24,9 +25,13 @@ def case_name(operation: str) -> str:
     return f"{BACKEND_OPS}/{operation}"
 
 
+def library_jobs(builder: Builder) -> list[Job]:
+    return [plan_backend_ops(builder.project)] if (builder.source() / _SOURCE).exists() else []
+
+
 def build_library(builder: Builder) -> Path | None:
     """The other cases still say much about a commit whose test is absent, or does not build."""
-    if not (builder.source() / _SOURCE).exists():
+    if not library_jobs(builder):
         return None
     try:
         return builder.backend_ops()
@@ -83,8 +88,8 @@ class OperationTests:
         if not ran:
             return case.result(skipped=f"{Skip.UNSUPPORTED}kernel for this operation")
         reference = self.plain.stem.rpartition("ggml-cpu-")[2]
-        problem = None
-        if failures:
-            problem = f"{len(failures)} of {ran} tests differ from {reference}, first {failures[0]}"
         text = f"{ran} of {written} tests"
-        return case.result(problem=problem and problem.strip(), reference=reference, text=text)
+        if not failures:
+            return case.result(reference=reference, text=text)
+        problem = f"{len(failures)} of {ran} tests differ from {reference}, first {failures[0]}"
+        return case.result(problem=problem.strip(), reference=reference, text=text)

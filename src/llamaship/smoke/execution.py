@@ -12,7 +12,7 @@ from llamaship.artifacts.evidence import BACKEND_OPS, NATIVE, WINE, Result, Skip
 from llamaship.errors import ShipError
 from llamaship.loader._runner import Outcome, Stop, run, step
 from llamaship.loader._selftest.cases import GPU_TIME_LIMIT, TIME_LIMIT, run_selftest
-from llamaship.process import usable_cpus
+from llamaship.process import compile_jobs
 from llamaship.progress import Advance
 from llamaship.smoke.canaries.catalogue import GPU_TYPES, REFERENCE_VERSION
 from llamaship.smoke.case import Case, short_digest
@@ -34,8 +34,6 @@ SELFTEST_CASE = "selftest"
 # Only loads the module; every case ends by asking which module is at work.
 IDENTITY = Case("module", "module", [], lambda case, replies: [], computes=False)
 _MOST_CRASHES = 10
-# Each takes up to 0.35 GB.
-_MOST_PROCESSES = 16
 _SHORT_SET = 100
 # For one process, where each starts slowly. They take about 9 MB each.
 _FILES_AT_ONCE = 25
@@ -161,7 +159,7 @@ def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> list[R
     # A card, Wine's server and Bochs's disk are each for one process at a time.
     alone = testbed.gpu or testbed.machine.kind in (WINE, "bochs")
     results = []
-    with ThreadPoolExecutor(1 if alone else min(usable_cpus(), _MOST_PROCESSES)) as pool:
+    with ThreadPoolExecutor(1 if alone else compile_jobs()) as pool:
         try:
             for done, found in enumerate(pool.map(execution.run, batches), 1):
                 results += found

@@ -29,6 +29,7 @@ from llamaship.artifacts.evidence import (
 from llamaship.artifacts.stage import staged, write_files
 from llamaship.artifacts.status import Expected, Verdict, judge
 from llamaship.builder.builder import Builder
+from llamaship.builder.jobs import Job
 from llamaship.cache import digest
 from llamaship.config.variants import Variant
 from llamaship.errors import ShipError
@@ -36,10 +37,10 @@ from llamaship.loader import LoadError
 from llamaship.loader._choice import platform_mismatch, rejection
 from llamaship.loader._host import describe_cpu, describe_system
 from llamaship.loader._types import Host
-from llamaship.smoke.architectures.making import make_architectures
+from llamaship.smoke.architectures.making import make_architectures, reference_jobs
 from llamaship.smoke.architectures.models import Architectures
 from llamaship.smoke.audio_case import AudioReference, audio_step
-from llamaship.smoke.backend_ops import HEADER, build_library
+from llamaship.smoke.backend_ops import HEADER, build_library, library_jobs
 from llamaship.smoke.bundle import (
     TOKENISERS,
     TestBundle,
@@ -65,6 +66,14 @@ from llamaship.toolchain import install_toolchain
 from llamaship.toolchain.qemu import find_qemu
 
 
+def gate_jobs(builder: Builder) -> list[Job]:
+    """What a gate will compile for itself."""
+    if builder.base:
+        return []
+    is_local = builder.platform == builder.project.local_platform()
+    return [*(reference_jobs(builder) if is_local else ()), *library_jobs(builder)]
+
+
 class Gate:
     def __init__(
         self, builder: Builder, core: Component | None = None, references: "Gate | None" = None
@@ -78,6 +87,10 @@ class Gate:
         self._roles = roles(self._project, builder.platform)
         self._store = EvidenceStore(self._cache.evidence)
 
+    @property
+    def _is_local(self) -> bool:
+        return self._builder.platform == self._project.local_platform()
+
     @functools.cached_property
     def models(self) -> TestModels:
         builder = self._builder
@@ -85,7 +98,7 @@ class Gate:
             return self._references.models
         if builder.base:
             return bundled_models(builder.base, self._cache)
-        if builder.platform != self._project.local_platform():
+        if not self._is_local:
             # This core does not run here, and any core's quantiser will do.
             return Gate(Builder(self._project.for_platform(), self._cache)).models
         tree = self._project.source.built_tree
@@ -101,6 +114,8 @@ class Gate:
             return self._references.architectures
         if self._builder.base:
             return bundled_architectures(self._builder.base)
+        if self._is_local:
+            return make_architectures(self._builder)
         # They are the same for every platform, so this machine's makes them.
         return make_architectures(Builder(self._project.for_platform(), self._cache))
 

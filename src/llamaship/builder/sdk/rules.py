@@ -4,12 +4,12 @@ import json
 
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform
-from llamaship.loader import _choice, _gpu_signs, _host, _installation, _runner
+from llamaship.loader import _choice, _descriptors, _gpu_signs, _host, _runner
 from llamaship.loader._gpu import backends, choice, libraries, survey
 from llamaship.loader._selftest import cases, notice
 
 # What the C++ library calls each of Python's types.
-_JSON_TYPES = {str: "string", int: "number", list: "array", dict: "object"}
+_JSON_TYPES = {str: "string", int: "number"}
 
 
 def rules(project: Project) -> bytes:
@@ -18,10 +18,6 @@ def rules(project: Project) -> bytes:
         row._asdict() | {"library": row.library_on(platform.os)}
         for row in backends.BACKENDS.values()
     ]
-    keys = {
-        kind: {key: _JSON_TYPES[wanted] for key, wanted in types.items()}
-        for kind, types in _installation.DESCRIPTOR_KEYS.items()
-    }
     data = {
         "format_version": 1,
         "release": project.name,
@@ -30,7 +26,7 @@ def rules(project: Project) -> bytes:
         "arch": platform.arch,
         "flags": _flags(platform),
         "words": _choice.WORDS,
-        "descriptor_keys": keys,
+        "descriptor_shapes": {kind: _shape(of) for kind, of in _descriptors.SHAPES.items()},
         "backends": rows,
         "software": {"types": backends.SOFTWARE_TYPES, "variables": backends.SOFTWARE_VARIABLES},
         "driver_releases": {f"{a}.{b}": n for (a, b), n in choice.DRIVER_RELEASES.items()},
@@ -49,6 +45,16 @@ def rules(project: Project) -> bytes:
         },
     }
     return json.dumps(data, separators=(",", ":")).encode() + b"\n"
+
+
+def _shape(shape: object) -> object:
+    """In JSON, * stands for any key, and a value that may be null is a list that ends in null."""
+    if isinstance(shape, dict):
+        return {"*" if key is str else key: _shape(inner) for key, inner in shape.items()}
+    if isinstance(shape, list | tuple):
+        return [_shape(shape[0]), None] if isinstance(shape, tuple) else [_shape(shape[0])]
+    assert isinstance(shape, type)
+    return _JSON_TYPES[shape]
 
 
 def _flags(platform: Platform) -> list[tuple[object, ...]]:

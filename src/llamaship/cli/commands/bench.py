@@ -81,11 +81,16 @@ def _show(results: Results) -> None:
                 for case, ratio in [one.worst]
             ),
         )
+    if results.shared:
+        say(f"\nShared CPUs: the speed of {results.shared[0].contestant} in generation")
+        rows = ((one.label, str(one.of_best), str(one.of_native or "")) for one in results.shared)
+        table(("case", "against the best number of threads", "against native"), rows)
     last = results.cases[-1]
     best = max(results.contestants, key=last.speed)
     share = results.bandwidth_share(last, best)
     whole = results.bandwidth.median / 1e9
-    say(f"\nMemory reads at {whole:.1f} GB/s; {best} uses {share:.0%} of that in {last.label}.")
+    use = f"uses {share:.0%} of that" if share <= 1 else "reads faster still"
+    say(f"\nThe C library reads memory at {whole:.1f} GB/s; {best} {use} in {last.label}.")
     for name in (rivals.NATIVE, rivals.NATIVE_AVX2, rivals.CONDA_FORGE):
         if name in results.contestants:
             say(f"{name} is {results.contestants[name].about}")

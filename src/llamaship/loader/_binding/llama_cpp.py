@@ -11,22 +11,23 @@ import re
 
 from .._errors import LoadError
 from .._installation import CORE, locate
+from .._installing import BINDING, FETCHED, own_site
 from .._release import NAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from .abi import Comparison
     from .stand_in import StandIn
 
-DISTRIBUTION = "llama-cpp-python"
+DISTRIBUTION = BINDING
 PACKAGE = "llama_cpp"
 # The modules that declare functions and structs.
 DECLARING = (f"{PACKAGE}.llama_cpp", f"{PACKAGE}.mtmd_cpp")
 ABI = "share/abi.json"
 PINNED = "share/binding.json"
-FETCHED = "fetched.json"
 _MOST_SHOWN = 10
 # The binding has these mistakes against its own commit, up to 0.3.38 at least.
 _KNOWN = {
@@ -39,7 +40,7 @@ def admit(spec: Any, root: str) -> None:
     """Raises if that module of the binding, which is about to run, is for another ABI."""
     if spec.name not in DECLARING:
         return
-    pinned = _read(locate(root, PINNED))
+    pinned = read_json(locate(root, PINNED))
     path = spec.origin or ""
     if pinned.get("modules", {}).get(spec.name) == hashlib.sha256(_bytes(path)).hexdigest():
         return
@@ -79,6 +80,18 @@ def _compare(spec: Any, root: str) -> Comparison:
     return excused(compare(read_abi(locate(root, ABI)), declare))
 
 
+@contextlib.contextmanager
+def libraries_from(folder: str) -> Iterator[None]:
+    """For a module of the binding that looks for its library only in the binding's own folder."""
+    helpers: Any = importlib.import_module(f"{PACKAGE}._ctypes_extensions")
+    real = helpers.load_shared_library
+    helpers.load_shared_library = lambda name, own: real(name, type(own)(folder))
+    try:
+        yield
+    finally:
+        helpers.load_shared_library = real
+
+
 def excused(comparison: Comparison) -> Comparison:
     if _KNOWN.items() <= comparison.differences.items():
         for name in _KNOWN:
@@ -94,18 +107,19 @@ def installed_version(folder: str) -> str | None:
 
 def advice(root: str, version: str | None) -> str:
     """Which binding fits this runtime, and which release fits that version of the binding."""
-    own = _read(locate(root, CORE))
-    fits = _read(locate(root, PINNED)).get("version")
+    own = read_json(locate(root, CORE))
+    fits = read_json(locate(root, PINNED)).get("version")
     wanted = f"{DISTRIBUTION}=={fits}" if fits else f"a binding of llama.cpp {own['commit'][:9]}"
     text = f"This runtime, {NAME} {own['version']}, fits {wanted}"
     if version and version == fits:
         return f"{text} as it was published; reinstall that."
-    if release := _read(os.path.join(root, FETCHED)).get("bindings", {}).get(version):
+    if release := read_json(os.path.join(root, FETCHED)).get("bindings", {}).get(version):
         return f"{text}. {NAME} {release} fits {version}: fetch it with --version {release}."
+    site = own_site() or "SITE"
     if version:
-        constraints = f"SITE/constraints/{NAME}/{DISTRIBUTION}-{version}.txt"
+        constraints = f"{site}/constraints/{NAME}/{DISTRIBUTION}-{version}.txt"
         text += f". If the site has a release for {version}, `pip install -c {constraints}` gets it"
-    return f"{text}. `{NAME} check-binding {PACKAGE} --from SITE` names the release that fits."
+    return f"{text}. `{NAME} check-binding {PACKAGE} --from {site}` names the release that fits."
 
 
 def _bytes(path: str) -> bytes:
@@ -114,7 +128,7 @@ def _bytes(path: str) -> bytes:
     return b""
 
 
-def _read(path: str) -> Any:
+def read_json(path: str) -> Any:
     try:
         return json.loads(_bytes(path))
     except ValueError:

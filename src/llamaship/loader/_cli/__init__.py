@@ -12,16 +12,19 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 
+from .._damage import with_damage
 from .._errors import LlamaRuntimeError, LoadError, UsageError
 from .._gpu.loading import Gpus
-from .._installation import PREFIX, Installation, cache_folder, forced
-from .._release import NAME, VERSION
+from .._installation import PREFIX, Installation, forced
+from .._release import NAME
 from .._runtime import why_none
 from .._selftest import verdicts as _verdicts
 from .._selftest.notice import announced
+from .._stored import cache_folder
 from .._terminal import printable, say
 from .arguments import parse
 from .doctor import diagnose
+from .doctor_text import show_report
 from .run import run_tool
 
 # What needs the network's modules is imported by the commands that use it.
@@ -50,6 +53,14 @@ def _dispatch(options: argparse.Namespace) -> int:
         from .check_model import check_model
 
         return check_model(options.model, options.gpu_layers, options.json)
+    if options.command == "tune":
+        from .tune import tune
+
+        return tune(options.model, reset=options.reset)
+    if options.command == "install":
+        from .install import install
+
+        return install(options.extra, options.site, dry_run=options.dry_run)
     if options.command == "run":
         return run_tool(options.tool, options.arguments)
     if options.command == "selftest" and options.reset:
@@ -124,45 +135,9 @@ def _doctor(as_json: bool) -> int:
     report = diagnose()
     if as_json:
         print(json.dumps(report, indent=2))
-        return 1 if report["error"] else 0
-    host = report["host"]
-    status = {m["name"]: m["status"] for m in report["components"] + report["gpu_components"]}
-
-    def chosen(name: str | None) -> str:
-        if name is None:
-            return "none"
-        return f"{name} ({'chosen, but not loaded' if report['error'] else status[name]})"
-
-    rows = [
-        (NAME, VERSION),
-        ("llama.cpp", report["commit"]),
-        ("libraries", report["lib_dir"]),
-        ("system", " ".join(filter(None, (host["os"], host["arch"], host["libc"])))),
-        ("processor", host.get("cpu_model")),
-        ("translated", host.get("translated") and "by Rosetta; an arm64 Python is much faster"),
-        ("usable flags", " ".join(host["cpu_flags"])),
-        ("CUDA driver", host.get("cuda_driver")),
-        *(("card", _card(card)) for card in host.get("gpus", ())),
-        *report["environment"].items(),
-        ("cpu", chosen(report["cpu"])),
-        ("gpu", chosen(report["gpu"])),
-        ("gpu devices", ", ".join(report["gpu_devices"])),
-        *((f"no {name} on the GPU", why) for name, why in report["gpu_refused_types"].items()),
-        *((f"not {name}", reason) for name, reason in report["rejected"].items()),
-        ("advice", report["advice"]),
-        ("error", report["error"]),
-    ]
-    width = max(len(label) for label, _ in rows)
-    for label, value in rows:
-        if value:
-            print(f"{label:{width}}  {value}")
+    else:
+        show_report(report)
     return 1 if report["error"] else 0
-
-
-def _card(card: dict[str, object]) -> str:
-    capability = card.get("compute_capability")
-    facts = capability and f"compute capability {capability}", card.get("vulkan") and "Vulkan"
-    return ", ".join(map(str, filter(None, (card["name"], card.get("kind"), *facts))))
 
 
 def _selftest() -> int:
@@ -195,7 +170,8 @@ def _try(name: str, trial: _verdicts.Trial) -> bool:
     if types:
         print(f"{name} is used, but not for {', '.join(types)}: it {problem}")
     elif problem:
-        print(f"{name} failed: it {problem}" if conclusive else f"{name}: the self-test {problem}")
+        how = f"{name} failed: it {problem}" if conclusive else f"{name}: the self-test {problem}"
+        print(with_damage(how))
     else:
         print(f"{name} passed in {time.monotonic() - start:.1f} s")
     return not problem

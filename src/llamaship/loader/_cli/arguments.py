@@ -42,6 +42,17 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     model.add_argument("--gpu-layers", type=_count, default=-1, metavar="N", help=text)
     model.add_argument("--json", action="store_true", help="print a report for a bug")
 
+    tune = commands.add_parser("tune", help="find the fastest CPU variant and threads here")
+    how = tune.add_mutually_exclusive_group()
+    how.add_argument("model", nargs="?", type=_filled, help="a GGUF file; default: a made-up one")
+    how.add_argument("--reset", action="store_true", help="forget the result instead")
+    install = commands.add_parser("install", help="get what this machine needs from the site")
+    text = f"such as cu12, or {DISTRIBUTION}; default: what suits this machine"
+    install.add_argument("extra", nargs="?", type=_filled, help=text)
+    text = "the site; default: where this loader came from"
+    install.add_argument("--from", dest="site", type=_filled, metavar="URL", help=text)
+    install.add_argument("--dry-run", action="store_true", help="only show the command")
+
     fetch = commands.add_parser("fetch", help="install a runtime from a published site")
     check = commands.add_parser(
         "check-binding", help="compare a ctypes or cffi binding with the ABI"

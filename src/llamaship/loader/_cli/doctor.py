@@ -9,10 +9,13 @@ import subprocess
 import sys
 from typing import Any
 
+from .._binding.installed import installed_binding
+from .._cpus import count_cpus
+from .._damage import damaged_files, describe
 from .._errors import LoadError
 from .._gpu.loading import Gpus
 from .._host import describe_system
-from .._installation import PREFIX, Installation, forced
+from .._installation import PREFIX, Components, Installation, forced
 from .._release import NAME, VERSION
 from .._runner import describe_exit
 from .._runtime import binding_mode, load_cpu
@@ -38,15 +41,31 @@ def diagnose() -> dict[str, Any]:
         "gpu_offers": [],
         "gpu_failures": {},
         "gpu_refused_types": {},
+        "cpus": None,
+        "tuned": {},
+        "binding": None,
+        "damaged": [],
         "forced": {"cpu": forced("CPU"), "gpu": forced("GPU")},
         "environment": {k: v for k, v in os.environ.items() if k.startswith(f"{PREFIX}_")},
     }
     try:
-        installation = Installation()
-        gpus = Gpus(installation)
-        each_test = int(own_limit() or GPU_TIME_LIMIT) + 1
+        components = Components()
+        report["damaged"] = damaged_files(components)
+        # The probe is the one library that this process opens.
+        if components.role("probe") not in report["damaged"]:
+            report |= _examine(Installation())
     except LoadError as error:
-        return report | {"error": str(error)}
+        report["error"] = str(error)
+    if report["damaged"]:
+        # Whatever else has gone wrong may have come of that.
+        report |= {"error": describe(report["damaged"]), "advice": None}
+    return report
+
+
+def _examine(installation: Installation) -> dict[str, Any]:
+    gpus = Gpus(installation)
+    each_test = int(own_limit() or GPU_TIME_LIMIT) + 1
+    binding, problem = installed_binding(installation)
     # Before the fork, so that the cards are reported even if loading crashes.
     gpus.choose()
     tests = 1 + len(gpus.survey.host["gpus"]) * len(gpus.modules)
@@ -56,15 +75,18 @@ def diagnose() -> dict[str, Any]:
     gpu = gpus.choose()
     installation.broken.update(loading.get("broken", {}))
     choice = installation.choose(forced("CPU"))
-    return report | {
+    return {
         "cpu": choice.cpu,
         "gpu": gpu.gpu,
         "gpu_devices": [card["name"] for card in gpus.cards(gpu)],
         "rejected": choice.rejected | gpu.rejected,
-        "advice": advice,
+        "advice": " ".join(filter(None, (problem, advice))) or None,
         "lib_dir": installation.path("lib"),
         "commit": installation.core["commit"],
         "error": loading.get("error"),
+        "cpus": count_cpus(installation.role("runner")),
+        "tuned": installation.tuned,
+        "binding": binding,
         "host": gpus.survey.host,
         "components": list(installation.modules.values()),
         "broken": installation.broken,

@@ -11,18 +11,18 @@ from collections.abc import Sequence
 from .._errors import LoadError
 from .._gpu.loading import selection, workarounds
 from .._installation import Installation
-from .._release import NAME, VERSION
+from .._installing import offer
 from .._runtime import load
 
 TOOLS = ("server", "cli", "bench", "quantize")
+_LIBRARY_PATHS = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}
 
 
 def run_tool(tool: str, arguments: Sequence[str]) -> int:
     installation = Installation()
     tools = installation.tools
     if tools is None:
-        cure = f'Install "{NAME}[tools]=={VERSION}" from its site, or fetch with --tools.'
-        raise LoadError(f"the tools are not installed. {cure}")
+        raise LoadError(f"the tools are not installed. Install {offer('tools')}.")
     if tools["core"] != installation.core["core"]:
         raise LoadError("the tools were tested with another build of the core; reinstall both")
     # With its self-tests, its fallbacks and its warnings.
@@ -30,6 +30,10 @@ def run_tool(tool: str, arguments: Sequence[str]) -> int:
     cpu = installation.path(installation.modules[runtime.cpu]["module"])
     command = [installation.path(tools["module"]), "--cpu", cpu]
     environment = dict(os.environ)
+    if os.path.dirname(command[0]) != runtime.lib_dir:
+        # Each wheel has a folder of its own.
+        name = _LIBRARY_PATHS.get(sys.platform, "LD_LIBRARY_PATH")
+        environment[name] = os.pathsep.join(filter(None, (runtime.lib_dir, environment.get(name))))
     if runtime.gpu and (gpus := runtime._gpus):
         module = gpus.modules[runtime.gpu]
         cards = gpus.cards(gpus.choose())

@@ -1,7 +1,6 @@
 """Gets files over HTTP or from a folder: resumed, retried, verified, and kept by their hash."""
 
 import contextlib
-import hashlib
 import http.client
 import os
 import re
@@ -12,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from .._damage import file_hash
 from .._errors import FetchError
 from .._locking import holding
 from .._release import NAME, VERSION
@@ -95,8 +95,9 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
     """Only TLS vouches for the list of releases, and through it for every hash."""
 
     def redirect_request(self, request: Any, reply: Any, *rest: Any) -> Any:
+        # urllib would read its whole body.
+        reply.close()
         if urlsplit(rest[-1]).scheme not in ("https", urlsplit(request.full_url).scheme):
-            reply.close()
             raise FetchError(f"{request.full_url} redirects to {rest[-1]}, which is not https")
         return super().redirect_request(request, reply, *rest)
 
@@ -123,14 +124,6 @@ def read_whole(url: str, limit: int) -> bytes:
 
 def is_web_page(start: bytes) -> bool:
     return start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-
-
-def file_hash(path: str) -> str:
-    digest = hashlib.sha256()
-    with open(path, "rb") as file:
-        while chunk := file.read(CHUNK):
-            digest.update(chunk)
-    return digest.hexdigest()
 
 
 class Store:

@@ -10,7 +10,6 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._binding.llama_cpp import FETCHED
 from .._binding.names import binding_key, served
 from .._choice import choose, platform_mismatch, rejection
 from .._errors import FetchError, UsageError
@@ -19,6 +18,7 @@ from .._gpu.loading import time_limit
 from .._gpu.survey import Survey
 from .._host import ask_probe, describe_system
 from .._installation import PREFIX, forced, locate
+from .._installing import FETCHED
 from .._release import NAME
 from .._terminal import say
 from .download import writing

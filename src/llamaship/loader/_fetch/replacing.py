@@ -11,9 +11,9 @@ import shutil
 import sys
 from collections.abc import Iterator
 
-from .._binding.llama_cpp import FETCHED
 from .._errors import FetchError, UsageError
 from .._installation import CORE, descriptors, flat_name, is_descriptor, place
+from .._installing import FETCHED
 from .._locking import holding
 from .._terminal import say
 
@@ -137,8 +137,21 @@ def _keep(strangers: set[str], target: str, new: str) -> None:
             if getattr(error, "errno", None) == errno.EXDEV:
                 raise FetchError(f"{source} is mounted into {target}; mount it elsewhere") from None
             shutil.copy2(source, copy, follow_symlinks=False)
-    for name in ["", *folders] if os.path.isdir(target) else ():
-        shutil.copymode(os.path.join(target, name), os.path.join(new, name))
+            _copy_owner(source, copy)
+    for name in [*reversed(folders), ""] if os.path.isdir(target) else ():
+        _copy_owner(os.path.join(target, name), os.path.join(new, name))
+        shutil.copystat(os.path.join(target, name), os.path.join(new, name))
+
+
+def _copy_owner(source: str, copy: str) -> None:
+    wanted = os.lstat(source)
+    found = os.lstat(copy)
+    if sys.platform != "win32" and (wanted.st_uid, wanted.st_gid) != (found.st_uid, found.st_gid):
+        try:
+            os.lchown(copy, wanted.st_uid, wanted.st_gid)
+        except PermissionError:
+            cure = "Run this as that user, or name another folder."
+            raise FetchError(f"{source} belongs to another user or group. {cure}") from None
 
 
 def _swap(new: str, target: str, old: str) -> None:

@@ -10,9 +10,10 @@ import tarfile
 import zlib
 from typing import Any
 
+from .._damage import file_hash
 from .._errors import FetchError
 from .._installation import place
-from .download import CHUNK, file_hash
+from .download import CHUNK
 from .site import byte_count
 
 _PATH = re.compile(r"(?a)(\w[\w.+!-]*/){0,15}\w[\w.+!-]*")

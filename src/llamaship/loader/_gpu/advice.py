@@ -1,9 +1,10 @@
-"""What to tell someone whose GPU goes unused: the cause and the cure. Pure."""
+"""What to tell someone whose GPU goes unused: the cause and the cure."""
 
 from __future__ import annotations
 
 from .._choice import version
 from .._installation import PREFIX
+from .._installing import offer
 from .._release import NAME
 from .backends import BACKENDS
 from .choice import (
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
     from .._types import Card, Failures, GpuCandidate, Host
 
-_VENDORS = {"nvidia": "an NVIDIA", "amd": "an AMD", "intel": "an Intel"}
+_VENDORS = {"nvidia": "an NVIDIA", "amd": "an AMD", "intel": "an Intel", "apple": "an Apple"}
 
 
 def advice(
@@ -82,6 +83,8 @@ def advice_without_wheel(
         fits = "nvidia" in signs and not 0 < release < needed
         return (len(code["native"]) + 1 if fits else -1), candidate["rank"]
 
+    if not offered:
+        return "This machine has an NVIDIA GPU, and this release has no GPU variant for it."
     best = max(offered, key=breadth)
     if breadth(best)[0] < 0:
         return ""
@@ -97,7 +100,7 @@ def _wanted(card: Card) -> bool:
 
 
 def _extra(candidate: GpuCandidate) -> str:
-    return f'"{NAME}[{candidate["extra"]}]" from its site'
+    return offer(candidate["extra"])
 
 
 def _unlisted(

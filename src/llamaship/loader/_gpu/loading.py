@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from .._choice import say
 from .._errors import LoadError
 from .._installation import PREFIX, Installation, forced, seconds_in
-from .._release import NAME
+from .._installing import offer
+from .._libraries import open_library
 from .._runner import step
 from .._selftest import verdicts as _verdicts
 from .._selftest.cases import run_selftest
@@ -109,11 +110,7 @@ class Gpus:
         if self.forced not in ("require", *self.modules):
             installed = ", ".join(self.modules) or "no GPU variant"
             extras = [c["extra"] for c in self._installation.gpu_offers if c["name"] == self.forced]
-            cure = (
-                f'Install "{NAME}[{extras[0]}]" from its site.'
-                if extras
-                else "It may also be none or require."
-            )
+            cure = f"Install {offer(extras[0])}." if extras else "It may also be none or require."
             return f"{PREFIX}_GPU is {self.forced}, but this runtime has {installed}. {cure}"
         reasons = [f"{n} {why}." for n, why in rejected.items() if self.forced in ("require", n)]
         cause = cure or " ".join(reasons) or "This runtime has no GPU variant installed."
@@ -151,13 +148,14 @@ class Gpus:
         if system := self.survey.host.get("system_release"):
             what.append(system)
         identity = [installation.core["core"], module["files"], stamps, what, _switches()]
-        return _verdicts.Trial(module["name"], identity, run, card["name"])
+        tested = installation.tested_files(installation.modules[cpu]["module"])
+        return _verdicts.Trial(installation, module["name"], identity, tested, run, card["name"])
 
     def _register(self, shim: ctypes.CDLL, module: GpuModule, cards: list[Card], mode: int) -> None:
         path = self._installation.path(module["module"])
         for library in self.libraries(module):
             ctypes.CDLL(library)
-        ctypes.CDLL(path, mode)
+        open_library(path, mode)
         devices, variables = selection(module, cards)
         # These stay: ggml reads them when a device is first used.
         os.environ.update(workarounds(cards))
@@ -184,7 +182,8 @@ def libraries(survey: Survey, module: GpuModule, own: str, first: Sequence[str] 
     """What must be open before the module is, the driver first. `own` is its folder."""
     found = find_libraries(module["libraries"], own, first) if module["libraries"] else {}
     if missing := [name for name, path in found.items() if not path]:
-        raise LoadError(say("lacks_libraries", libraries=", ".join(missing), extra=module["extra"]))
+        extra = offer(module["extra"])
+        raise LoadError(say("lacks_libraries", libraries=", ".join(missing), extra=extra))
     return list(filter(None, [survey.libraries.get(module["backend"]), *found.values()]))
 
 

@@ -50,14 +50,16 @@ static int32_t check_logits(lrt_model *model) {
 /* Sets generation.piece to the characters that this token completes. */
 static int32_t spell(lrt_model *model, llama_token token, int64_t *length) {
     struct generation *state = &model->generation;
-    int32_t size = abs(llama_token_to_piece(model->vocab, token, NULL, 0, 0, false));
+    int32_t size;
+    TRY(guarded_piece(model->vocab, token, NULL, 0, &size));
+    size = abs(size);
     size_t total = state->partial_length + (size_t)size, most = total * sizeof REPLACEMENT;
     char *piece = realloc(state->piece, most + 1 + total);
     if (!piece) return fail(LRT_OUT_OF_MEMORY, "out of memory");
     state->piece = piece;
     char *raw = piece + most + 1;
     memcpy(raw, state->partial, state->partial_length);
-    llama_token_to_piece(model->vocab, token, raw + state->partial_length, size, 0, false);
+    TRY(guarded_piece(model->vocab, token, raw + state->partial_length, size, &size));
 
     size_t at = 0, written = 0;
     for (int step; at < total && (step = utf8_length(raw + at, total - at)) != 0; at += (size_t)abs(step)) {

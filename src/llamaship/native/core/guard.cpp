@@ -1,13 +1,84 @@
-// An exception that reached a caller's C frames would end the process.
-#include <exception>
+// Keeps upstream's calls from ending the process: by an exception, an assertion, a stack that is too
+// small, or an exit that destroys what another thread is using.
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <functional>
 #include <new>
+#include <stdexcept>
+#include <string>
 
 #include "shim.h"
 
-template <typename Call>
-static int32_t guarded(int32_t code, int32_t *result, Call call) {
+namespace {
+
+std::atomic<int> calls;
+std::atomic<bool> exiting;
+thread_local bool ends_the_process;
+
+// The process is about to end, and this thread with it.
+void halt_if_exiting() {
+    if (!is_exiting(nullptr)) return;
+    calls--;
+    for (;;) sleep(1);
+}
+
+struct Call {
+    Call() {
+        calls++;
+        halt_if_exiting();
+    }
+    ~Call() {
+        halt_if_exiting();
+        calls--;
+    }
+};
+
+// Windows has ended the other threads before it runs such a handler.
+void wait_for_calls_at_exit() {
+#ifndef _WIN32
+    // Handlers run from the last to the first, so this one comes before the destructors of what exists by now.
+    atexit([] {
+        ends_the_process = true;
+        if (exiting.exchange(true)) return;
+        enum { MOST_MILLISECONDS = 10000 };
+        for (int waited = 0; calls > 0 && waited < MOST_MILLISECONDS; waited++) usleep(1000);
+    });
+    pthread_atfork(nullptr, nullptr, [] { calls = 0; });
+#endif
+}
+
+#ifdef HAS_ABORT_CALLBACK
+thread_local bool may_throw;
+ggml_abort_callback_t earlier_callback;
+
+void on_assertion(const char *message) {
+    if (may_throw) throw std::runtime_error(message);
+    if (earlier_callback) earlier_callback(message);
+    else fprintf(stderr, "%s\n", message);
+}
+
+// While it lives, this thread's failed assertions are exceptions. No other thread may be waiting for it.
+struct Throwing {
+    Throwing() {
+        [[maybe_unused]] static const bool installed = (earlier_callback = ggml_set_abort_callback(on_assertion), true);
+        may_throw = true;
+    }
+    ~Throwing() { may_throw = false; }
+};
+#else
+struct Throwing {
+    Throwing() {}
+};
+#endif
+
+int32_t guarded(int32_t code, const std::function<void()> &action) {
+    Call call;
     try {
-        *result = call();
+        action();
         return LRT_OK;
     } catch (const std::bad_alloc &) {
         return fail(LRT_OUT_OF_MEMORY, "out of memory");
@@ -19,18 +90,85 @@ static int32_t guarded(int32_t code, int32_t *result, Call call) {
     }
 }
 
+int32_t asserted(int32_t code, const std::function<void()> &action) {
+    Throwing throwing;
+    return guarded(code, action);
+}
+
+// Of the characters that are all white space, or all something else.
+size_t longest_run(const char *text, size_t length) {
+    auto is_space = [](char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); };
+    size_t longest = 0;
+    for (size_t at = 0, run = 0; at < length; at++) {
+        run = at && is_space(text[at]) == is_space(text[at - 1]) ? run + 1 : 1;
+        longest = std::max(longest, run);
+    }
+    return longest;
+}
+
+int32_t on_stack_of(size_t bytes, const std::function<int32_t()> &action) {
+    struct Work {
+        const std::function<int32_t()> &action;
+        int32_t status;
+        std::string message;
+    } work = {action, LRT_OK, ""};
+    auto run = [](void *given) -> void * {
+        Work &work = *static_cast<Work *>(given);
+        work.status = work.action();
+        work.message = lrt_last_error();
+        return nullptr;
+    };
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    const bool started = pthread_attr_setstacksize(&attributes, bytes) == 0 && pthread_create(&thread, &attributes, run, &work) == 0;
+    pthread_attr_destroy(&attributes);
+    if (!started) return fail(LRT_OUT_OF_MEMORY, "there is no room for the stack that so long a word needs");
+    pthread_join(thread, nullptr);
+    return work.status == LRT_OK ? LRT_OK : fail(work.status, "%s", work.message.c_str());
+}
+
+}  // namespace
+
+bool is_exiting(void *) { return exiting && !ends_the_process; }
+
+int32_t guarded_header(const char *path, gguf_context **header) {
+    return asserted(LRT_MODEL_INVALID, [&] { *header = gguf_init_from_file(path, {true, nullptr}); });
+}
+
+int32_t guarded_load(const char *path, llama_model_params params, llama_model **weights) {
+    [[maybe_unused]] static const bool watching = (wait_for_calls_at_exit(), true);
+    return asserted(LRT_MODEL_INVALID, [&] { *weights = llama_model_load_from_file(path, params); });
+}
+
+int32_t guarded_context(llama_model *weights, llama_context_params params, llama_context **context) {
+    const int32_t status = asserted(LRT_MODEL_INVALID, [&] { *context = llama_init_from_model(weights, params); });
+    [[maybe_unused]] static const bool watching = (wait_for_calls_at_exit(), true);
+    return status;
+}
+
 int32_t guarded_tokenize(const llama_vocab *vocab, const char *text, int32_t length, bool special,
                          int32_t *tokens, int32_t capacity, int32_t *result) {
-    return guarded(LRT_INVALID_ARGUMENT, result,
-                   [&] { return llama_tokenize(vocab, text, length, tokens, capacity, special, special); });
+    auto tokenize = [&] {
+        return asserted(LRT_INVALID_ARGUMENT, [&] { *result = llama_tokenize(vocab, text, length, tokens, capacity, special, special); });
+    };
+    // Some tokenisers use std::regex, which calls itself for each character of a match.
+    enum : size_t { HARMLESS_RUN = 100, STACK_A_CHARACTER = 2048, MEGABYTE = 1 << 20 };
+    const size_t run = longest_run(text, length);
+    return run <= HARMLESS_RUN ? tokenize() : on_stack_of((run * STACK_A_CHARACTER / MEGABYTE + 8) * MEGABYTE, tokenize);
 }
 
 int32_t guarded_detokenize(const llama_vocab *vocab, const int32_t *tokens, int32_t count, char *text,
                            int32_t capacity, int32_t *result) {
-    return guarded(LRT_INVALID_ARGUMENT, result,
-                   [&] { return llama_detokenize(vocab, tokens, count, text, capacity, false, true); });
+    return asserted(LRT_INVALID_ARGUMENT, [&] { *result = llama_detokenize(vocab, tokens, count, text, capacity, false, true); });
+}
+
+int32_t guarded_piece(const llama_vocab *vocab, llama_token token, char *text, int32_t capacity, int32_t *result) {
+    return asserted(LRT_COMPUTE_FAILED, [&] { *result = llama_token_to_piece(vocab, token, text, capacity, 0, false); });
 }
 
 int32_t guarded_decode(llama_context *context, llama_batch batch, int32_t *result) {
-    return guarded(LRT_COMPUTE_FAILED, result, [&] { return llama_decode(context, batch); });
+    const int32_t status = guarded(LRT_COMPUTE_FAILED, [&] { *result = llama_decode(context, batch); });
+    [[maybe_unused]] static const bool watching = (wait_for_calls_at_exit(), true);
+    return status;
 }

@@ -4,9 +4,11 @@
 
 #include <mutex>
 
+#include "choice/damage.hpp"
 #include "choice/gpus.hpp"
 #include "choice/host.hpp"
 #include "choice/modules.hpp"
+#include "choice/stored.hpp"
 #include "choice/withheld.hpp"
 #include "ggml-backend.h"
 #include "ggml-impl.h"
@@ -37,9 +39,9 @@ Text doubt(const Installation &installation, const Json &host, const Json &modul
     const Rules &rules = installation.rules;
     const Text name = module.at("name");
     bool tried = module.at("status") == "passed" || module.at("status") == "emulated";
-    bool suspect = is_file(suspicion_file(rules, name));
+    bool suspect = is_suspect(rules, name);
     if (tried && !suspect) return "";
-    if (may_test) return objection(installation, cpu_trial(installation, host, module)).reason;
+    if (may_test) return cpu_objection(installation, host, module);
     if (suspect) return "has failed a self-test on this machine (`" SHIP_RELEASE " selftest --reset` forgets that)";
     if (rules.forced("CPU") == name) return "";
     return "has never been run; if `" SHIP_RELEASE " selftest` passes, set " + text_of(rules.data, "prefix") + "_CPU=" + name;
@@ -49,6 +51,7 @@ Text doubt(const Installation &installation, const Json &host, const Json &modul
 Texts load_cpu(const Installation &installation, const Json &host, bool may_test) {
     const Rules &rules = installation.rules;
     const Text forced = rules.forced("CPU");
+    const Text tuned = text_of(tuning(installation, host), "cpu");
     Reasons broken;
     for (auto &module : installation.modules) {
         if (module.at("core") != installation.core.at("core")) broken[module.at("name")] = rules.say("other_core");
@@ -57,7 +60,7 @@ Texts load_cpu(const Installation &installation, const Json &host, bool may_test
     gpu_is_settled = false;
     // A mistake in this setting is not to be taken for a variant's.
     if (may_test) selftest_seconds(rules, false);
-    for (auto &name : choose_cpu(rules, host, installation.modules, forced, broken).usable) {
+    for (auto &name : choose_cpu(rules, host, installation.modules, forced, broken, tuned).usable) {
         const Json &module = named(installation.modules, name);
         try {
             Text reason = doubt(installation, host, module, may_test);
@@ -71,10 +74,10 @@ Texts load_cpu(const Installation &installation, const Json &host, bool may_test
             broken[name] = rules.say("did_not_load", {{"problem", error.what()}});
         }
     }
-    Reasons rejected = choose_cpu(rules, host, installation.modules, forced, broken).rejected;
+    Reasons rejected = choose_cpu(rules, host, installation.modules, forced, broken, tuned).rejected;
     Texts better;
     bool above_chosen = true;
-    for (const Json *module : ranked(installation.modules)) {
+    for (const Json *module : cpu_order(host, installation.modules, tuned)) {
         Text name = module->at("name");
         above_chosen &= name != cpu_variant;
         if (rejected.count(name)) cpu_rejections += name + " " + rejected[name] + "\n";
@@ -96,7 +99,7 @@ void load_all() {
     Texts remarks;
     if (!cpu_device()) {
         Texts failures = load_cpu(installation, host, true);
-        if (!failures.empty()) remarks.push_back("uses " + cpu_variant + ", because " + join(failures, "; ") + ".");
+        if (!failures.empty()) remarks.push_back("uses " + cpu_variant + ", because " + with_damage(join(failures, "; ")) + ".");
     }
     try {
         Text remark = Gpus(installation, host).load(named(installation.modules, cpu_variant));
@@ -136,7 +139,7 @@ const char *guarded(Action action) {
 
 void ggml_backend_load_all() {
     std::lock_guard<std::recursive_mutex> held(lock);
-    if (const char *problem = guarded(load_all)) guarded([&, text = Text(problem)] { log_once(GGML_LOG_LEVEL_ERROR, "has no device: " + text); });
+    if (const char *problem = guarded(load_all)) guarded([&, text = Text(problem)] { log_once(GGML_LOG_LEVEL_ERROR, "has no device: " + with_damage(text)); });
 }
 
 // The modules are always those beside this library: others were not built or tested for it.
@@ -150,7 +153,11 @@ const char *lrt_private_load_cpu() {
     return guarded([] {
         if (cpu_device()) return;
         Installation installation;
-        load_cpu(installation, describe_host(installation.rules), false);
+        try {
+            load_cpu(installation, describe_host(installation.rules), false);
+        } catch (const Error &error) {
+            throw Error(with_damage(error.what()));
+        }
     });
 }
 
@@ -159,6 +166,16 @@ void lrt_private_withhold_type(const char *type, const char *reason) {
 }
 
 const char *lrt_private_why_withheld(ggml_type type) { return why_withheld(type); }
+
+int32_t lrt_private_tuned_threads() {
+    int32_t threads = 0;
+    guarded([&] {
+        Installation installation;
+        const Json found = field(tuning(installation, describe_host(installation.rules)), "threads");
+        if (found.is_number_integer() && found > 0 && found <= GGML_MAX_N_THREADS) threads = found;
+    });
+    return threads;
+}
 
 const char *lrt_private_cpu_variant() { return cpu_device() ? cpu_variant.c_str() : ""; }
 const char *lrt_private_cpu_rejections() { return cpu_rejections.c_str(); }

@@ -19,6 +19,9 @@ GGML_API const char *lrt_private_load_cpu(void);
 GGML_API void lrt_private_withhold_type(const char *type, const char *reason);
 GGML_API const char *lrt_private_why_withheld(enum ggml_type type);
 
+/* What `tune` found on this machine, or 0. */
+GGML_API int32_t lrt_private_tuned_threads(void);
+
 /* Of the last choice. */
 GGML_API const char *lrt_private_cpu_variant(void);
 GGML_API const char *lrt_private_cpu_rejections(void);

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cores.h"
+#include "loading.h"
 #include "observer.h"
-#include "../cpus.h"
 #include "shim.h"
 
-enum { LONGEST_DEFAULT_CONTEXT = 4096, MOST_DEFAULT_THREADS = 16 };
+enum { LONGEST_DEFAULT_CONTEXT = 4096 };
 
 struct lrt_options {
     int32_t context, batch, threads, repack, flash_attention, cache_bits, gpu_layers;
@@ -59,11 +60,10 @@ int32_t lrt_options_set(lrt_options *options, const char *name, int64_t value) {
     return fail(LRT_INVALID_ARGUMENT, "there is no option named %s", name);
 }
 
-/* On larger machines half of the CPUs are taken to be second hardware threads. */
-static int32_t default_threads(void) {
-    int count = fewer_cpus(allowed_cpus(), cpu_quota());
-    if (count < 1) return GGML_DEFAULT_N_THREADS;
-    return count < 8 ? smaller(count, 4) : smaller(count / 2, MOST_DEFAULT_THREADS);
+static int32_t threads_for(const lrt_options *options) {
+    if (options->threads) return options->threads;
+    const int32_t tuned = lrt_private_tuned_threads();
+    return tuned ? tuned : default_threads();
 }
 
 static int32_t create_context(lrt_model *model, const lrt_options *options) {
@@ -76,7 +76,7 @@ static int32_t create_context(lrt_model *model, const lrt_options *options) {
     struct llama_context_params params = llama_context_default_params();
     params.n_ctx = (uint32_t)model->context_size;
     params.n_batch = params.n_ubatch = (uint32_t)model->batch_size;
-    params.n_threads = params.n_threads_batch = options->threads ? options->threads : default_threads();
+    params.n_threads = params.n_threads_batch = threads_for(options);
     params.cb_eval = observer;
     params.flash_attn_type = options->flash_attention < 0 ? LLAMA_FLASH_ATTN_TYPE_AUTO
                              : options->flash_attention   ? LLAMA_FLASH_ATTN_TYPE_ENABLED
@@ -84,7 +84,8 @@ static int32_t create_context(lrt_model *model, const lrt_options *options) {
     params.type_k = params.type_v = options->cache_bits == 4   ? GGML_TYPE_Q4_0
                                     : options->cache_bits == 8 ? GGML_TYPE_Q8_0
                                                                : GGML_TYPE_F16;
-    model->context = llama_init_from_model(model->weights, params);
+    params.abort_callback = is_exiting;
+    TRY(guarded_context(model->weights, params, &model->context));
     if (!model->context) {
         return fail(strstr(logged_errors(), "alloc") ? LRT_OUT_OF_MEMORY : LRT_UNSUPPORTED,
                     "cannot create a context of %d tokens: %s", model->context_size, logged_errors());
@@ -99,7 +100,7 @@ int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model *
     if (!options) options = &defaults;
     TRY(check_cpu_module());
     TRY(check_model_file(path));
-    if (options->gpu_layers != 0) TRY(check_types_for_gpu(path));
+    TRY(check_header(path, options->gpu_layers != 0));
     lrt_model *model = calloc(1, sizeof *model);
     if (!model) return fail(LRT_OUT_OF_MEMORY, "out of memory");
 
@@ -108,8 +109,8 @@ int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model *
     params.use_extra_bufts = options->repack;
     /* Older commits know no negative count. */
     params.n_gpu_layers = options->gpu_layers < 0 ? 1 << 16 : options->gpu_layers;
-    model->weights = llama_model_load_from_file(path, params);
-    int32_t status = model->weights ? create_context(model, options) : explain_unloadable_model(path);
+    int32_t status = guarded_load(path, params, &model->weights);
+    if (status == LRT_OK) status = model->weights ? create_context(model, options) : explain_unloadable_model(path);
     if (status != LRT_OK) {
         lrt_model_close(model);
         return status;

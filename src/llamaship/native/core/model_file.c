@@ -1,6 +1,7 @@
 /* Says what is wrong with a model file; llama.cpp only says that it failed to load. */
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/types.h>
@@ -50,18 +51,40 @@ int32_t check_model_file(const char *path) {
     return fail(LRT_MODEL_INVALID, "%s is not a GGUF model%s", path, guess);
 }
 
-int32_t check_types_for_gpu(const char *path) {
-    bool any = false;
-    for (int type = 0; type < GGML_TYPE_COUNT; type++) any |= lrt_private_why_withheld((enum ggml_type)type) != NULL;
-    struct gguf_context *header = any ? gguf_init_from_file(path, (struct gguf_init_params){.no_alloc = true}) : NULL;
-    int32_t status = LRT_OK;
-    for (int64_t i = 0; header && status == LRT_OK && i < gguf_get_n_tensors(header); i++) {
+static int32_t check_types_for_gpu(const char *path, const struct gguf_context *header) {
+    for (int64_t i = 0; i < gguf_get_n_tensors(header); i++) {
         enum ggml_type type = gguf_get_tensor_type(header, i);
         const char *reason = lrt_private_why_withheld(type);
         if (!reason) continue;
-        status = fail(LRT_UNSUPPORTED, "%s has weights of type %s, which this GPU gets wrong. Use another quantisation, "
-                      "or set gpu_layers to 0. %s", path, ggml_type_name(type), reason);
+        return fail(LRT_UNSUPPORTED, "%s has weights of type %s, which this GPU gets wrong. Use another quantisation, "
+                    "or set gpu_layers to 0. %s", path, ggml_type_name(type), reason);
     }
+    return LRT_OK;
+}
+
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+/* These would be found only while threads compute, where nothing can catch an assertion. */
+static int32_t check_numbers(const char *path, const struct gguf_context *header) {
+    for (int64_t i = 0; i < gguf_get_n_kv(header); i++) {
+        const char *key = gguf_get_key(header, i);
+        if (gguf_get_kv_type(header, i) != GGUF_TYPE_FLOAT32) continue;
+        const float value = gguf_get_val_f32(header, i);
+        if (ends_with(key, "epsilon") && !(value >= 0 && isfinite(value))) {
+            return fail(LRT_MODEL_INVALID, "%s is damaged: %s is negative or not a number", path, key);
+        }
+    }
+    return LRT_OK;
+}
+
+/* A header that ggml cannot read is left for the loading to explain. */
+int32_t check_header(const char *path, bool for_gpu) {
+    struct gguf_context *header = NULL;
+    TRY(guarded_header(path, &header));
+    int32_t status = header ? check_numbers(path, header) : LRT_OK;
+    if (header && for_gpu && status == LRT_OK) status = check_types_for_gpu(path, header);
     gguf_free(header);
     return status;
 }

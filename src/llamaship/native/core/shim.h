@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "gguf.h"
 #include "llama.h"
 #include "lrt.h"
 #include "system.h"
@@ -45,7 +46,7 @@ const char *logged_errors(void);
 
 int32_t check_cpu_module(void);
 int32_t check_model_file(const char *path);
-int32_t check_types_for_gpu(const char *path);
+int32_t check_header(const char *path, bool for_gpu);
 int32_t explain_unloadable_model(const char *path);
 
 int32_t check_tokens(const lrt_model *model, const int32_t *tokens, int64_t count);
@@ -57,7 +58,13 @@ void end_generation(lrt_model *model);
 /* Length of the character at text: 0 if it is cut short by the end, -1 if it is not UTF-8. */
 int utf8_length(const char *text, size_t available);
 
-/* The upstream calls that can throw on odd input. */
+/* Whether another thread is ending the process. It serves as llama.cpp's abort callback. */
+bool is_exiting(void *unused);
+/* The upstream calls that can throw or assert on odd input. */
+int32_t guarded_header(const char *path, struct gguf_context **header);
+int32_t guarded_load(const char *path, struct llama_model_params params, struct llama_model **weights);
+int32_t guarded_context(struct llama_model *weights, struct llama_context_params params, struct llama_context **context);
+int32_t guarded_piece(const struct llama_vocab *vocab, llama_token token, char *text, int32_t capacity, int32_t *result);
 int32_t guarded_tokenize(const struct llama_vocab *vocab, const char *text, int32_t length, bool special,
                          int32_t *tokens, int32_t capacity, int32_t *result);
 int32_t guarded_detokenize(const struct llama_vocab *vocab, const int32_t *tokens, int32_t count,

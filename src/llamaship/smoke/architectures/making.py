@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from llamaship.artifacts.component import module_file
 from llamaship.artifacts.descriptors import roles
 from llamaship.artifacts.stage import staged
 from llamaship.builder.builder import Builder
+from llamaship.builder.jobs import Job, plan_reference
 from llamaship.cache import code_digest, digest
 from llamaship.errors import ShipError
 from llamaship.loader._check.trace import comparing, read_trace
@@ -19,10 +21,22 @@ from llamaship.process import compile_jobs, run_logged
 from llamaship.smoke.architectures import cases, models
 from llamaship.smoke.architectures.models import EVERY, Architecture, Architectures
 
+_KIND = "architectures"
 _FILE = "architectures.npz"
 _GENERATOR = "tests/test-llama-archs.cpp"
 _NAMES = re.compile(r'\{ *LLM_ARCH_(?!UNKNOWN|CLIP)\w+, *"([^"]+)"')
 _TIME_LIMIT = 600
+
+
+def _key(builder: Builder) -> str:
+    return digest(builder.project.source.built_tree, code_digest(cases, models))[:16]
+
+
+def reference_jobs(builder: Builder) -> Sequence[Job]:
+    """What `make_architectures` will have to compile."""
+    if builder.cache.has(_KIND, _key(builder)) or not (builder.source() / _GENERATOR).exists():
+        return ()
+    return plan_reference(builder.project, builder.baseline)
 
 
 def make_architectures(builder: Builder) -> Architectures:
@@ -35,9 +49,8 @@ def make_architectures(builder: Builder) -> Architectures:
         with staged(cache.root / "stages", *builder.reference()) as tree:
             _generate(builder, tree).save(entry / _FILE)
 
-    key = digest(builder.project.source.built_tree, code_digest(cases, models))
     try:
-        return models.load(cache.entry("architectures", key[:16], make) / _FILE)
+        return models.load(cache.entry(_KIND, _key(builder), make) / _FILE)
     except ShipError as error:
         # The other cases still say much about a commit whose test does not build with ours.
         cache.progress.note(f"The gate has no case for upstream's architectures. {error}")

@@ -110,7 +110,7 @@ def _forward(tensors: dict[str, Floats]) -> Floats:
 
     pixels = (image() / 127.5 - 1).reshape(_GRID, _PATCH, _GRID, _PATCH, 3)
     patches = pixels.transpose(0, 2, 4, 1, 3).reshape(_GRID**2, -1)
-    x = linear("v.patch_embd", patches) + tensors["v.position_embd.weight"]
+    x: Floats = linear("v.patch_embd", patches) + tensors["v.position_embd.weight"]
 
     queries, keys, values = (heads(name, norm("v.blk.0.ln1", x)) for name in "qkv")
     weights = np.exp(queries @ keys.swapaxes(1, 2) / np.sqrt(_WIDTH / _HEADS))

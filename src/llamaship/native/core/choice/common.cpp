@@ -52,6 +52,14 @@ std::vector<long> numbers_in(const Text &text, size_t most) {
     return numbers;
 }
 
+Json parse_shallow(const Text &text) {
+    enum { DEEPEST = 32 };
+    bool too_deep = false;
+    auto watch = [&](int depth, Json::parse_event_t, Json &) { return !(too_deep |= depth > DEEPEST); };
+    Json value = Json::parse(text, watch, false);
+    return too_deep || value.is_discarded() ? Json() : value;
+}
+
 const Json &field(const Json &object, const Text &key) {
     static const Json null;
     auto found = object.find(key);

@@ -41,6 +41,8 @@ Text text_of(const Json &object, const Text &key);
 // As Python would judge it in a condition.
 bool truthy(const Json &value);
 bool holds(const Json &list, const Json &item);
+// Null if it is not JSON, or is nested so deeply that copying it could overflow the stack.
+Json parse_shallow(const Text &text);
 // Exactly as Python's json.dumps(value, sort_keys=True), since a verdict's key is such a text.
 Text dump(const Json &value);
 

@@ -38,9 +38,20 @@ static Text cpu_rejection(const Rules &rules, const Json &host, const Json &cand
     return "";
 }
 
-CpuChoice choose_cpu(const Rules &rules, const Json &host, const Json &candidates, const Text &forced, const Reasons &broken) {
+std::vector<const Json *> cpu_order(const Json &host, const Json &candidates, const Text &tuned) {
+    auto place = [&](const Json *candidate) {
+        const Json &slower = field(*candidate, "slower_on");
+        auto is_here = [&](const Json &start) { return starts_with(text_of(host, "cpu_id") + "-", start.get<Text>() + "-"); };
+        return std::pair(candidate->at("name") != tuned, std::any_of(slower.begin(), slower.end(), is_here));
+    };
+    std::vector<const Json *> order = ranked(candidates);
+    std::stable_sort(order.begin(), order.end(), [&](const Json *a, const Json *b) { return place(a) < place(b); });
+    return order;
+}
+
+CpuChoice choose_cpu(const Rules &rules, const Json &host, const Json &candidates, const Text &forced, const Reasons &broken, const Text &tuned) {
     CpuChoice choice;
-    for (const Json *candidate : ranked(candidates)) {
+    for (const Json *candidate : cpu_order(host, candidates, tuned)) {
         Text name = candidate->at("name"), reason = cpu_rejection(rules, host, *candidate);
         if (reason.empty()) reason = noted(broken, name);
         if (reason.empty() && !forced.empty() && forced != name) reason = rules.say("not_forced", {{"forced", forced}});

@@ -30,7 +30,9 @@ inline const Text EVERY_CARD = "*";
 
 // The best first.
 std::vector<const Json *> ranked(const Json &candidates);
-CpuChoice choose_cpu(const Rules &rules, const Json &host, const Json &candidates, const Text &forced, const Reasons &broken);
+// The one that was timed as the fastest comes first, and those that are slower on this family last.
+std::vector<const Json *> cpu_order(const Json &host, const Json &candidates, const Text &tuned);
+CpuChoice choose_cpu(const Rules &rules, const Json &host, const Json &candidates, const Text &forced, const Reasons &broken, const Text &tuned);
 GpuChoice choose_gpu(const Rules &rules, const Json &host, const Json &candidates, const Text &forced, const Failures &failed);
 
 }  // namespace choice

@@ -57,7 +57,8 @@ Texts find_libraries(const Installation &installation, const Json &module) {
         if (found[i].empty()) missing.push_back(names[i]);
     }
     if (missing.empty()) return found;
-    throw Error(installation.rules.say("lacks_libraries", {{"libraries", join(missing, ", ")}, {"extra", module.at("extra")}}));
+    const Text extra = "`" SHIP_RELEASE " install " + text_of(module, "extra") + "`";
+    throw Error(installation.rules.say("lacks_libraries", {{"libraries", join(missing, ", ")}, {"extra", extra}}));
 }
 
 }  // namespace choice

@@ -1,6 +1,7 @@
 #include "gpus.hpp"
 
 #include "child.hpp"
+#include "damage.hpp"
 #include "gpu_libraries.hpp"
 #include "host.hpp"
 #include "modules.hpp"
@@ -98,7 +99,7 @@ static Texts switches(const Rules &rules) {
 Trial Gpus::trial(const Json &module, const Json &card, const Json &cpu_module) const {
     Trial trial;
     trial.name = module.at("name");
-    trial.cpu_module = installation.file_of(cpu_module);
+    trial.cpu_module = cpu_module.at("module");
     trial.card = card.at("name");
     if (field(card, "kind") == "software") trial.only = rules["software"].at("types");
     Selection selection = select(rules, module, Json::array({card}));
@@ -191,6 +192,7 @@ Text Gpus::load(const Json &cpu_module) {
         failed[choice.gpu].merge(objections);
     }
     Text cause = join(causes(choice), " "), setting = rules["prefix"].get<Text>() + "_GPU";
+    if (!cause.empty() && forced.empty() && (!failed.empty() || truthy(field(host, "faulty_drivers")))) cause = with_damage(cause);
     if (choice.gpu.empty() && !forced.empty()) {
         Texts reasons;
         for (auto &[name, reason] : choice.rejected) reasons.push_back(name + " " + reason + ".");

@@ -61,6 +61,13 @@ static void describe_cpu(const Rules &rules, Json &host) {
     brand.erase(brand.find_last_not_of(' ') + 1);
     brand.erase(0, brand.find_first_not_of(' '));
     host["cpu_model"] = brand + " (" + hexadecimal(cpuid(1, 0)[0]) + ")";
+
+    const uint32_t vendor[] = {cpuid(0, 0)[1], cpuid(0, 0)[3], cpuid(0, 0)[2]}, signature = cpuid(1, 0)[0];
+    uint32_t family = signature >> 8 & 15;
+    family += family == 15 ? signature >> 20 & 255 : 0;
+    const uint32_t model = (signature >> 4 & 15) | (family >= 6 ? signature >> 12 & 0xf0 : 0);
+    const Text name = join(split(Text(reinterpret_cast<const char *>(vendor), sizeof vendor), ' '), " ");
+    host["cpu_id"] = name + "-" + std::to_string(family) + "-" + std::to_string(model);
 }
 #elif defined(__APPLE__)
 static void describe_cpu(const Rules &rules, Json &host) {
@@ -111,7 +118,7 @@ Texts library_path() {
 
 Json gpu_signs(const Rules &rules) {
     std::set<Text> vendors;
-    Texts files = {"/dev/nvidiactl", variable("SYSTEMROOT") + "/System32/nvcuda.dll"};
+    Texts files = {"/dev/nvidiactl", "/dev/nvhost-gpu", "/dev/nvgpu", variable("SYSTEMROOT") + "/System32/nvcuda.dll"};
     for (auto &folder : rules["driver_folders"]) files.push_back(folder.get<Text>() + "/libcuda.so.1");
     std::error_code error;
     for (auto &file : files) {

@@ -71,25 +71,37 @@ Texts Layout::descriptors() const {
 Json Layout::read(const Text &name) const {
     auto text = read_file(path(name));
     if (!text) throw Error(path(name) + " is missing. Reinstall the runtime.");
-    // Copying a value takes the stack as deep as the value is nested.
-    enum { DEEPEST = 32 };
-    bool too_deep = false;
-    auto watch = [&](int depth, Json::parse_event_t, Json &) { return !(too_deep |= depth > DEEPEST); };
-    Json value = Json::parse(*text, watch, false);
-    if (too_deep || !value.is_object() || !field(value, "format_version").is_number()) {
+    Json value = parse_shallow(*text);
+    if (!field(value, "format_version").is_number()) {
         throw Error(path(name) + " is damaged. Reinstall the runtime.");
     }
     if (value["format_version"] != 1) throw Error(path(name) + " is of a newer format than these libraries read");
     return value;
 }
 
+// Returns the key whose value lacks its shape, or nothing. The loader's _descriptors.py describes shapes.
+static Text misshapen(const Json &value, const Json &shape, const Text &name) {
+    if (shape.is_array() && shape.size() == 2) return value.is_null() ? "" : misshapen(value, shape[0], name);
+    if (shape.is_string()) return shape == value.type_name() ? "" : name;
+    if (shape.type() != value.type()) return name;
+    Text wrong;
+    if (shape.is_array() || shape.contains("*")) {
+        for (auto &item : value) wrong = wrong.empty() ? misshapen(item, shape.front(), name) : wrong;
+        return wrong;
+    }
+    for (auto &inner : shape.items()) {
+        const Text key = inner.key().substr(0, inner.key().find('?'));
+        if (value.contains(key)) wrong = misshapen(value[key], inner.value(), key);
+        else if (key == inner.key()) wrong = key;
+        if (!wrong.empty()) break;
+    }
+    return wrong;
+}
+
 Installation::Installation() : core(layout.read("components/core.json")) {
     auto require = [&](const Text &name, const Json &descriptor, const char *kind) {
-        for (auto &key : rules["descriptor_keys"].at(kind).items()) {
-            if (field(descriptor, key.key()).type_name() != key.value()) {
-                throw Error(layout.path(name) + " is damaged (no valid " + key.key() + "). Reinstall the runtime.");
-            }
-        }
+        const Text key = misshapen(descriptor, rules["descriptor_shapes"].at(kind), "");
+        if (!key.empty()) throw Error(layout.path(name) + " is damaged (no valid " + key + "). Reinstall the runtime.");
     };
     require("components/core.json", core, "core");
     for (auto &name : layout.descriptors()) {

@@ -8,17 +8,17 @@ namespace choice {
 struct Trial {
     // All that the verdict depends on.
     Json identity;
+    // The second as it is named in the tree.
     Text name, cpu_module;
     // For a GPU: the card's name, the steps that load its module, and the types to test if not all.
     Text card;
     Texts steps, only;
-    // Is created if the test fails.
-    Text mark;
+    // For a CPU module.
+    Text receipt;
 };
 
-// Exists once a module of that name has failed here. Empty if there is no folder for verdicts.
-Text suspicion_file(const Rules &rules, const Text &variant);
-Trial cpu_trial(const Installation &installation, const Json &host, const Json &module);
+// Why not to use that CPU module. Empty for a pass.
+Text cpu_objection(const Installation &installation, const Json &host, const Json &module);
 // Throws an Error if the user's setting is wrong.
 double selftest_seconds(const Rules &rules, bool on_gpu);
 

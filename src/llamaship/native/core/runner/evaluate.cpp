@@ -5,13 +5,13 @@
 
 using namespace choice;
 
-// Data: JSON with `host`, `cpus`, `gpus`, `forced_cpu`, `forced_gpu`, `broken` and `failed`.
+// Data: JSON with `host`, `cpus`, `gpus`, `forced_cpu`, `forced_gpu`, `tuned`, `broken` and `failed`.
 int32_t evaluate(const request *request) {
     return answer(request, [](const Text &data) {
         static const Rules rules = Layout().rules();
         const Json asked = Json::parse(data);
         const Json host = asked.contains("host") ? asked["host"] : describe_host(rules);
-        CpuChoice cpu = choose_cpu(rules, host, asked.at("cpus"), text_of(asked, "forced_cpu"), asked.at("broken"));
+        CpuChoice cpu = choose_cpu(rules, host, asked.at("cpus"), text_of(asked, "forced_cpu"), asked.at("broken"), text_of(asked, "tuned"));
         GpuChoice gpu = choose_gpu(rules, host, asked.at("gpus"), text_of(asked, "forced_gpu"), asked.at("failed"));
         return dump({{"host", host}, {"usable", cpu.usable}, {"cpu_rejected", cpu.rejected},
                      {"gpu", gpu.gpu}, {"cards", gpu.cards}, {"gpu_rejected", gpu.rejected}});

@@ -11,6 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../cpus.h"
+#include "cores.h"
+#include "ggml.h"
 #include "probe.h"
 
 static FILE *replies;
@@ -75,6 +78,20 @@ static int32_t cpuid(const struct request *request) {
     (void)request;
     return refuse("this CPU is asked through the probe alone");
 #endif
+    return LRT_OK;
+}
+
+/* The allowed CPUs, the quota, the fast cores, and the threads that follow from them. */
+static int32_t count_cpus(const struct request *request) {
+    (void)request;
+    reply_text("%d %d %d %d", allowed_cpus(), cpu_quota(), fast_cores(), default_threads());
+    return LRT_OK;
+}
+
+/* In microseconds. */
+static int32_t tell_time(const struct request *request) {
+    (void)request;
+    reply_text("%lld", (long long)ggml_time_us());
     return LRT_OK;
 }
 
@@ -162,7 +179,8 @@ static int32_t perform(const char *verb, const struct request *request) {
         {"cards", list_cards},       {"selftest", selftest},   {"variable", set_variable},
         {"library", open_library},   {"gpu", load_gpu_module}, {"work", report_work},
         {"evaluate", evaluate},      {"compare", compare},   {"image", encode_image},
-        {"operation", test_operation}, {"samples", split_samples},
+        {"operation", test_operation}, {"samples", split_samples}, {"cpus", count_cpus},
+        {"time", tell_time},
     };
     for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
         if (strcmp(verb, verbs[i].verb) == 0) return verbs[i].perform(request);

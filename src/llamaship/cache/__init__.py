@@ -16,9 +16,8 @@ from types import ModuleType
 import filelock
 import platformdirs
 
+from llamaship.cache.usage import SEAL, lock_of, mark_used, prune, size_limit
 from llamaship.progress import Progress
-
-_SEAL = ".seal.json"
 
 
 def file_hash(path: Path) -> str:
@@ -34,7 +33,7 @@ def folder_hashes(folder: Path, pattern: str = "**/*") -> dict[str, str]:
     return {
         path.relative_to(folder).as_posix(): file_hash(path)
         for path in sorted(folder.glob(pattern))
-        if path.is_file() and path.name != _SEAL
+        if path.is_file() and path.name != SEAL
     }
 
 
@@ -104,16 +103,23 @@ class Cache:
         place, because a toolchain holds its own path.
         """
         folder = self.root / kind / key
+        limit = size_limit()
         with self._hold(folder):
-            if not _is_sealed(folder, rehash):
-                (folder / _SEAL).unlink(missing_ok=True)
+            if is_new := not _is_sealed(folder, rehash):
+                (folder / SEAL).unlink(missing_ok=True)
                 with _fresh(folder, keep=True):
                     make(folder)
                     if not rehash and sys.platform != "win32":
                         os.sync()
                     hashes = folder_hashes(folder) if rehash else {}
-                    write_atomically(folder / _SEAL, json.dumps(hashes))
+                    write_atomically(folder / SEAL, json.dumps(hashes))
+            mark_used(self.root, folder, is_new=is_new)
+        if is_new and (removed := prune(self.root, limit)):
+            self.progress.note(f"The cache is at its limit. Unused entries removed: {len(removed)}")
         return folder
+
+    def has(self, kind: str, key: str) -> bool:
+        return (self.root / kind / key / SEAL).exists()
 
     @contextmanager
     def workspace(self, name: str) -> Iterator[Path]:
@@ -132,14 +138,13 @@ class Cache:
     @contextmanager
     def _hold(self, folder: Path) -> Iterator[None]:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        lock = folder.with_name(f"{folder.name}.lock")
-        with locked(lock, self.progress, f"{folder.parent.name}/{folder.name}"):
+        with locked(lock_of(folder), self.progress, f"{folder.parent.name}/{folder.name}"):
             yield
 
 
 def _is_sealed(folder: Path, rehash: bool) -> bool:
     try:
-        hashes = json.loads((folder / _SEAL).read_bytes())
+        hashes = json.loads((folder / SEAL).read_bytes())
     except (FileNotFoundError, ValueError):
         return False
     return not rehash or bool(hashes == folder_hashes(folder))

@@ -1,0 +1,90 @@
+"""`tune`: what is timed, what is printed, and what is kept."""
+
+from __future__ import annotations
+
+import os
+import statistics
+import tempfile
+import time
+
+from .._cpus import count_cpus
+from .._errors import InferenceError, LoadError, UsageError
+from .._installation import Installation
+from .._release import NAME
+from .._runtime import objection_to, why_none
+from .._stored import store_tunings, tunings
+from .._terminal import say
+from .._tuning.model import write_model
+from .._tuning.timing import Rounds, Setting, Speed, fastest, race, time_once
+
+# A process that is stopped at this time has ended before 30 s are over.
+_SECONDS = 26
+_MOST_MODULES = 6
+
+
+def tune(model: str | None, *, reset: bool) -> int:
+    deadline = time.monotonic() + _SECONDS
+    installation = Installation()
+    core = installation.core["core"]
+    machine = installation.host["cpu_model"]
+    others = {name: found for name, found in tunings(core).items() if name != machine}
+    if reset:
+        store_tunings(core, others)
+        print("The loader chooses by its rules again.")
+        return 0
+    if model and not os.path.isfile(model := os.path.abspath(os.path.expanduser(model))):
+        raise UsageError(f"there is no file {model}")
+    settings = _settings(installation)
+    say(f"Timing {len(settings)} settings, for up to 30 s")
+    with tempfile.TemporaryDirectory() as folder:
+        file = model or os.path.join(folder, "model.gguf")
+        if not model:
+            write_model(file)
+
+        def timed(setting: Setting, seconds: float) -> Speed | None:
+            module = installation.path(installation.modules[setting.cpu]["module"])
+            return time_once(installation.role("runner"), module, file, setting.threads, seconds)
+
+        rounds = race(settings, timed, deadline)
+    if len(rounds) < min(2, len(settings)):
+        raise InferenceError("this model is too slow to time in 30 s; name a smaller one, or none")
+    usual = settings[0]
+    best = fastest(rounds, usual)
+    # What the rules give anyway is not kept, so that a later CPU limit or variant still counts.
+    changed = {key: value for key, value in best._asdict().items() if value != getattr(usual, key)}
+    store_tunings(core, others | {machine: changed})
+    _show(settings, rounds)
+    print(
+        f"\n{NAME} {'now uses' if changed else 'stays with'} {best.cpu}, on {best.threads} threads."
+    )
+    print(
+        f"A binding has its own number of threads: give llama-cpp-python n_threads={best.threads}."
+    )
+    return 0
+
+
+def _settings(installation: Installation) -> list[Setting]:
+    """The usual one first, and then the others by turns, since the time may not be enough."""
+    installation.tuned = {}
+    usable = installation.choose().usable[:_MOST_MODULES]
+    modules = [name for name in usable if not objection_to(installation, name)]
+    if not modules:
+        raise LoadError(why_none(installation, None))
+    if not (cpus := count_cpus(installation.role("runner"))):
+        raise LoadError("this runtime is too old to be tuned, or its runner does not start")
+    threads = cpus["threads"]
+    most = min(filter(None, (cpus["allowed"], cpus["quota"])), default=threads)
+    counts = [min(n, most) for n in (cpus["fast_cores"], most, threads // 2, threads * 3 // 4) if n]
+    settings = [Setting(name, threads) for name in modules]
+    settings[2:2] = [Setting(modules[0], count) for count in counts]
+    return list(dict.fromkeys(settings))
+
+
+def _show(settings: list[Setting], rounds: Rounds) -> None:
+    print(f"{'variant':14}{'threads':>8}{'prompt':>10}{'generation':>12}  (tokens a second)")
+    for setting in settings:
+        if setting in rounds:
+            prompt, generation = map(statistics.median, zip(*rounds[setting], strict=True))
+            print(f"{setting.cpu:14}{setting.threads:8}{prompt:10.1f}{generation:12.1f}")
+        else:
+            print(f"{setting.cpu:14}{setting.threads:8}  not timed")

@@ -1,0 +1,1 @@
+"""`tune`: finds the CPU module and the number of threads that are fastest on this machine."""
