@@ -59,6 +59,8 @@ variants:
   - name: avx2-vnni
     extends: avx2
     needs: [avx_vnni]
+    # For the variants that only Intel's CPUs get: AMD's with these flags have avx512-bf16's too.
+    cmake: &for-intel {TUNE_PREFETCH_Q4_K: ON}
     emulate: {sde: adl}
   - name: avx512
     extends: avx2
@@ -69,6 +71,7 @@ variants:
   - name: avx512-vnni
     extends: avx512
     needs: [avx512_vnni]
+    cmake: *for-intel
     emulate: {sde: clx, bochs: corei7_icelake_u}
   - name: avx512-vbmi
     extends: avx512-vnni
@@ -77,11 +80,13 @@ variants:
   - name: avx512-bf16
     extends: avx512-vbmi
     needs: [avx512_bf16]
+    cmake: {TUNE_PREFETCH_Q4_K: OFF}
     emulate: {sde: spr}
   - name: amx
     extends: avx512-bf16
     needs: [amx_tile, amx_int8]
     named_for: [amx_int8]
+    cmake: *for-intel
     emulate: {sde: spr}
 
   - name: armv8

@@ -22,7 +22,8 @@ def file_mode(name: str) -> int:
 def write_wheel(
     path: Path, files: Mapping[str, bytes], info: Mapping[str, bytes], *, compress: bool = True
 ) -> None:
-    name, version, _, _, platforms = path.stem.split("-")
+    # A variant's label may follow.
+    name, version, _, _, platforms, *_ = path.stem.split("-")
     folder = f"{name}-{version}.dist-info"
     # Pure and binary wheels share one package folder, so all go to the same place.
     wheel = ["Wheel-Version: 1.0", "Generator: llamaship", "Root-Is-Purelib: false"]

@@ -77,6 +77,8 @@ class CMakeBuild:
             # It holds the toolchain too, so that a machine with another home gets the same keys.
             "CCACHE_BASEDIR": str(cache),
             "CCACHE_COMPILERCHECK": f"string:{toolchain.identity}",
+            # Without these, it keeps nothing that is compiled with a precompiled header.
+            "CCACHE_SLOPPINESS": "pch_defines,time_macros",
             "NINJA_STATUS": "[%f/%t] ",
             **shared_cache.ccache_settings(self.statistics),
         }

@@ -22,6 +22,7 @@ COMMANDS = {
     "bisect": "find the upstream commit that broke a case or a model",
     "bench": "time the variants beside a native and conda-forge's build",
     "publish": "add a release to a site",
+    "upload": "upload the runtime's wheels to a package index, if you own their names",
     "yank": "withdraw a release from all who do not ask for exactly that version",
     "cache": "show what the cache holds, and prune it",
     "lock": "solve each toolchain's specs again and rewrite its pin",

@@ -10,6 +10,7 @@ from llamaship.config.pins import ToolchainPin
 from llamaship.config.project import Project
 
 Component = dict[str, object]
+UPSTREAM = "https://github.com/ggml-org/llama.cpp"
 
 
 def sbom(
@@ -44,7 +45,15 @@ def sbom(
 def _library(project: Project, name: str) -> Component:
     library: Component = {"type": "library", "bom-ref": f"library:{name}", "name": name}
     if name == "llama.cpp":
-        library["version"] = project.source.commit
+        commit = project.source.commit
+        library["version"] = commit
+        # Scanners look advisories up by these.
+        library["purl"] = f"pkg:github/ggml-org/llama.cpp@{commit}"
+        library["cpe"] = f"cpe:2.3:a:ggml:llama.cpp:{commit}:*:*:*:*:*:*:*"
+        library["externalReferences"] = [
+            {"type": "vcs", "url": UPSTREAM},
+            {"type": "advisories", "url": f"{UPSTREAM}/security/advisories"},
+        ]
         facts = [("git-tree", project.source.tree)]
         facts += [("patch-sha256", patch.sha256) for patch in project.source.patches]
         if project.source.patched_tree:

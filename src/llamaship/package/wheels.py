@@ -17,7 +17,8 @@ from llamaship.config.variants import TOOLS, Variant
 from llamaship.config.wheels import assign_wheels, extras, widest_cpu_wheel
 from llamaship.loader._choice import version
 from llamaship.package import backend, cibuildwheel
-from llamaship.package.sbom import sbom
+from llamaship.package.licences import expression
+from llamaship.package.sbom import UPSTREAM, sbom
 from llamaship.toolchain.nvcc import without_toolkit
 
 _BACKEND = ("errors.py", "artifacts/archives.py", "package/backend.py")
@@ -118,6 +119,8 @@ def _toolchain(
 
 def _source(project: Project, build: _Build, tree: Files, metadata: Mapping[str, object]) -> Files:
     files = {f"{project.package}/{path}": data for path, data in sorted(tree.items())}
+    # pip removes the package's folder, with its last wheel, only if that has a file right in it.
+    files[f"{project.package}/{metadata['name']}.txt"] = f"{metadata['description']}\n".encode()
     licenses = {
         Path(path).name: data for path, data in tree.items() if path.startswith("licenses/")
     }
@@ -133,6 +136,8 @@ def _source(project: Project, build: _Build, tree: Files, metadata: Mapping[str,
             **metadata,
             "version": project.matrix.version,
             "requires-python": ">=3.10",
+            "urls": {"Homepage": project.matrix.site or UPSTREAM, "llama.cpp": UPSTREAM},
+            "license": expression(name.removesuffix(".txt") for name in licenses),
             "license-files": sorted(licenses),
         },
         "tool": {

@@ -15,6 +15,7 @@ from llamaship.config.project import Project
 from llamaship.errors import ShipError
 from llamaship.loader._binding.llama_cpp import ABI
 from llamaship.package import dist
+from llamaship.package.defaults import add_defaults
 from llamaship.package.packages import writing_packages
 from llamaship.package.parts import describe_part
 from llamaship.package.release import Checked, PlatformRelease, make_wheels
@@ -78,6 +79,7 @@ def write_release(
                 new, {evidence_file(r): r.model_dump_json().encode() for r in summary.records}
             )
         finish(new)
+        add_defaults(project, releases, new)
     return summaries
 
 

@@ -18,7 +18,8 @@ from llamaship.artifacts.component import File
 from llamaship.artifacts.manifest import MANIFEST, Manifest
 from llamaship.artifacts.release_dir import WHEEL_PREFIX, ReleaseDir
 from llamaship.package.flat import HASH_FILE
-from llamaship.publish.catalog import Listed, Release, Wheel
+from llamaship.package.wheel_variants import FOLDER, INDEX_SUFFIX
+from llamaship.publish.catalog import Listed, Release, VariantFile, Wheel
 from llamaship.publish.flat import flat_archives
 
 EVIDENCE = "evidence.zip"
@@ -38,7 +39,8 @@ def payload(manifest: Manifest) -> dict[str, str]:
     return {
         file.name: file.sha256
         for file in manifest.files
-        if file.name.endswith((".whl", ".tar.gz")) or file.name.removesuffix(HASH_FILE) in packages
+        if file.name.endswith((".whl", ".tar.gz", INDEX_SUFFIX))
+        or file.name.removesuffix(HASH_FILE) in packages
     }
 
 
@@ -59,7 +61,8 @@ def bundled(dist: ReleaseDir) -> Iterator[Bundle]:
         wheels = []
         distributions = set()
         binding = None
-        for name in (name for name in whole if name.endswith(".whl")):
+        variants = [name for name in whole if name.startswith(f"{FOLDER}/")]
+        for name in (name for name in whole if name.endswith(".whl") and name not in variants):
             with zipfile.ZipFile(files[name].path) as archive:
                 data = archive.read("-".join(name.split("-")[:2]) + ".dist-info/METADATA")
             metadata = BytesParser().parsebytes(data, headersonly=True)
@@ -89,6 +92,7 @@ def bundled(dist: ReleaseDir) -> Iterator[Bundle]:
             bindings=manifest.bindings,
             manifest=Listed(name=MANIFEST, size=len(text), sha256=add(MANIFEST, text)),
             wheels=wheels,
+            variants=[VariantFile(name=name, sha256=hashes[name]) for name in variants],
             flat=flat_archives(dist),
             distributions=sorted(distributions),
         )

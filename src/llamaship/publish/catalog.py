@@ -37,6 +37,17 @@ class Wheel(_Stored):
         return self.name.removesuffix(".whl").rpartition("-")[2]
 
 
+class VariantFile(_Stored):
+    """A variant wheel, or the list of a distribution's variants."""
+
+    name: Annotated[str, Field(pattern=r"^variants/\w+-[\w.+!-]+$")]
+    sha256: Sha256
+
+    @property
+    def distribution(self) -> str:
+        return self.name.removeprefix("variants/").partition("-")[0].replace("_", "-")
+
+
 class FlatArchive(_Stored):
     name: str
     sha256: Sha256
@@ -62,6 +73,7 @@ class Release(_Stored):
     # `release` put it into dist/site, and may replace it.
     draft: bool = False
     wheels: list[Wheel]
+    variants: list[VariantFile] = []
     flat: list[FlatArchive] = []
     # Every name that its wheels may ask for, whether it was packed or not.
     distributions: list[Name]

@@ -4,16 +4,17 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from llamaship.artifacts.component import File
-from llamaship.cache import file_hash, link_or_copy, locked, write_atomically
+from llamaship.cache import file_hash, link_or_copy, locked
 from llamaship.errors import InputError, ShipError
 from llamaship.progress import Progress
 from llamaship.publish.bundle import Bundle
 from llamaship.publish.catalog import Release
 from llamaship.publish.site import NEW_VERSION
+from llamaship.publish.switch import Switch
 
 
 class Folder:
@@ -41,50 +42,57 @@ class Folder:
     def rehearse(self, version: str) -> None:
         tempfile.TemporaryFile(dir=self._root).close()
 
+    def file_hash(self, release: Release, name: str) -> str | None:
+        file = self._root / release.folder / name
+        return file_hash(file) if file.is_file() else None
+
     def write(
         self, changes: Mapping[str, bytes | None], bundle: Bundle | None, old: Release | None
     ) -> None:
-        new = self._root / ".llamaship-new"
-        replaced = self._root / ".llamaship-old"
-        for leftover in (new, replaced):
-            shutil.rmtree(leftover, ignore_errors=True)
-        try:
-            with contextlib.ExitStack() as undo:
-                if bundle:
-                    home = self._root / bundle.release.folder
-                    draft = self._root / old.folder if old and old.draft else None
-                    present = set() if draft else self._intact(bundle, home)
-                    for name in bundle.files.keys() - present:
-                        self._store(bundle.files[name], new / name)
-                    if draft and draft.exists():
-                        undo.callback(draft.rename(replaced).rename, draft)
-                    _move_in(new, home, undo)
-                for path, data in changes.items():
-                    if (earlier := self.read(path)) != data:
-                        undo.callback(self._put, path, earlier)
-                        self._put(path, data)
-                undo.pop_all()
-        finally:
-            for leftover in (new, replaced):
-                shutil.rmtree(leftover, ignore_errors=True)
+        with Switch(self._root) as switch:
+            if bundle:
+                self._prepare_files(switch, bundle, old)
+            for path, data in changes.items():
+                if data is None:
+                    switch.remove(path)
+                elif self.read(path) != data:
+                    _write_page(switch.replace(path), data)
+            _remove_old_scratch(self._root / path for path in changes)
 
-    def _intact(self, bundle: Bundle, home: Path) -> set[str]:
-        """Files of a run that was killed count as released: a page may already have led to them."""
-        present = {name for name in bundle.files if (home / name).exists()}
-        for name in sorted(present):
-            if file_hash(home / name) != bundle.files[name].sha256:
-                raise ShipError(f"{home / name} is there with other content. {NEW_VERSION}")
-        return present
+    def _prepare_files(self, switch: Switch, bundle: Bundle, old: Release | None) -> None:
+        release = bundle.release
+        if old and old.draft and old.folder != release.folder:
+            switch.remove(old.folder)
+        if (old and old.draft) or not (self._root / release.folder).exists():
+            home = switch.replace(release.folder)
+            for name, file in bundle.files.items():
+                self._store(file, home / name)
+            return
+        for name, file in bundle.files.items():
+            found = self.file_hash(release, name)
+            # Files of a run that was killed count as released: someone may have fetched them.
+            if found not in (None, file.sha256) and not old:
+                place = self._root / release.folder / name
+                raise ShipError(f"{place} is there with other content. {NEW_VERSION}")
+            if found != file.sha256:
+                self._store(file, switch.replace(f"{release.folder}/{name}"))
 
-    def _put(self, path: str, data: bytes | None) -> None:
-        file = self._root / path
-        if data is None:
-            file.unlink(missing_ok=True)
-            _prune(file.parent)
-        elif self.read(path) != data:
-            write_atomically(file, data.decode())
-        if self.read(path) != data:
-            raise ShipError(f"{file} does not read back as it was written")
+
+def _write_page(file: Path, data: bytes) -> None:
+    with file.open("wb") as target:
+        target.write(data)
+        target.flush()
+        os.fsync(target.fileno())
+    if file.read_bytes() != data:
+        raise ShipError(f"{file} does not read back as it was written")
+
+
+def _remove_old_scratch(pages: Iterable[Path]) -> None:
+    """An older llamaship that was killed left such a folder beside a page."""
+    for parent in {page.parent for page in pages}:
+        for folder in parent.glob("." + "[a-z0-9_]" * 8):
+            if folder.is_dir() and [path.name for path in folder.iterdir()] == ["new"]:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _link(file: File, place: Path) -> None:
@@ -100,19 +108,3 @@ def _copy(file: File, copy: Path) -> None:
         os.fsync(target.fileno())
     if file_hash(copy) != file.sha256:
         raise ShipError(f"the copy of {file.path} does not read back as it was written")
-
-
-def _move_in(new: Path, home: Path, undo: contextlib.ExitStack) -> None:
-    if not home.exists():
-        home.parent.mkdir(parents=True, exist_ok=True)
-        undo.callback(_prune, home.parent)
-        undo.callback(shutil.rmtree, new.rename(home))
-    for path in (path for path in list(new.rglob("*")) if path.is_file()):
-        (target := home / path.relative_to(new)).parent.mkdir(exist_ok=True)
-        path.rename(target)
-
-
-def _prune(folder: Path) -> None:
-    """The site itself stays, as its lock is in it."""
-    with contextlib.suppress(OSError):
-        os.removedirs(folder)

@@ -1,6 +1,7 @@
 """A site on GitHub: the files in Releases, and the pages as one commit to the branch of Pages."""
 
 import contextlib
+import hashlib
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -74,6 +75,16 @@ class GitHub:
         )
         return reply.content if reply.ok else None
 
+    def file_hash(self, release: Release, name: str) -> str | None:
+        digest = hashlib.sha256()
+        with requests.get(release.url(name, self.url), timeout=TIME_LIMIT, stream=True) as reply:
+            if reply.status_code == 404:
+                return None
+            reply.raise_for_status()
+            for chunk in reply.iter_content(1 << 20):
+                digest.update(chunk)
+        return digest.hexdigest()
+
     def assets(self, release: Release) -> str:
         tag = open_tag(self._api, self._tag_of(release.version), release.manifest)
         return f"{self._home}/releases/download/{quote(tag)}"
@@ -95,9 +106,9 @@ class GitHub:
         if bundle:
             release = bundle.release
             tag = unquote(((old and old.assets) or self.assets(release)).rpartition("/")[2])
-            store_assets(self._api, bundle, tag, self._progress)
-            manifest = bundle.files[release.manifest.name].path.read_bytes()
-            pages[f"{release.folder}/{release.manifest.name}"] = manifest
+            store_assets(self._api, bundle, tag, self._progress, repair=bool(old))
+            if manifest := bundle.files.get(release.manifest.name):
+                pages[f"{release.folder}/{release.manifest.name}"] = manifest.path.read_bytes()
         message = f"Publish {bundle.release.label}" if bundle else "Update the list of releases"
         self._deploy({**self._change(pages, message), INDEX: pages[INDEX]})
 

@@ -44,8 +44,11 @@ def require_room(api: Api, tag: str) -> None:
             raise ShipError(f"the GitHub release {tag} has a {MANIFEST} already. {NEW_VERSION}")
 
 
-def store_assets(api: Api, bundle: Bundle, tag: str, progress: Progress) -> None:
-    """The release stays a draft, which nobody else sees, until every file has been read back."""
+def store_assets(api: Api, bundle: Bundle, tag: str, progress: Progress, *, repair: bool) -> None:
+    """The release stays a draft, which nobody else sees, until every file has been read back.
+
+    With `repair`, the site lists these very files, so an asset with other content is damaged.
+    """
     files = {name.rpartition("/")[2]: file for name, file in bundle.files.items()}
     for name, file in files.items():
         if file.path.stat().st_size >= _LARGEST_ASSET:
@@ -60,7 +63,7 @@ def store_assets(api: Api, bundle: Bundle, tag: str, progress: Progress) -> None
             and api.retried(partial(_hash, api, found[name])) == files[name].sha256
         }
         for name in sorted(files.keys() & found.keys() - whole):
-            if not release["draft"] and found[name]["state"] == "uploaded":
+            if not (repair or release["draft"]) and found[name]["state"] == "uploaded":
                 raise ShipError(
                     f"the GitHub release {tag} has another {name}. {NEW_VERSION} "
                     "If the tag is another runtime's, name a new one with --tag."

@@ -1,6 +1,9 @@
 """Adding a release to a site, and yanking one, wherever the site is kept."""
 
+import contextlib
+import dataclasses
 import hashlib
+import json
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -13,7 +16,7 @@ from llamaship.errors import InputError, ShipError
 from llamaship.loader._fetch.site import INDEX
 from llamaship.publish.bundle import Bundle, payload
 from llamaship.publish.catalog import Catalog, Release, newest
-from llamaship.publish.pages import GENERATOR, HOME, pages
+from llamaship.publish.pages import BACKUP, GENERATOR, HOME, pages
 from llamaship.publish.statuses import dropped
 
 NEW_VERSION = "A released file never changes: raise `version` in the matrix, and release again."
@@ -29,6 +32,9 @@ class Destination(Protocol):
         """Around the reading and the writing."""
 
     def read(self, path: str) -> bytes | None: ...
+
+    def file_hash(self, release: Release, name: str) -> str | None:
+        """Of one of a release's files, as users would get it. None if it is not there."""
 
     def assets(self, release: Release) -> str | None:
         """The address of the release's files, if they are not kept in the site."""
@@ -62,10 +68,9 @@ def publish(
         release = bundle.release
         old = before.find(release.name, release.version)
         published = old if old and not old.draft else None
-        if published and payload(_manifest(site, published)) != payload(bundle.manifest):
-            raise ShipError(f"{published.label} is published with other files. {NEW_VERSION}")
-        # Reports may differ between runs that give the same wheels and archives.
-        stored = None if published and published.manifest != release.manifest else bundle
+        stored = bundle
+        if published and published.manifest != release.manifest:
+            stored = _shared_files(site, published, bundle)
         release = published or release.model_copy(
             update={"assets": site.assets(release), "draft": draft}
         )
@@ -75,10 +80,59 @@ def publish(
             if other.name == release.name and other is not old and (draft or not other.draft)
             if other.yanked is None and Version(other.version) < Version(release.version)
         ]
-        drops = dropped(_manifest(site, earlier[0]), bundle.manifest) if earlier else []
+        previous = stored_manifest(site, earlier[0]) if earlier else None
+        drops = dropped(previous, bundle.manifest) if previous else []
         after = before.with_release(release).model_copy(update={"url": url or before.url})
         site.write(_changes(site, before, after), stored, old)
     return Outcome(release, url=after.url or site.url, is_new=not published, dropped=drops)
+
+
+def _shared_files(site: Destination, published: Release, bundle: Bundle) -> Bundle:
+    """Reports may differ between runs that give the same wheels and archives."""
+    if not (manifest := stored_manifest(site, published)):
+        raise ShipError(
+            f"the manifest of {published.label} at {site.url} is missing or has changed. "
+            "Publish the dist/ that it was published from, which puts it back."
+        )
+    if payload(manifest) != payload(bundle.manifest):
+        raise ShipError(f"{published.label} is published with other files. {NEW_VERSION}")
+    hashes = published_hashes(published, manifest).items()
+    same = {name: file for name, file in bundle.files.items() if (name, file.sha256) in hashes}
+    return dataclasses.replace(bundle, files=same)
+
+
+def published_hashes(release: Release, manifest: Manifest) -> dict[str, str]:
+    """Of each file that the site holds for the release, beside the manifest and the evidence."""
+    metadata = {f"{wheel.name}.metadata": wheel.metadata_sha256 for wheel in release.wheels}
+    abis = {file.name: file.sha256 for file in manifest.files if file.name.startswith("abi/")}
+    return payload(manifest) | metadata | abis
+
+
+def verify(site: Destination) -> tuple[int, list[str]]:
+    """Returns how many files were checked, and a line for each that is not as it should be."""
+    with site.held():
+        catalog = _catalog(site)
+        if not catalog.releases:
+            raise InputError(f"{site.url} has no release")
+        wanted = _changes(site, catalog, catalog)
+        problems = [
+            f"{path} is {'missing' if found is None else 'damaged or out of date'}"
+            for path, data in wanted.items()
+            if (found := site.read(path)) != data
+        ]
+        count = len(wanted)
+        for release in catalog.releases:
+            if not (manifest := stored_manifest(site, release)):
+                problems.append(f"{release.folder}/{release.manifest.name} is missing or damaged")
+                continue
+            hashes = published_hashes(release, manifest)
+            count += 1 + len(hashes)
+            problems += [
+                f"{release.folder}/{name} is {'missing' if sha256 is None else 'damaged'}"
+                for name in hashes
+                if (sha256 := site.file_hash(release, name)) != hashes[name]
+            ]
+    return count, problems
 
 
 def prepare(site: Destination, name: str, version: str) -> str:
@@ -107,18 +161,27 @@ def yank(site: Destination, name: str, version: str, reason: str | None) -> Rele
 
 
 def _catalog(site: Destination) -> Catalog:
-    if (data := site.read(INDEX)) is not None:
+    data = site.read(INDEX)
+    if not _is_json(data) and _is_json(backup := site.read(BACKUP)):
+        data = backup
+    if data is not None:
         return Catalog.parse(data, site.url)
     if site.read("simple/index.html") is not None:
         raise InputError(f"{site.url} has an index in simple/ but no {INDEX}; it would be lost")
     return Catalog()
 
 
-def _manifest(site: Destination, release: Release) -> Manifest:
-    path = f"{release.folder}/{release.manifest.name}"
-    if hashlib.sha256(data := site.read(path) or b"").hexdigest() != release.manifest.sha256:
-        raise ShipError(f"{site.url}/{path} is missing or has changed; put the published file back")
-    return Manifest.model_validate_json(data)
+def _is_json(data: bytes | None) -> bool:
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(data or b"") is not None
+    return False
+
+
+def stored_manifest(site: Destination, release: Release) -> Manifest | None:
+    """None if it is missing or has changed."""
+    data = site.read(f"{release.folder}/{release.manifest.name}") or b""
+    is_whole = hashlib.sha256(data).hexdigest() == release.manifest.sha256
+    return Manifest.model_validate_json(data) if is_whole else None
 
 
 def _changes(site: Destination, before: Catalog, after: Catalog) -> dict[str, bytes | None]:
@@ -126,6 +189,6 @@ def _changes(site: Destination, before: Catalog, after: Catalog) -> dict[str, by
     gone = dict.fromkeys(pages(before, "").keys() - wanted.keys())
     # The site may be a part of someone's own.
     home = next(filter(None, map(site.read, (HOME, *_JEKYLL_HOMES))), None)
-    if home and GENERATOR.encode() not in home:
+    if home and GENERATOR.encode() not in home and not wanted[HOME].startswith(home):
         del wanted[HOME]
     return {**wanted, **gone}

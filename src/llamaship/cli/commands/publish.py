@@ -1,16 +1,17 @@
 """`llamaship publish`."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.cli.options import add_dist, add_matrix, project_of
 from llamaship.cli.sites import add_site, site_of
 from llamaship.cli.terminal import say
-from llamaship.errors import InputError
+from llamaship.errors import InputError, ShipError
 from llamaship.loader._errors import UsageError
 from llamaship.loader._fetch.site import site_url
 from llamaship.publish.bundle import bundled
-from llamaship.publish.site import prepare, publish
+from llamaship.publish.site import prepare, publish, verify
 from llamaship.publish.statuses import require_statuses
 
 
@@ -21,10 +22,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--url", help="where the site is served, for its constraints files")
     parser.add_argument("--tag", help="of the GitHub release; default: v and the version")
     text = "publish nothing, but set the site up and check that it can take this version"
-    parser.add_argument("--prepare", action="store_true", help=text)
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--prepare", action="store_true", help=text)
+    text = "publish nothing, but check each file of the site against its manifests"
+    instead.add_argument("--verify", action="store_true", help=text)
 
 
 def run(options: Namespace) -> None:
+    if options.verify:
+        _verify(options)
+        return
     project = project_of(options)
     destination = site_of(options, options.tag)
     if options.prepare:
@@ -46,3 +53,13 @@ def run(options: Namespace) -> None:
     say(f"Manifest SHA-256: {release.manifest.sha256}")
     if release.yanked is not None:
         say("It stays yanked; `llamaship yank --undo` takes that back.")
+
+
+def _verify(options: Namespace) -> None:
+    if options.to and not Path(options.to).expanduser().is_dir():
+        raise InputError(f"there is no folder {options.to}")
+    count, problems = verify(site_of(options, create=False))
+    if problems:
+        cure = "Publishing a release again, from its dist/, restores its files and all pages."
+        raise ShipError("\n  ".join(["the site is not whole:", *problems]) + f"\n{cure}")
+    say(f"The site is whole: {count} files are as they should be.")

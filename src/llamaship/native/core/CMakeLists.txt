@@ -3,6 +3,7 @@ ship(ggml ${SHIP_PACKAGE}-ggml)
 ship(mtmd mtmd)
 ship_llama()
 include(upstream_names.cmake)
+include(quick.cmake)
 # For a binding that calls it. The tools, which also turn it on, have their own copy.
 if(LLAMA_BUILD_COMMON AND SHIP_PART STREQUAL core)
     ship(llama-common ${SHIP_PACKAGE}-llama-common)

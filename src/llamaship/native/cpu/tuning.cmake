@@ -1,5 +1,6 @@
 # What makes a CPU module faster than upstream's build of it. docs/reference/speed.md has the measurements.
 option(TUNE_PREFETCH "Prefetch the weights in the x86 kernels" ON)
+option(TUNE_PREFETCH_Q4_K "Prefetch in Q4_K's kernel for one token too, which helps Intel and costs AMD" OFF)
 option(TUNE_THREAD_POOL "Keep ggml's threads from one token to the next" ON)
 option(TUNE_SHARED_CPUS "Use no more threads than CPUs, and let a waiting thread sleep" ON)
 
@@ -14,11 +15,13 @@ if(TUNE_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     set(kernels "${SHIP_UPSTREAM}/ggml/src/ggml-cpu/arch/x86")
     set_property(SOURCE "${kernels}/quants.c" "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
                  APPEND PROPERTY COMPILE_OPTIONS ${prefetch})
-    # GCC would reach one line in 18 of its weights, which costs Zen 4 more than it saves.
-    set(spared ggml_gemv_q4_K_8x8_q8_K)
-    set(plain [[__attribute__((optimize("no-prefetch-loop-arrays")))]])
-    set_property(SOURCE "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
-                 APPEND PROPERTY COMPILE_OPTIONS "-D${spared}=${plain}${spared}")
+    if(NOT TUNE_PREFETCH_Q4_K)
+        # GCC would reach one line in 18 of its weights, which costs Zen 4 more than it saves.
+        set(spared ggml_gemv_q4_K_8x8_q8_K)
+        set(plain [[__attribute__((optimize("no-prefetch-loop-arrays")))]])
+        set_property(SOURCE "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
+                     APPEND PROPERTY COMPILE_OPTIONS "-D${spared}=${plain}${spared}")
+    endif()
 endif()
 
 set(backend "${SHIP_UPSTREAM}/ggml/src/ggml-cpu")

@@ -1,0 +1,51 @@
+"""What an install gets when nobody names a GPU."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from llamaship.artifacts.release_dir import WHEEL_PREFIX
+from llamaship.config.project import Project
+from llamaship.config.wheels import widest_cpu_wheel
+from llamaship.loader._types import GpuModule
+from llamaship.package.amending import amend
+from llamaship.package.release import PlatformRelease
+from llamaship.package.wheel_variants import CudaWheel, write_variants
+from llamaship.package.wheels import platform_tag
+
+_APPLE_SILICON = 'sys_platform == "darwin" and platform_machine == "arm64"'
+
+
+def add_defaults(project: Project, releases: Sequence[PlatformRelease], folder: Path) -> None:
+    """For the loader's and the binding's wheels in that folder."""
+
+    def exactly(wheel: str) -> str:
+        return f"{project.name}-{wheel}=={project.matrix.version}"
+
+    packed = [project.variants[c.entry.variant] for release in releases for c in release.variants]
+    cpu = widest_cpu_wheel(project.matrix.wheels, packed)
+    metal = []
+    cuda = []
+    for release, module in _gpu_modules(releases):
+        if module["backend"] == "metal":
+            metal.append(f"{exactly(module['extra'])}; {_APPLE_SILICON}")
+        if code := module["cuda"]:
+            tag = platform_tag(project.variants[module["name"]].on(release.platform))
+            cuda.append(CudaWheel(module["name"], exactly(module["extra"]), tag, code))
+    for wheel in folder.glob("*-py3-none-any.whl"):
+        if metal and wheel.name.startswith(WHEEL_PREFIX):
+            amend(wheel, wheel, metal[-1:])
+        elif metal:
+            # The loader alone stays what a binding's `fetch` needs, with no binary.
+            amend(wheel, wheel, [f'{metal[-1]} and extra == "{extra}"' for extra in cpu])
+        if cuda:
+            write_variants(wheel, [*map(exactly, cpu), *metal[-1:]], cuda)
+
+
+def _gpu_modules(
+    releases: Sequence[PlatformRelease],
+) -> Iterator[tuple[PlatformRelease, GpuModule]]:
+    for release in releases:
+        for checked in release.variants:
+            if checked.entry.backend != "cpu":
+                yield release, json.loads(checked.files[f"components/{checked.entry.part}.json"])
