@@ -1,6 +1,8 @@
 """What a library asks of the system that it is installed on."""
 
 import re
+import subprocess
+import sys
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -95,29 +97,18 @@ def auditwheel(
 
     `external` comes with a driver or another wheel. `auditwheel show` has no way to say so.
     """
-    # Imported late: it is for Linux alone.
-    from auditwheel.architecture import Architecture
-    from auditwheel.error import AuditwheelError
-    from auditwheel.libc import Libc
-    from auditwheel.wheel_abi import analyze_wheel_abi
-
     with tempfile.TemporaryDirectory() as scratch:
         wheel = Path(scratch) / f"audit-0-py3-none-linux_{arch}.whl"
         metadata = b"Metadata-Version: 2.1\nName: audit\nVersion: 0\n"
         write_wheel(wheel, libraries, {"METADATA": metadata}, compress=False)
-        try:
-            found = analyze_wheel_abi(
-                Libc.GLIBC,
-                Architecture(arch),
-                wheel,
-                frozenset(external),
-                disable_isa_ext_check=False,
-                allow_graft=False,
-            )
-        except (AuditwheelError, ValueError) as error:
-            yield f"auditwheel failed: {error}"
-            return
-    tag = found.overall_policy.name
+        # With -P, the modules beside it do not hide others of their names.
+        command = [sys.executable, "-P", Path(__file__).with_name("ask_auditwheel.py"), wheel, arch]
+        done = subprocess.run([*map(str, command), *external], capture_output=True, check=False)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        yield f"auditwheel failed: {cause}"
+        return
+    tag = done.stdout.decode().strip()
     version = re.match(r"manylinux_(\d+_\d+)_", tag)
     if not version or _numbers(version[1]) > _numbers(libc):
         yield f"auditwheel allows only the tag {tag}, not manylinux for {libc}"
