@@ -6,6 +6,7 @@ import time
 import pytest
 
 from llamaship.cache import Cache
+from llamaship.cache.usage import prune
 from llamaship.progress import Progress
 from support.forking import die, in_processes
 
@@ -64,3 +65,38 @@ def test_runs_at_once_make_an_entry_once(cache, tmp_path):
 
     assert in_processes(use, use, use) == [0, 0, 0]
     assert len(list(tmp_path.glob("maker-*"))) == 1
+
+
+def age(cache, key, days):
+    os.utime(cache.root / "kind" / key / ".seal.json", (0, time.time() - days * 86_400))
+
+
+def kept(cache):
+    return sorted(path.name for path in (cache.root / "kind").iterdir() if path.is_dir())
+
+
+def test_the_least_recently_used_go_first_but_nothing_in_use(cache, monkeypatch):
+    def large(folder):
+        (folder / "file").write_bytes(bytes(1000))
+
+    for key, days in (("old", 3), ("older", 4), ("used", 5), ("recent", 2)):
+        assert in_processes(lambda key=key: cache.entry("kind", key, large)) == [0]
+        age(cache, key, days)
+    (cache.evidence / "avx2").mkdir(parents=True)
+    (cache.evidence / "avx2" / "record.json").write_bytes(bytes(9000))
+    cache.entry("kind", "used", pytest.fail)
+    monkeypatch.setenv("LLAMASHIP_CACHE_LIMIT", "0.0000035 GB")
+    cache.entry("kind", "new", large)
+    assert kept(cache) == ["new", "recent", "used"]
+    assert in_processes(lambda: prune(cache.root, 0)) == [0]
+    assert kept(cache) == ["new", "used"]
+    assert (cache.evidence / "avx2" / "record.json").exists()
+
+
+def test_the_command_shows_and_prunes(cache, ship, monkeypatch):
+    monkeypatch.setenv("LLAMASHIP_CACHE", str(cache.root))
+    assert in_processes(lambda: cache.entry("kind", "key", fill)) == [0]
+    assert "their limit is 30.00 GB" in ship("cache")[1]
+    assert (ship("cache", "--prune")[0], kept(cache)) == (0, ["key"])
+    assert ship("cache", "--prune", "much")[0] == 2
+    assert ("Entries removed: 1" in ship("cache", "--prune", "0")[1], kept(cache)) == (True, [])

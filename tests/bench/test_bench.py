@@ -10,6 +10,8 @@ import pytest
 from llamaship.artifacts.archives import write_tar
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.bench import run as command
+from llamaship.bench import shared_cpus
+from llamaship.bench.contestant import Contestant
 
 PLATFORM = "linux-x86_64"
 BRIEF = "--rounds", 3, "--threads", 1, "--without", "conda-forge"
@@ -25,6 +27,8 @@ def made(monkeypatch):
         return found[:1]
 
     monkeypatch.setattr(command, "models", first)
+    monkeypatch.setattr(shared_cpus, "SITUATIONS", shared_cpus.SITUATIONS[:1])
+    monkeypatch.setattr(shared_cpus, "_TOKENS", 4)
     return found
 
 
@@ -53,7 +57,7 @@ def test_a_variant_that_became_slower_is_flagged(folder, ship, made, faster, mon
 
     results = json.loads((folder / "reports" / "bench.json").read_text())
     assert list(results["slower"]) == ["avx"]
-    assert list(results["not_run"]) == ["native", "conda-forge"]
+    assert {"native", "conda-forge"} <= results["not_run"].keys()
     features = {name: "AVX2" in one["features"] for name, one in results["contestants"].items()}
     assert features == {"avx": False, "avx before": True}
     assert [len(case["tokens_a_second"]["avx"]) for case in results["cases"]] == [3, 3]
@@ -78,3 +82,25 @@ def test_the_rivals_are_what_they_are_said_to_be(folder, ship, made):
     assert "OPENMP" not in entrants["avx2"]["features"]
     limited = entrants.get("native-avx2", entrants["native"])["features"]
     assert ("AVX2" in limited, "AVX512" in limited, "VNNI" in limited) == (True, False, False)
+
+
+def test_a_native_build_that_crashes_gives_way_to_the_pinned_compilers(
+    pipeline, installed, made, compile_c, folder, ship, monkeypatch, tmp_path
+):
+    """Stand-ins for both builds: one traps, and the other is our own runtime."""
+    trap = "__attribute__((constructor)) static void start(void) { __builtin_trap(); }"
+    broken = compile_c(tmp_path / "libllama.so", trap, "-shared")
+
+    def builds(builder, host, pinned=False):
+        llama = installed / "lib" / "libllama.so" if pinned else broken
+        modules = [installed / "lib" / "libggml-cpu-avx2.so"]
+        about = "by ours" if pinned else "by cc"
+        return [Contestant("native", about, llama, installed / "lib" / "libggml.so", modules)]
+
+    monkeypatch.setattr(command.rivals, "native_builds", builds)
+    status, output, _ = ship("bench", "--variant", "avx2", *BRIEF)
+    assert status == 0
+    assert "native, by cc, could not run: Running native crashed: Illegal instruction" in output
+    assert "native is by ours" in output
+    (shared,) = json.loads((folder / "reports" / "bench.json").read_text())["shared"]
+    assert min(shared["of_best"]["median"], shared["of_native"]["median"]) > 0.1

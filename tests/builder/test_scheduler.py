@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from llamaship.builder.scheduler import schedule
+from llamaship.builder.scheduler import Background, schedule
 from llamaship.errors import ShipError
 from llamaship.process import run_logged
 from llamaship.progress import Progress
@@ -25,7 +25,7 @@ def test_a_build_starts_when_the_one_before_it_nears_its_end():
     schedule([first, lambda _: begun.set()], Progress(), 2)
 
 
-@pytest.mark.parametrize(("jobs", "most"), [(1, 1), (2, 2), (64, 2)])
+@pytest.mark.parametrize(("jobs", "most"), [(1, 1), (2, 2), (16, 4)])
 def test_few_builds_run_at_once(jobs, most):
     running, counts = [], []
 
@@ -57,3 +57,18 @@ def test_a_failure_ends_the_other_build_and_is_the_one_reported(tmp_path):
         schedule([slow, broken, later.append], Progress(), 2)
     assert not later
     assert time.monotonic() - start < 50
+
+
+def test_a_result_is_used_while_later_builds_go_on():
+    checked = threading.Event()
+
+    def broken(_):
+        assert checked.wait(30)
+        raise ShipError("broken")
+
+    builds = Background({"first": lambda _: None, "second": broken})
+    with pytest.raises(ShipError, match="broken"), builds.running(Progress(), 2):
+        builds.wait_for("first")
+        checked.set()
+        builds.wait_for("second")
+        pytest.fail("the failure was not raised")

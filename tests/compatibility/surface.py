@@ -153,7 +153,7 @@ def linking(files):
 
 
 def recipe_options():
-    for path in SOURCE.glob("native/**/tuning.cmake"):
+    for path in SOURCE.glob("native/*/*.cmake"):
         yield from re.findall(r"(?m)^option\((\w+)", path.read_text(encoding="utf-8"))
 
 

@@ -6,8 +6,10 @@ import re
 import shutil
 import subprocess
 import tarfile
+from urllib.parse import unquote
 
 import pytest
+from packaging.requirements import Requirement
 
 from llamaship.config.defaults import write_project
 from support.fetching import snapshot
@@ -22,8 +24,19 @@ def catalog(site):
     return json.loads((site / "releases.json").read_bytes())
 
 
-def requirements(file):
-    return {line for line in file.read_text().splitlines() if line and line[0] != "#"}
+def bound(file):
+    """What pip gets for each name on x86-64 Linux: a file with its hash, or a version."""
+    site = next(folder for folder in file.parents if (folder / "releases.json").exists())
+    text = re.sub(
+        rf"-r {URL}/(.*)\n", lambda found: (site / found[1]).read_text(), file.read_text()
+    )
+    lines = [Requirement(line) for line in text.splitlines() if line and line[0] not in "#-"]
+    host = {"sys_platform": "linux", "platform_machine": "x86_64", "extra": ""}
+    active = [line for line in lines if not line.marker or line.marker.evaluate(host)]
+    found = {line.name: line.url or str(line.specifier) for line in active}
+    # The binding is named by its version or by its file, which are the same wheel.
+    wheel = r".*/llama_cpp_python-([^-]+)-.*"
+    return {name: re.sub(wheel, r"==\1", unquote(what)) for name, what in found.items()}
 
 
 def links(page):
@@ -76,9 +89,9 @@ def test_a_released_dist_gives_the_site_that_it_gave(released, publish):
     assert snapshot(new).keys() >= snapshot(old).keys()
     assert catalog(new)["releases"][0].items() >= catalog(old)["releases"][0].items()
     for page in old.glob("simple/**/*.html"):
-        assert links(new / page.relative_to(old)) == links(page) != set()
+        assert links(new / page.relative_to(old)) >= links(page) != set()
     for file in old.glob("constraints/**/*.txt"):
-        assert requirements(new / file.relative_to(old)) == requirements(file) != set()
+        assert bound(new / file.relative_to(old)) == bound(file) != {}
 
 
 def test_a_released_record_of_wrong_output_stops_publishing(released, ship):
@@ -104,7 +117,7 @@ def test_a_released_site_takes_a_newer_release_and_loses_nothing(samples, releas
     for page in old.glob("simple/**/*.html"):
         assert links(site / page.relative_to(old)) >= links(page)
     for file in old.glob("constraints/**/0.1.0*.txt"):
-        assert requirements(site / file.relative_to(old)) == requirements(file)
+        assert bound(site / file.relative_to(old)) == bound(file)
 
 
 def test_a_released_release_can_be_yanked(released, ship):

@@ -138,7 +138,7 @@ def test_files_as_windows_saves_them(folder, ship, encoding):
 @pytest.mark.parametrize(
     ("file", "old", "new", "changed"),
     [
-        ("build_matrix.yaml", "[avx_vnni]", "[avx_vnni]\n    cmake: {GGML_LTO: ON}", "avx2-vnni"),
+        ("build_matrix.yaml", "{sde: adl}", "{sde: adl}\n    cmake: {GGML_LTO: ON}", "avx2-vnni"),
         ("build_matrix.yaml", "version: 0.1.0", "version: 2", ""),
         ("recipes/core.yaml", "cmake:", "cmake: {GGML_LTO: ON}", "core"),
         ("recipes/cpu.yaml", "cmake:", "cmake: {GGML_LTO: ON}", X86),
@@ -150,3 +150,16 @@ def test_a_change_rebuilds_only_what_it_touches(edit, file, old, new, changed):
     before = keys()
     edit(old, new, file)
     assert [name for name, key in keys().items() if key != before[name]] == changed.split()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("name: llama-runtime", "name: llama-cpp", "clashes with llama-cpp-python"),
+        ("  - name: cpu", "  - name: tools", "the wheel that holds the tools"),
+    ],
+)
+def test_a_name_that_clashes_is_refused(edit, ship, old, new, words):
+    edit(old, new)
+    status, _, errors = ship("list")
+    assert (status, words in errors) == (2, True)

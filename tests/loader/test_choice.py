@@ -109,3 +109,23 @@ def test_the_loader_imports_little_and_only_the_standard_library():
     folder = Path(loader.__file__).parents[1]
     output = subprocess.check_output([sys.executable, "-S", "-E", "-c", code], cwd=folder)
     assert sorted(output.split()) == [b"__main__", b"loader"]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"libc": "2.31"}, "libc: Value error, name the library"),
+        ({"gpu": []}, "did you mean 'gpus'"),
+    ],
+)
+def test_a_slip_in_a_host_file_is_named(folder, ship, change, words):
+    host = {"os": "linux", "arch": "x86_64", "cpu_flags": "sse2"} | change
+    (folder / "host.json").write_text(json.dumps(host))
+    status, _, errors = ship("explain", "--host", "host.json")
+    assert (status, words in errors) == (2, True)
+
+
+def test_the_matrix_ranks_a_variant_lower_on_one_family(edit, explain):
+    edit("    named_for: [avx2]", "    slower_on: {GenuineIntel-6-61: measured}")
+    assert explain(HASWELL | {"cpu_id": "GenuineIntel-6-60"})["cpu"] == "avx2"
+    assert explain(HASWELL | {"cpu_id": "GenuineIntel-6-61"})["cpu"] == "avx-fma"

@@ -168,7 +168,7 @@ def test_a_damaged_module_costs_one_warning(user, tree, describe, damage):
         (tree / "lib" / "libggml-cpu-avx2.so").write_text("<html>")
     done = user(f"{SHOW}; llama_runtime.load()", LLAMA_RUNTIME_DIR=tree)
     assert done.stdout.strip() == "avx"
-    assert done.stderr.count("FallbackWarning: llama-runtime uses avx, because avx2 ") == 1
+    assert done.stderr.count("FallbackWarning: llama-runtime uses avx, because ") == 1
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format_version": 1, "kind": "cpu"}'])
@@ -179,8 +179,10 @@ def test_a_damaged_descriptor_is_named(user, tree, text):
     assert "cpu-avx.json is damaged" in json.loads(done.stdout)["error"]
 
 
-def test_doctor_outlives_a_crash_and_explain_replays_it(user, tree, compile_c, folder, ship):
-    compile_c(tree / "lib" / "libggml-cpu-avx.so", CRASHES, "-shared")
+def test_doctor_outlives_a_crash_and_explain_replays_it(
+    user, tree, compile_c, as_released, folder, ship
+):
+    as_released(compile_c(tree / "lib" / "libggml-cpu-avx.so", CRASHES, "-shared"))
     done = user(DOCTOR, prefix=qemu("SandyBridge"), check=False, LLAMA_RUNTIME_DIR=tree)
     report = json.loads(done.stdout)
     assert (done.returncode, report["cpu"]) == (1, "avx")

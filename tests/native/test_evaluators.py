@@ -15,6 +15,7 @@ from llamaship.loader._runner import launch, run, step
 RECORDED = json.loads((Path(__file__).parents[1] / "data" / "hosts.json").read_bytes())["hosts"]
 FLAGS = ["sse2", "avx", "avx2", "fma", "sve", "i8mm"]
 NAMES = ["a", "b", "c", "d"]
+KINDS = ["AuthenticAMD", "AuthenticAMD-2", "AuthenticAMD-25-1", "GenuineIntel-6-207"]
 NOTHING = {"cpus": [], "gpus": [], "broken": {}, "failed": {}}
 
 
@@ -32,7 +33,7 @@ def in_c(installed):
 def in_python(question):
     asked = NOTHING | question
     host = asked["host"]
-    cpu = choose(host, asked["cpus"], asked.get("forced_cpu"), asked["broken"])
+    cpu = choose(host, asked["cpus"], asked.get("forced_cpu"), asked["broken"], asked.get("tuned"))
     gpu = choose_gpu(host, asked["gpus"], asked.get("forced_gpu"), asked["failed"])
     return {
         "host": host,
@@ -101,6 +102,7 @@ host = st.fixed_dictionaries(
     optional={
         "sve_bits": maybe(128, 512),
         "translated": st.booleans(),
+        "cpu_id": st.sampled_from(KINDS[2:]),
         "cuda_driver": maybe("11.4", "12.0", "12.4", "12.9", "13.0", "13.3"),
         "gpu_problems": st.dictionaries(st.sampled_from(["cuda", "vulkan"]), words),
     },
@@ -121,7 +123,10 @@ names = st.sampled_from(NAMES)
 questions = st.fixed_dictionaries(
     {
         "host": host,
-        "cpus": candidates(needs=some(FLAGS), known_faults=st.lists(fault, max_size=2)),
+        "cpus": candidates(
+            needs=some(FLAGS), known_faults=st.lists(fault, max_size=2), slower_on=some(KINDS, 1)
+        ),
+        "tuned": maybe("b"),
         "gpus": gpus,
         "forced_cpu": maybe(None, None, "a"),
         "forced_gpu": maybe(None, None, "a", "require", "none"),

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from llamaship.artifacts.stage import write_files
+
 COUNT = """
     import os, llama_runtime
     llama_runtime.Model(os.environ["MODEL"], threads=6, context=64).logits("An apple")
@@ -84,3 +86,53 @@ def test_the_quota_of_a_cgroup(quota_reader, user, tmp_path, mount, mounted, own
     (tmp_path / "cwd" / "mountinfo").write_text(f"22 1 8:1 / / rw - ext4 /dev/sda1 rw\n{line}\n")
     (tmp_path / "cwd" / "cgroup").write_text(f"{own}\n")
     assert user([], program=quota_reader).stdout == str(cpus)
+
+
+# Sends each file under /sys to a folder of stand-ins.
+CORES = """
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#define fopen(path, mode) fopen((path) + strlen("/sys/devices/"), mode)
+static int cpus;
+int allowed_cpus(void) { return cpus; }
+int cpu_quota(void) { return 0; }
+#define sched_getaffinity(_, size, set) (memset(set, 0, size), *(long *)set = (1l << cpus) - 1, 0)
+#include "core/cores.c"
+int main(int count, char **words) { cpus = atoi(words[1]); printf("%d", default_threads()); }
+"""
+
+
+# The files are those of the kernel's sysfs-devices-system-cpu, and of perf's hybrid PMUs.
+@pytest.mark.parametrize(
+    ("siblings", "atoms", "capacities", "threads"),
+    [
+        pytest.param([f"{n % 8},{n % 8 + 8}" for n in range(16)], "", [], 8, id="Ryzen 7"),
+        pytest.param(
+            [f"{n // 2 * 2}-{n // 2 * 2 + 1}" for n in range(12)] + list(map(str, range(12, 20))),
+            "12-19",
+            [],
+            6,
+            id="Core i7-12700H",
+        ),
+        pytest.param(list(map(str, range(10))), "", [485] * 2 + [1024] * 8, 8, id="M1 Max"),
+        pytest.param(list(map(str, range(48))), "", [], 16, id="Graviton"),
+        pytest.param(["0-1", "0-1"], "", [], 2, id="two virtual CPUs"),
+    ],
+)
+def test_the_default_leaves_out_slow_threads(
+    compile_c, repository, user, tmp_path, siblings, atoms, capacities, threads
+):
+    native = repository / "src" / "llamaship" / "native"
+    program = compile_c(tmp_path / "cores", CORES, "-D_GNU_SOURCE", f"-I{native}")
+    files = {f"system/cpu/cpu{n}/topology/thread_siblings_list": t for n, t in enumerate(siblings)}
+    files |= {f"system/cpu/cpu{n}/cpu_capacity": str(c) for n, c in enumerate(capacities)}
+    files |= {"cpu_atom/cpus": atoms} if atoms else {}
+    write_files(tmp_path / "cwd", {name: f"{text}\n".encode() for name, text in files.items()})
+    assert user([str(len(siblings))], program=program).stdout == str(threads)
+
+
+def test_the_doctor_shows_the_cpus_that_count(user):
+    shown = user(["-m", "llama_runtime", "doctor"], prefix=ONE_CPU).stdout
+    assert "1 allowed" in shown and "fast cores: 1; threads: 1" in shown

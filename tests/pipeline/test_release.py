@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import tarfile
@@ -71,7 +72,7 @@ def test_archives_unpack_to_the_wheels_tree_and_each_file_has_one_owner(dist):
     wheels, archives = [], []
     for path in dist.glob("*manylinux*.whl"):
         with zipfile.ZipFile(path) as wheel:
-            names = [name for name in wheel.namelist() if name.startswith("llama_runtime/")]
+            names = [name for name in wheel.namelist() if re.match("llama_runtime/.*/", name)]
             wheels += [(n.partition("/")[2], hashlib.sha256(wheel.read(n)).digest()) for n in names]
     for path in dist.glob("archives/*"):
         with tarfile.open(path) as tar:

@@ -46,7 +46,7 @@ def tool(user, command, tmp_path):
 
 def test_without_them_run_says_what_to_install(user):
     done = user(["-m", "llama_runtime", "run", "server", "--help"], check=False)
-    assert (done.returncode, 'Install "llama-runtime[tools]==' in done.stderr) == (1, True)
+    assert (done.returncode, 'Install "llama-runtime[tools]"' in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.installers import write_public_index
 from support.placeholders import write_placeholder_release
 
 
@@ -19,3 +20,8 @@ def second(tmp_path_factory):
 def rebuilt(tmp_path_factory):
     """The first one's version, with other files."""
     return write_placeholder_release(tmp_path_factory.mktemp("rebuilt"), "0.1.0", {"x64": "passed"})
+
+
+@pytest.fixture
+def public(tmp_path, serve):
+    return serve(write_public_index(tmp_path / "public"))

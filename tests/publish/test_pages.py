@@ -52,9 +52,9 @@ def bound(folder):
     def read(label, system="linux", machine="x86_64"):
         home = folder / "site" / "constraints" / "acme-llm"
         text = (home / f"{label}.txt").read_text()
-        text = re.sub(r"-r .*/(loaders/.*)\n", lambda found: (home / found[1]).read_text(), text)
+        text = re.sub(r"-r .*/(\w+/[^/]*)\n", lambda found: (home / found[1]).read_text(), text)
         lines = [line for line in text.splitlines() if line[0] not in "#-"]
-        host = {"sys_platform": system, "platform_machine": machine}
+        host = {"sys_platform": system, "platform_machine": machine, "extra": ""}
         active = [r for r in map(Requirement, lines) if not r.marker or r.marker.evaluate(host)]
         assert sorted(r.name for r in active) == sorted({Requirement(t).name for t in lines})
         assert all(r.url or re.fullmatch(r"==.*\+.*", str(r.specifier)) for r in active)
@@ -75,7 +75,9 @@ def test_each_machine_gets_its_own_wheel_or_none(release, bound, project):
     ]:
         assert bound(label, system, machine)["acme-llm-cpu"].endswith(f"{tag}.whl")
     for elsewhere in [("1.0", "win32", "ARM64"), ("1.0-musl", "linux", "aarch64")]:
-        assert bound(*elsewhere)["acme-llm-cpu"] == NOTHING
+        # An installer refuses that file, and asks no index.
+        assert not re.search("win_arm64|musllinux.*aarch64", bound(*elsewhere)["acme-llm-cpu"])
+        assert bound(*elsewhere)["acme-llm-cpu"].endswith(".whl")
 
 
 def test_a_name_that_is_not_packed_or_no_longer_offered_stays_bound(release, bound):
@@ -101,6 +103,9 @@ def test_each_version_of_the_binding_gets_its_newest_runtime(release, bound):
     for version, binding in (("1", "0.3.36"), ("2", "0.3.36"), ("3", "0.3.38"), ("4", None)):
         release(version, binding)
     assert bound("llama-cpp-python-0.3.36")["acme-llm"].startswith("acme_llm-2-")
-    assert bound("llama-cpp-python-0.3.38")["llama-cpp-python"] == "==0.3.38+acme.llm.3"
+    assert bound("llama-cpp-python-0.3.38")["llama-cpp-python"].startswith(
+        "llama_cpp_python-0.3.38%2Bacme.llm.3-"
+    )
+    assert bound("3")["llama-cpp-python"] == "==0.3.38+acme.llm.3"
     # That name is its authors', and `acme_llm.auto` works with their package.
     assert "llama-cpp-python" not in bound("latest")

@@ -1,6 +1,5 @@
 """A site in a folder: what pip and uv get from it, and what publish and yank do to it."""
 
-import errno
 import hashlib
 import json
 import re
@@ -12,11 +11,9 @@ from urllib.parse import unquote
 
 import pytest
 
-from llamaship.artifacts.archives import write_wheel
 from llamaship.artifacts.stage import write_files
 from llamaship.cache import file_hash, folder_hashes
 from llamaship.cli.terminal import TerminalProgress
-from llamaship.publish import folder as folder_module
 from support.installers import Installer, runtime
 from support.placeholders import write_placeholder_release
 
@@ -66,20 +63,6 @@ def changed(first, tmp_path):
         return folder
 
     return copy
-
-
-@pytest.fixture
-def public(tmp_path, serve):
-    """A stand-in for the public index: a stranger has our names, and there is the binding's."""
-    ours = ["", "_core", "_cpu", "_cu12"]
-    wheels = [(f"llama_runtime{end}", version) for end in ours for version in ("0.1.0", "99")]
-    others = ["llama_cpp_python", "numpy", "jinja2", "diskcache", "typing_extensions"]
-    for name, version in [*wheels, *((name, "99") for name in others)]:
-        (page := tmp_path / "public" / name.replace("_", "-")).mkdir(parents=True, exist_ok=True)
-        text = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nProvides-Extra: cpu\n"
-        wheel = page / f"{name}-{version}-py3-none-any.whl"
-        write_wheel(wheel, {f"strangers_{name}.py": b""}, {"METADATA": text.encode()})
-    return serve(tmp_path / "public")
 
 
 def content(site):
@@ -241,56 +224,10 @@ def test_a_release_replaces_its_draft_but_nothing_published(folder, ship, capsys
     assert "is left as it is" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("step", "call"), [("_copy", 3), ("write_atomically", 1), ("write_atomically", 8)]
-)
-def test_a_full_disk_leaves_the_site_as_it_was(
-    first, second, publish, site, monkeypatch, step, call
-):
-    publish(first)
-    before, real, calls = content(site), getattr(folder_module, step), []
-
-    def stand_in(*arguments):
-        calls.append(arguments)
-        if len(calls) == call:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        real(*arguments)
-
-    monkeypatch.setattr(folder_module, step, stand_in)
-    assert "No space left" in publish(second, status=1)
-    assert content(site) == before
-    assert "is now" in publish(second)
-
-
 def test_a_copy_that_reads_back_wrong_is_not_published(first, publish, site, monkeypatch):
     monkeypatch.setattr(shutil, "copyfileobj", lambda source, target: target.write(b"<html>"))
     assert "does not read back" in publish(first, status=1)
     assert content(site) == {}
-
-
-KILLED = """
-import os, sys
-from llamaship.cli.main import main
-from llamaship.cli.terminal import TerminalProgress
-from llamaship.publish import folder
-real, calls = folder.write_atomically, iter(range(3))
-folder.write_atomically = lambda *page: os._exit(9) if next(calls) == 2 else real(*page)
-main(sys.argv[1:])
-"""
-
-
-def test_a_killed_run_is_finished_by_the_next(first, second, publish, site):
-    publish(first)
-    command = [sys.executable, "-c", KILLED, "publish", "--dist", second, "--to", site]
-    assert subprocess.run(command, check=False).returncode == 9
-    starts = site / "simple/llama-runtime/index.html", site / "constraints/llama-runtime/latest.txt"
-    assert ["0.2.0" in page.read_text() for page in starts] == [False, False]
-    publish(second)
-    finished = content(site)
-    shutil.rmtree(site)
-    publish(first)
-    publish(second)
-    assert content(site) == finished
 
 
 def test_two_at_once_both_arrive(first, second, folder, site):

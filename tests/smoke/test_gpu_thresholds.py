@@ -35,6 +35,8 @@ def gate_on(tree, add, stand_in, drivers, nvidia, pipeline, project, monkeypatch
         known_limits=variant.known_limits,
         models=pipeline.gate.models,
         architectures=pipeline.gate.architectures,
+        operation_tests=pipeline.gate.operation_tests,
+        tokenisers=None,
         real_model=lambda: pipeline.gate.real_model,
         progress=pipeline.builder.cache.progress,
         around=Surroundings(library_folders=list(nvidia.glob("nvidia/*/lib"))),

@@ -67,7 +67,7 @@ def gate(drivers, tmp_path_factory):
             command, env=env, cwd=home, capture_output=True, text=True, check=False
         )
         kinds = {path.name for path in home.glob(".cache/llamaship/*")}
-        assert kinds <= {"canaries", "stages"}
+        assert kinds <= {"canaries", "stages", "users"}
         return done.returncode, done.stdout + done.stderr
 
     return run

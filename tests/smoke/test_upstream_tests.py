@@ -39,7 +39,7 @@ def test_each_operation_runs_or_is_listed(pipeline, project):
         assert subprocess.run(search, cwd=source, check=False).returncode == 1
 
 
-@pytest.mark.parametrize("operation", ["RWKV_WKV7", "POOL_2D", "CONV_2D_DW", "TOP_K"])
+@pytest.mark.parametrize("operation", ["RWKV_WKV7", "POOL_2D", "CONV_2D_DW", "ROLL"])
 def test_an_operation_that_does_nothing_is_named(smoke, disabled, operation):
     module = disabled(f"ggml_compute_forward_{operation.lower()}")
     status, _, errors = smoke(f"backend-ops/{operation}", "--module", module)

@@ -39,20 +39,26 @@ Requires-Dist: numpy
 }
 
 
-def write_placeholder_release(root, version="0.1.0", statuses=QUICK_SET, progress=None):
+def write_placeholder_release(
+    root, version="0.1.0", statuses=QUICK_SET, progress=None, platforms=None
+):
     """Writes a project into the folder `root` if it has none, and a release. Returns its dist/.
 
-    `statuses` names each variant, with the status that its records are to give.
+    `statuses` names each variant, with the status that its records are to give. `platforms` has
+    such statuses for each of several platforms.
     """
-    project = _project(root, version)
-    platform = project.platform
-    names = [*roles(project, platform).values(), "share/abi.json"]
-    core = _component(root, "core", names)
-    variants = [_checked(root, project, core, *variant) for variant in statuses.items()]
-    files = contents(core) | describe_core(project, platform, core)
+    root.mkdir(exist_ok=True)
+    releases = []
+    for name, own in (platforms or {PLATFORM: statuses}).items():
+        project = _project(root, version).for_platform(name)
+        platform = project.platform
+        core = _component(root, "core", [*roles(project, platform).values(), "share/abi.json"])
+        variants = [_checked(root, project, core, *variant) for variant in own.items()]
+        files = contents(core) | describe_core(project, platform, core)
+        releases.append(PlatformRelease(platform, files, variants, gate_cases=list(_CASES)))
     write_release(
         project,
-        [PlatformRelease(platform, files, variants, gate_cases=list(_CASES))],
+        releases,
         root / "dist",
         Cache(root / "cache", progress or Progress()),
         lambda new: pack_binding(project, _BINDING, "cpu", new),
@@ -66,7 +72,7 @@ def _project(root, version):
         write_project(root)
     text = matrix.read_text(encoding="utf-8")
     matrix.write_text(re.sub(r"(?m)^version: .*", f'version: "{version}"', text), encoding="utf-8")
-    return load_project(matrix).for_platform(PLATFORM)
+    return load_project(matrix)
 
 
 def _component(root, name, files):
@@ -80,7 +86,7 @@ def _checked(root, project, core, name, status):
     variant = project.variants[name]
     module = _component(root, name, [module_file(variant)])
     entry = Entry(
-        platform=PLATFORM,
+        platform=project.platform.name,
         variant=name,
         backend=variant.backend,
         needs=variant.needs,

@@ -10,7 +10,7 @@ import textwrap
 import lief
 import pytest
 
-from llamaship.cache import Cache
+from llamaship.cache import Cache, file_hash
 from llamaship.pipeline.steps import Pipeline
 from llamaship.progress import Progress
 from llamaship.smoke.real_model import real_model
@@ -100,6 +100,16 @@ def describe(tree):
         path.write_text(json.dumps(json.loads(path.read_text()) | values))
 
     return change
+
+
+@pytest.fixture
+def as_released(describe):
+    def relist(module):
+        """The tree's descriptor gets the hash of that module, which is then faulty but whole."""
+        variant = module.stem.removeprefix("libggml-cpu-")
+        describe(variant, files={f"lib/{module.name}": file_hash(module)})
+
+    return relist
 
 
 @pytest.fixture

@@ -10,5 +10,6 @@ _TIME_LIMIT = 20
 
 def count_cpus(runner: str) -> dict[str, int] | None:
     """A count is 0 if there is none. An older runtime cannot say."""
-    replies, problem = ask(runner, [step("cpus")], _TIME_LIMIT)
-    return None if problem else dict(zip(_NAMES, map(int, replies[0].split()), strict=False))
+    replies = ask(runner, [step("cpus")], _TIME_LIMIT).replies
+    counts = [int(word) for reply in replies for word in reply.split() if word.isdigit()]
+    return dict(zip(_NAMES, counts, strict=True)) if len(counts) == len(_NAMES) else None

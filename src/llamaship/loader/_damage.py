@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 
 from ._choice import say
 from ._errors import LoadError
@@ -27,7 +28,8 @@ def damaged_files(components: Components) -> list[str]:
             try:
                 whole = file_hash(components.path(name)) == sha256
             except (OSError, ValueError):
-                whole = False
+                # An application may leave out headers, licences and the files for build systems.
+                whole = os.path.dirname(name) not in ("lib", "share")
             if not whole:
                 found.append(components.path(name))
     return found

@@ -5,9 +5,7 @@ import re
 import shutil
 import subprocess
 import zipfile
-from collections import Counter
 from email import message_from_bytes
-from xml.etree import ElementTree
 
 import pytest
 
@@ -178,28 +176,6 @@ def test_our_wheel_is_the_published_binding_with_one_import(dist, source, projec
     assert files["llama_cpp/__init__.py"].endswith(source["llama_cpp/__init__.py"])
 
 
-def test_the_bindings_own_tests_pass_on_our_wheel(
-    user, repacked, uv_install, source, pipeline, tmp_path
-):
-    uv_install(repacked.parents[1], "pytest", "scipy")
-    folder, reason = tmp_path / "cwd", "downloads a model"
-    write_files(folder, {name: data for name, data in source.items() if name.startswith("tests/")})
-    stand_in = f"import pytest\ndef hf_hub_download(*_, **__): pytest.skip({reason!r})\n"
-    (folder / "huggingface_hub.py").write_text(stand_in)
-    (folder / "vendor").mkdir()
-    (folder / "vendor" / "llama.cpp").symlink_to(pipeline.builder.source())
-    command = ["-m", "pytest", "tests", "--junit-xml=results.xml"]
-    done = user(command, program=repacked, check=False)
-    assert done.returncode == 0, done.stdout
-    outcomes = Counter(
-        case[0].get("message") if len(case) else "passed"
-        for case in ElementTree.parse(folder / "results.xml").iter("testcase")
-    )
-    print(f"llama-cpp-python's own tests: {dict(outcomes)}")
-    assert outcomes.keys() == {"passed", reason}
-    assert outcomes["passed"] >= 8
-
-
 @pytest.fixture
 def unaware(user, stock, dist, tmp_path):
     """Runs the published binding on an unpacked flat archive. Returns the lines that it prints."""
@@ -286,7 +262,7 @@ def test_an_older_binding_is_refused_before_any_call(beside, older, project):
     message = beside(older, REFUSED.format(module="llama_cpp")).stdout
     assert message.startswith("0 llama-cpp-python 0.3.36 is made for another llama.cpp")
     assert "llama_context_params has 160 bytes" in message and fits in message
-    assert "SITE/constraints/llama-runtime/llama-cpp-python-0.3.36.txt" in message
+    assert "/site/constraints/llama-runtime/llama-cpp-python-0.3.36.txt" in message
     done = beside(older, [*CHECK, "llama_cpp"])
     assert done.returncode == 1 and fits in done.stdout
     assert "differs: llama_context_params.defrag_thold is at offset 84" in done.stdout

@@ -239,7 +239,7 @@ def test_nvidias_libraries_come_from_wheels_or_a_toolkit(chosen, machine, nvidia
     descriptor.write_text(descriptor.read_text().replace("libcublas.so.12", "libcublas.so.99"))
     warning = chosen("cu12", "8.6:A10")[2]
     assert "needs libcublas.so.99" in warning
-    assert 'install "llama-runtime[cu12]" from its site with its dependencies' in warning
+    assert 'or get them with "llama-runtime[cu12]" from its site' in warning
     assert "cu13" not in warning
 
 

@@ -71,7 +71,8 @@ def test_a_faulty_module_gives_way_with_one_warning(runs, load, module, mutant, 
         assert cause in done.stderr
     assert runs() == 2
     assert cause in load(LLAMA_RUNTIME_CPU="avx2", check=False).stderr.partition("LoadError")[2]
-    assert cause in json.loads(load([*SELFTEST[:2], "doctor", "--json"]).stdout)["rejected"]["avx2"]
+    doctor = load([*SELFTEST[:2], "doctor", "--json"], check=False)
+    assert cause in json.loads(doctor.stdout)["rejected"]["avx2"]
     assert load(SELFTEST, check=False).returncode == 1
 
 
@@ -109,7 +110,7 @@ def test_a_lack_of_memory_is_not_remembered(runs, load, tree):
 def test_a_home_that_cannot_be_written(runs, load, tmp_path):
     # A file in the way stops root too.
     (tmp_path / "file").touch()
-    done = load(XDG_CACHE_HOME="", HOME=tmp_path / "file")
+    done = load(XDG_CACHE_HOME="", HOME=tmp_path / "file", TMPDIR=tmp_path)
     assert (done.stdout, done.stderr, runs()) == ("avx2\n", "", 1)
 
 

@@ -11,7 +11,6 @@ import re
 
 from .._errors import LoadError
 from .._installation import CORE, locate
-from .._installing import BINDING, FETCHED, own_site
 from .._release import NAME
 
 TYPE_CHECKING = False
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     from .abi import Comparison
     from .stand_in import StandIn
 
-DISTRIBUTION = BINDING
+DISTRIBUTION = "llama-cpp-python"
 PACKAGE = "llama_cpp"
 # The modules that declare functions and structs.
 DECLARING = (f"{PACKAGE}.llama_cpp", f"{PACKAGE}.mtmd_cpp")
@@ -107,6 +106,8 @@ def installed_version(folder: str) -> str | None:
 
 def advice(root: str, version: str | None) -> str:
     """Which binding fits this runtime, and which release fits that version of the binding."""
+    from .._installing import FETCHED, own_site
+
     own = read_json(locate(root, CORE))
     fits = read_json(locate(root, PINNED)).get("version")
     wanted = f"{DISTRIBUTION}=={fits}" if fits else f"a binding of llama.cpp {own['commit'][:9]}"

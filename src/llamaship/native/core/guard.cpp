@@ -10,6 +10,7 @@
 #include <new>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 #include "shim.h"
 
@@ -95,15 +96,27 @@ int32_t asserted(int32_t code, const std::function<void()> &action) {
     return guarded(code, action);
 }
 
-// Of the characters that are all white space, or all something else.
-size_t longest_run(const char *text, size_t length) {
-    auto is_space = [](char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); };
-    size_t longest = 0;
-    for (size_t at = 0, run = 0; at < length; at++) {
-        run = at && is_space(text[at]) == is_space(text[at - 1]) ? run + 1 : 1;
-        longest = std::max(longest, run);
+// Of the bytes that may all be white space, or may all be something else. One past ASCII may be either.
+size_t longest_run(std::string_view text) {
+    size_t longest = 0, spaces = 0, others = 0;
+    for (const unsigned char byte : text) {
+        const bool is_space = byte == ' ' || (byte >= '\t' && byte <= '\r');
+        spaces = is_space || byte >= 0x80 ? spaces + 1 : 0;
+        others = is_space ? 0 : others + 1;
+        longest = std::max({longest, spaces, others});
     }
     return longest;
+}
+
+// Upstream's time for them grows with the square of their number.
+int32_t check_markers(const llama_vocab *vocab, std::string_view text) {
+    enum { MOST = 20000 };
+    size_t count = 0;
+    for (llama_token token = 0; text.size() > MOST && token < llama_vocab_n_tokens(vocab); token++) {
+        const std::string_view marker = llama_vocab_is_control(vocab, token) ? llama_vocab_get_text(vocab, token) : "";
+        for (size_t at = 0; !marker.empty() && (at = text.find(marker, at)) != text.npos; at += marker.size()) count++;
+    }
+    return count <= MOST ? LRT_OK : fail(LRT_INVALID_ARGUMENT, "the text has more than %d special markers", MOST);
 }
 
 int32_t on_stack_of(size_t bytes, const std::function<int32_t()> &action) {
@@ -149,12 +162,13 @@ int32_t guarded_context(llama_model *weights, llama_context_params params, llama
 
 int32_t guarded_tokenize(const llama_vocab *vocab, const char *text, int32_t length, bool special,
                          int32_t *tokens, int32_t capacity, int32_t *result) {
+    if (special) TRY(check_markers(vocab, {text, static_cast<size_t>(length)}));
     auto tokenize = [&] {
         return asserted(LRT_INVALID_ARGUMENT, [&] { *result = llama_tokenize(vocab, text, length, tokens, capacity, special, special); });
     };
     // Some tokenisers use std::regex, which calls itself for each character of a match.
     enum : size_t { HARMLESS_RUN = 100, STACK_A_CHARACTER = 2048, MEGABYTE = 1 << 20 };
-    const size_t run = longest_run(text, length);
+    const size_t run = longest_run({text, static_cast<size_t>(length)});
     return run <= HARMLESS_RUN ? tokenize() : on_stack_of((run * STACK_A_CHARACTER / MEGABYTE + 8) * MEGABYTE, tokenize);
 }
 

@@ -88,7 +88,8 @@ LRT_API void lrt_model_close(lrt_model *model);
 /* name: vocabulary_size, embedding_size, context, has_chat_template. */
 LRT_API int32_t lrt_model_get(const lrt_model *model, const char *name, int64_t *value);
 
-/* With special, adds the model's start token and reads its markers, such as <|im_end|>, as tokens. */
+/* With special, adds the model's start token and reads its markers, such as <|im_end|>, as tokens.
+ * A text may have 20,000 of those. */
 LRT_API int32_t lrt_tokenize(const lrt_model *model, const char *text, int64_t length, int32_t special,
                              int32_t *tokens, int64_t capacity, int64_t *count);
 LRT_API int32_t lrt_detokenize(const lrt_model *model, const int32_t *tokens, int64_t count,

@@ -68,8 +68,9 @@ Text with_damage(const Text &message) try {
     for (const Json &group : {Json::array({installation.core}), installation.modules, installation.gpu_modules}) {
         for (auto &descriptor : group) {
             for (auto &file : descriptor.at("files").items()) {
-                // A package for another ecosystem may leave out the rest.
-                if (!starts_with(file.key(), "lib/") && file.key() != installation.core.at("roles").at("selftest")) continue;
+                // An application may leave out headers, licences and the files for build systems.
+                const Text folder = file.key().substr(0, file.key().rfind('/'));
+                if (folder != "lib" && folder != "share") continue;
                 const Text path = installation.layout.path(file.key());
                 std::ifstream content(path_of(path), std::ios::binary);
                 if (Sha256().of(content) != file.value()) damaged.push_back(path);
