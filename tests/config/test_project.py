@@ -138,7 +138,7 @@ def test_files_as_windows_saves_them(folder, ship, encoding):
 @pytest.mark.parametrize(
     ("file", "old", "new", "changed"),
     [
-        ("build_matrix.yaml", "{sde: adl}", "{sde: adl}\n    cmake: {GGML_LTO: ON}", "avx2-vnni"),
+        ("build_matrix.yaml", "{TUNE_PREFETCH_Q4_K: OFF}", "{GGML_LTO: ON}", "avx512-bf16 amx"),
         ("build_matrix.yaml", "version: 0.1.0", "version: 2", ""),
         ("recipes/core.yaml", "cmake:", "cmake: {GGML_LTO: ON}", "core"),
         ("recipes/cpu.yaml", "cmake:", "cmake: {GGML_LTO: ON}", X86),

@@ -19,6 +19,8 @@ from typing import Any
 PROMPT = 64
 GENERATED = 16
 _LEAST_SECONDS = 0.35
+# Threads that spin for a CPU can take minutes over a few tokens.
+_MOST_SECONDS = 3
 
 
 class Opaque(ctypes.Structure):
@@ -84,13 +86,17 @@ class Timer:
         context = self._context
         call("llama_memory_clear", None, call("llama_get_memory", c_void_p, context), False)
         start = time.perf_counter()
+        tokens = 0
         for count in batches:
             batch = call("llama_batch_get_one", Opaque, self._tokens, count)
             call("llama_decode", ctypes.c_int, context, batch)
             logits = call("llama_get_logits_ith", ctypes.POINTER(ctypes.c_float), context, -1)
             if not logits or not math.isfinite(logits[0]):
                 sys.exit("error: the logits are not numbers")
-        return sum(batches) / (time.perf_counter() - start)
+            tokens += count
+            if time.perf_counter() - start > _MOST_SECONDS:
+                break
+        return tokens / (time.perf_counter() - start)
 
 
 def bandwidth(threads: int, size: int) -> float:

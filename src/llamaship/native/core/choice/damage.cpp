@@ -79,7 +79,7 @@ Text with_damage(const Text &message) try {
     }
     if (damaged.empty()) return message;
     return installation.rules.say("damaged", {{"files", join(damaged, ", ")}}) + " That may be why: " + message;
-} catch (const Error &) {
+} catch (const std::exception &) {
     return message;
 }
 
