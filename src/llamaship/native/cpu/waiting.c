@@ -13,9 +13,9 @@ enum {
     /* Up to here a thread offers its CPU to others, and spins on if nobody takes it. */
     GIVING_WAY = 2000,
     /* An offer that took longer than this was taken. */
-    TAKEN = 100,
-    /* The thread then sleeps straight after spinning, for this long. A sleeper gets its CPU back
-     * when it is woken, but one that gave way waits for the end of the other's time slice. */
+    TAKEN = 500,
+    /* For this long, threads then sleep without spinning. A sleeper gets its CPU back when it is
+     * woken, but one that gave way waits for the end of the other's time slice. */
     CROWDED = 200000,
 };
 enum { PAUSES_A_LOOK = 32, PAUSES_AN_OFFER = 256 };
@@ -51,8 +51,8 @@ static bool wait_awake(atomic_int *passed, int before) {
     int64_t start = ggml_time_us();
     while (!spin(passed, before)) {
         int64_t now = ggml_time_us();
-        if (now - start < SPINNING) continue;
         if (now - start > GIVING_WAY || now < atomic_load_explicit(&crowded_until, memory_order_relaxed)) return false;
+        if (now - start < SPINNING) continue;
         sched_yield();
         if (ggml_time_us() - now > TAKEN) atomic_store_explicit(&crowded_until, now + CROWDED, memory_order_relaxed);
     }
