@@ -32,7 +32,8 @@ def test_each_cache_line_of_the_usual_types_is_prefetched(built, variant):
     }
     for function, lines in lines_a_block.items():
         assert prefetches(built(variant), function) >= lines, function
-    assert prefetches(built(variant), "ggml_gemv_q4_K_8x8_q8_K") == 0
+    for function in ("gemv_q4_K_8x8_q8_K", "vec_dot_q4_1_q8_1", "vec_dot_q5_1_q8_1"):
+        assert prefetches(built(variant), f"ggml_{function}") == 0
 
 
 def test_turned_off_the_logits_are_the_same(folder, pipeline, cache, user, tree):

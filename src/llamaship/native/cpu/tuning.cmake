@@ -15,13 +15,18 @@ if(TUNE_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     set(kernels "${SHIP_UPSTREAM}/ggml/src/ggml-cpu/arch/x86")
     set_property(SOURCE "${kernels}/quants.c" "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
                  APPEND PROPERTY COMPILE_OPTIONS ${prefetch})
+    # These types have no kernel for batches. A prompt calls the one for a token on rows that are in
+    # the cache already, where prefetching only costs.
+    set(spared q1_0_q8_0 q2_0_q8_0 nvfp4_q8_0 q4_1_q8_1 q5_1_q8_1 tq1_0_q8_K tq2_0_q8_K)
+    list(TRANSFORM spared PREPEND ggml_vec_dot_)
     if(NOT TUNE_PREFETCH_Q4_K)
-        # GCC would reach one line in 18 of its weights, which costs Zen 4 more than it saves.
-        set(spared ggml_gemv_q4_K_8x8_q8_K)
-        set(plain [[__attribute__((optimize("no-prefetch-loop-arrays")))]])
-        set_property(SOURCE "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
-                     APPEND PROPERTY COMPILE_OPTIONS "-D${spared}=${plain}${spared}")
+        # GCC would reach one line in 18 of its weights, which costs AMD's CPUs more than it saves.
+        list(APPEND spared ggml_gemv_q4_K_8x8_q8_K)
     endif()
+    set(plain [[__attribute__((optimize("no-prefetch-loop-arrays")))]])
+    list(TRANSFORM spared REPLACE ".+" "-D\\0=${plain}\\0")
+    set_property(SOURCE "${kernels}/quants.c" "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
+                 APPEND PROPERTY COMPILE_OPTIONS ${spared})
 endif()
 
 set(backend "${SHIP_UPSTREAM}/ggml/src/ggml-cpu")
