@@ -182,6 +182,13 @@ def test_an_offline_wheelhouse(run, app, latest):
     assert_is_ours(app / ".venv")
 
 
+@pytest.mark.parametrize("wanted", [BINDING, "llama-runtime[cpu]"])
+def test_an_old_python_is_named(run, latest, wanted):
+    old = "--python-version", "3.9", "--only-binary=:all:"
+    message = run("pip", "download", *old, "-c", latest, wanted, fails=True)
+    assert "requires a different Python: 3.9" in message
+
+
 def test_one_lock_serves_every_system(run, app, folder, ship, serve, tmp_path):
     platforms = {
         "linux-x86_64": {"x64": "unverified"},

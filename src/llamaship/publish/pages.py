@@ -53,7 +53,9 @@ def _link(release: Release, file: Wheel | VariantFile) -> str:
         "data-yanked": None if release.yanked is None else release.yanked or "no reason given",
     }
     if isinstance(file, Wheel):
-        attributes["data-requires-python"] = file.requires_python
+        # pip would pass over the version that a constraint asks for, and report only a conflict.
+        if file.distribution != DISTRIBUTION:
+            attributes["data-requires-python"] = file.requires_python
         # PEP 714's name, and PEP 658's for older installers.
         for key in ("data-core-metadata", "data-dist-info-metadata"):
             attributes[key] = f"sha256={file.metadata_sha256}"

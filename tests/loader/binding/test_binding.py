@@ -347,3 +347,22 @@ def test_a_damaged_description_is_named(beside, older, tree):
     for code in ([*CHECK, "llama_cpp"], "import llama_runtime.auto, llama_cpp"):
         done = beside(older, code, LLAMA_RUNTIME_DIR=tree)
         assert done.returncode == 1 and "abi.json is damaged" in done.stderr
+
+
+def test_the_manuals_way_to_start_the_published_server(
+    user, stock, uv_install, repository, tmp_path
+):
+    page = (repository / "docs" / "using" / "llama-cpp-python.md").read_text()
+    code = re.search(r'python -c "(.*llama_cpp\.server.*)"', page)[1]
+    needs = (
+        "fastapi",
+        "uvicorn",
+        "pydantic-settings",
+        "sse-starlette",
+        "starlette-context",
+        "pyyaml",
+    )
+    uv_install(stock.parents[1], *needs)
+    done = user(["-c", code, "--model", tmp_path / "absent.gguf"], program=stock, check=False)
+    # It has opened the libraries, and has come to the model.
+    assert f"Model path does not exist: {tmp_path}/absent.gguf" in done.stderr
