@@ -40,7 +40,11 @@ def bound(file):
 
 
 def links(page):
-    return set(re.findall(r"<a [^>]*>", page.read_text()))
+    text = page.read_text()
+    if page.parent.name == "llama-cpp-python":
+        # Its metadata says the same, and from there pip gives a clear message.
+        text = re.sub(r' data-requires-python="[^"]*"', "", text)
+    return set(re.findall(r"<a [^>]*>", text))
 
 
 def assert_is_the_fetched_sample(folder, released):

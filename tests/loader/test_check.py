@@ -26,10 +26,10 @@ def quantised(project, tmp_path_factory):
 
 
 @pytest.fixture
-def check(user, tree):
+def check(user, tree, as_released):
     def run(model, module=None, cpu="avx2"):
         if module:
-            shutil.copyfile(module, tree / "lib" / "libggml-cpu-avx2.so")
+            as_released(shutil.copyfile(module, tree / "lib" / "libggml-cpu-avx2.so"))
         settings = {"LLAMA_RUNTIME_DIR": tree, "LLAMA_RUNTIME_CPU": cpu}
         done = user([*CHECK, str(model), "--json"], check=False, **settings)
         report = json.loads(done.stdout)

@@ -134,3 +134,12 @@ def test_libggml_survives_any_rules_and_descriptor(run, tree, name):
     for _ in range(40):
         (tree / name).write_text(text := json.dumps(changed(good, seeded)))
         assert run(["-S", BINDING, tree / "lib", "init"]).returncode == 0, text
+
+
+@pytest.mark.parametrize("name", ["libllama.so", "libggml-cpu-avx2.so"])
+def test_check_and_tune_blame_neither_the_model_nor_a_variant(run, tree, model, name):
+    zero(tree / "lib" / name)
+    report = json.loads(run(["-m", "llama_runtime", "check", model, "--json"]).stdout)
+    assert (report["verdict"], report["settings"]) == ("runtime", {})
+    for message in (report["message"], run(["-m", "llama_runtime", "tune"]).stderr):
+        assert f"not as released: {tree / 'lib' / name}." in message

@@ -114,6 +114,13 @@ def test_the_loader_alone_says_how_to_get_the_rest_and_gets_it(
     assert user(["install"], program=program, **path).stdout.startswith(f"{command}\n")
     user(LOAD, program=python)
     assert "all that it can use" in user(["install"], program=program).stderr
+    for name in ("libllama.so", "cpu-avx2.json"):
+        # A new file, since uv's cache shares the old one.
+        (file,) = (tmp_path / "venv").glob(f"lib/*/*/llama_runtime/*/{name}")
+        file.unlink()
+        file.write_text("damaged")
+        user(["install"], program=program, **path)
+        user(["doctor"], program=program)
 
 
 def test_install_picks_the_extra_for_the_card(user, drivers):

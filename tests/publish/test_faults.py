@@ -86,7 +86,7 @@ def test_each_lost_or_damaged_file_is_found_and_restored(ship, site, first):
         else:
             os.truncate(site / name, seeded.randrange((site / name).stat().st_size - 2))
         status, _, errors = ship("publish", "--verify", "--to", site)
-        assert (status, f"  {name} is " in errors) == (1, True) or name.endswith("evidence.zip")
+        assert (status, f"  {name} is " in errors) == (1, True)
         assert (ship("publish", "--dist", first, "--to", site)[0], content(site)) == (0, whole)
 
 

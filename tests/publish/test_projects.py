@@ -115,8 +115,18 @@ def test_an_install_survives_freezing_and_is_upgraded(
     assert_is_ours(app / ".venv", "0.2.0")
 
 
-def test_a_uv_project_keeps_the_runtime_and_is_upgraded(paste, run, app, ship, second, tmp_path):
+def site_known_in(app):
+    """The stand-in wheels have no loader, so ours is asked, as if it were in that environment."""
+    code = "from llamaship.loader._installing import own_site; print(own_site())"
+    start = f"import sys; sys.prefix = {str(app / '.venv')!r}"
+    return subprocess.check_output([sys.executable, "-c", f"{start}; {code}"], text=True).strip()
+
+
+def test_a_uv_project_keeps_the_runtime_and_is_upgraded(
+    paste, run, app, site, ship, second, tmp_path
+):
     paste("A uv project")
+    assert site_known_in(app) == site
     run("uv", "add", "idna")
     assert_is_ours(app / ".venv")
     assert ship("publish", "--dist", second, "--to", tmp_path / "site")[0] == 0
@@ -129,10 +139,11 @@ def test_uv_takes_no_name_of_ours_from_another_index(run, site):
     assert "llama-runtime-cu12" in run(*command, fails=True)
 
 
-def test_a_poetry_project(paste, run, app, public):
+def test_a_poetry_project(paste, run, app, site, public):
     (app / "pyproject.toml").write_text(f"{PROJECT}[tool.poetry]\npackage-mode = false\n")
     run("poetry", "source", "add", "stand-in", public)
     paste("A Poetry project")
+    assert site_known_in(app) == site
     run("poetry", "add", "idna")
     assert_is_ours(app / ".venv")
 

@@ -252,7 +252,7 @@ def test_a_damaged_release_is_not_published(changed, publish, site):
         ("releases.json", "<html>", "is damaged"),
         ("releases.json", "{}", "is not llamaship's"),
         ("releases.json", '{"format_version": 2, "releases": []}', "upgrade it"),
-        ("simple/index.html", "somebody's index", "it would be lost"),
+        ("simple/index.html", "somebody's index", "what it holds is unknown"),
     ],
 )
 def test_a_folder_that_is_not_our_site_is_left_alone(first, publish, site, path, text, words):

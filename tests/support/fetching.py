@@ -125,7 +125,11 @@ class SiteCopy:
     def add_stand_in_part(self, name, descriptor, files, level=1):
         place = {"archive": f"archives/{name}.tar.gz", "platform": self.part("core")["platform"]}
         self.manifest["parts"].append({"part": name, "descriptor": descriptor, **place})
-        listed = descriptor | {"files": {path: sha256(data) for path, data in files.items()}}
+        self.replace_files(name, files, level)
+
+    def replace_files(self, name, files, level=1):
+        hashes = {path: sha256(data) for path, data in files.items()}
+        listed = self.part(name)["descriptor"] | {"files": hashes}
         members = {f"components/{name}.json": json.dumps(listed).encode(), **files}
         self.pack(name, members, level=level)
 

@@ -113,15 +113,18 @@ def as_released(describe):
 
 
 @pytest.fixture
-def user(python, model, tmp_path):
+def user(python, model, tmp_path, tmp_path_factory):
     """Runs code, or a list of arguments, in the installed Python, from an empty folder."""
     (tmp_path / "cwd").mkdir()
+    # The loader reads verdicts from there too.
+    temporary = tmp_path_factory.mktemp("tmp")
 
     def run(code, *, prefix=(), program=python, check=True, **settings):
         arguments = code if isinstance(code, list) else ["-c", textwrap.dedent(code)]
         ours = "LLAMA_", "PYTHON", "PYTEST_"
         env = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
         env |= {"XDG_CACHE_HOME": str(tmp_path / "xdg"), "MODEL": str(model)}
+        env["TMPDIR"] = str(temporary)
         done = subprocess.run(
             [*prefix, program, *arguments],
             env=env | {name: str(value) for name, value in settings.items()},

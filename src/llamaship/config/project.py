@@ -167,7 +167,9 @@ def toolchain_file(pins: Path, name: str) -> Path:
 
 def load_project(path: Path) -> Project:
     if path == Path(MATRIX_FILE) and not path.exists():
-        raise InputError(f"there is no {MATRIX_FILE} here; `llamaship init` writes one")
+        raise InputError(
+            f"there is no {MATRIX_FILE} here; `llamaship init` writes one, and --matrix names one"
+        )
     document = Document(path)
     matrix = document.validate(Matrix)
     _check_names(matrix, document)

@@ -8,6 +8,7 @@ import os
 from ._choice import say
 from ._errors import LoadError
 from ._installation import Components
+from ._release import NAME
 
 _CHUNK = 1 << 18
 _MOST_NAMED = 5
@@ -37,7 +38,8 @@ def damaged_files(components: Components) -> list[str]:
 
 def describe(paths: list[str]) -> str:
     more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
-    return say("damaged", files=", ".join(paths[:_MOST_NAMED]) + more)
+    files = ", ".join(paths[:_MOST_NAMED]) + more
+    return f"{say('damaged', files=files)} `{NAME} install` does that."
 
 
 def with_damage(message: str) -> str:

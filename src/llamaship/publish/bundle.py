@@ -91,6 +91,7 @@ def bundled(dist: ReleaseDir) -> Iterator[Bundle]:
             binding=binding,
             bindings=manifest.bindings,
             manifest=Listed(name=MANIFEST, size=len(text), sha256=add(MANIFEST, text)),
+            evidence_sha256=files[EVIDENCE].sha256,
             wheels=wheels,
             variants=[VariantFile(name=name, sha256=hashes[name]) for name in variants],
             flat=flat_archives(dist),

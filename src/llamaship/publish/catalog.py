@@ -66,6 +66,8 @@ class Release(_Stored):
     # Each NAME==VERSION that it fits. Older loaders read only `binding`, and so match no other's.
     bindings: list[str] = []
     manifest: Listed
+    # Of evidence.zip, which the manifest does not list. Older releases lack it.
+    evidence_sha256: Sha256 | None = None
     # Where its files are, if not in the site.
     assets: str | None = None
     # The reason, which may be empty.

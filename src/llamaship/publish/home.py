@@ -22,12 +22,19 @@ def home_section(releases: Sequence[Release], url: str) -> list[str]:
         facts = [
             f"llama.cpp {release.commit[:9]}",
             *(f"for {binding.replace('==', ' ')}" for binding in bindings),
+            f"with {' '.join(_extras(release))}",
             None if release.yanked is None else f"yanked: {release.yanked}",
         ]
         link = escape(f"{release.folder}/{release.manifest.name}")
         about = escape(", ".join(filter(None, facts)))
         lines.append(f'<li><a href="{link}">{release.version}</a>: {about}</li>')
     return [*lines, "</ul>"]
+
+
+def _extras(release: Release) -> list[str]:
+    names = dict.fromkeys(wheel.distribution for wheel in release.wheels)
+    others = (release.name, f"{release.name}-core", DISTRIBUTION)
+    return [f"[{name.removeprefix(f'{release.name}-')}]" for name in names if name not in others]
 
 
 def _recipes(release: Release, url: str) -> dict[str, list[list[str]]]:
@@ -37,7 +44,7 @@ def _recipes(release: Release, url: str) -> dict[str, list[list[str]]]:
     cpu = [one for one in packed if one in (name, f"{name}-core", f"{name}-cpu", f"{name}-metal")]
     wanted = DISTRIBUTION if release.binding else f"{name}[cpu]"
     pinned = ["-c", f"{url}/constraints/{name}/{DISTRIBUTION if release.binding else 'latest'}.txt"]
-    for_gpu = [name, "install"]
+    for_gpu = [name, "install", "--from", url]
     recipes = {
         "pip": [["pip", "install", *pinned, wanted], for_gpu],
         "uv pip": [

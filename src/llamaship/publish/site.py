@@ -14,7 +14,7 @@ from packaging.version import Version
 from llamaship.artifacts.manifest import Manifest
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._fetch.site import INDEX
-from llamaship.publish.bundle import Bundle, payload
+from llamaship.publish.bundle import EVIDENCE, Bundle, payload
 from llamaship.publish.catalog import Catalog, Release, newest
 from llamaship.publish.pages import BACKUP, GENERATOR, HOME, pages
 from llamaship.publish.statuses import dropped
@@ -102,10 +102,11 @@ def _shared_files(site: Destination, published: Release, bundle: Bundle) -> Bund
 
 
 def published_hashes(release: Release, manifest: Manifest) -> dict[str, str]:
-    """Of each file that the site holds for the release, beside the manifest and the evidence."""
+    """Of each file that the site holds for the release, beside the manifest."""
     metadata = {f"{wheel.name}.metadata": wheel.metadata_sha256 for wheel in release.wheels}
     abis = {file.name: file.sha256 for file in manifest.files if file.name.startswith("abi/")}
-    return payload(manifest) | metadata | abis
+    evidence = {EVIDENCE: release.evidence_sha256} if release.evidence_sha256 else {}
+    return payload(manifest) | metadata | abis | evidence
 
 
 def verify(site: Destination) -> tuple[int, list[str]]:
@@ -167,7 +168,10 @@ def _catalog(site: Destination) -> Catalog:
     if data is not None:
         return Catalog.parse(data, site.url)
     if site.read("simple/index.html") is not None:
-        raise InputError(f"{site.url} has an index in simple/ but no {INDEX}; it would be lost")
+        raise InputError(
+            f"{site.url} has an index in simple/ but no {INDEX}, so what it holds is unknown. "
+            "Restore that file, or publish each release to a new site."
+        )
     return Catalog()
 
 

@@ -23,10 +23,7 @@ def test_each_write_and_rename_in_turn(fetch, site, monkeypatch, capsys, can_exc
         return main(list(map(str, fetch.arguments(site.folder, *options))))
 
     # A small core, since it is unpacked again for each failure.
-    core = site.part("core")
-    site.add_stand_in_part("core", core["descriptor"], {"lib/a": b"a", "share/b": b"b"})
-    site.manifest["parts"].remove(core)
-    site.save()
+    site.replace_files("core", {"lib/a": b"a", "share/b": b"b"})
     assert run("x64") == 0
     (fetch.target / "models").mkdir()
     (fetch.target / "models" / "mine.gguf").write_text("mine")
@@ -90,10 +87,7 @@ def test_a_load_during_a_fetch_gets_the_old_runtime_or_the_new(fetch, site):
 
 
 def test_any_site_gives_a_runtime_or_a_message(fetch, site):
-    core = site.part("core")
-    site.add_stand_in_part("core", core["descriptor"], {"lib/a": b"a"})
-    site.manifest["parts"].remove(core)
-    site.save()
+    site.replace_files("core", {"lib/a": b"a"})
     seeded = random.Random(0)
     options = "--platform", "linux-x86_64", "--variant", "x64", "--retries", "0"
     statuses = set()

@@ -134,7 +134,8 @@ def test_an_extra_that_is_advised_alone_cures(offered, driver, capability):
     host = nvidia(driver, capability)
     said = advice(host, [], offered)
     if best := choose_gpu(host, offered).gpu:
-        assert said.endswith(f'To use it, install "llama-runtime[{best}]" from its site.')
+        command = f"`llama-runtime install {best} --from SITE`"
+        assert said.endswith(f'install "llama-runtime[{best}]" from its site, with {command}.')
     else:
         assert "install NVIDIA driver" in said or "No variant of this release serves it" in said
 

@@ -68,7 +68,7 @@ def test_a_model_answers_on_the_gpu_beside_a_cpu_without_avx(machine, answers):
         (
             "8.6:A10",
             11040,
-            'install "llama-runtime[cu11]" from its site, or install NVIDIA driver 525',
+            "`llama-runtime install cu11 --from SITE`, or install NVIDIA driver 525",
         ),
         ("3.7:K80", 11040, "cu12 has no code for K80 (compute capability 3.7)"),
         ("8.6:wrong", 13000, "cu12 failed its self-test on wrong: it gave wrong logits for f32"),

@@ -50,6 +50,8 @@ def run(options: Namespace) -> None:
     for line in outcome.dropped:
         say(f"Status dropped: {line}")
     say(f"{release.label} {'is now' if outcome.is_new else 'was already'} at {outcome.url}")
+    if not outcome.is_new:
+        say("Any of its files that was missing or damaged there is restored.")
     say(f"Manifest SHA-256: {release.manifest.sha256}")
     if release.yanked is not None:
         say("It stays yanked; `llamaship yank --undo` takes that back.")

@@ -9,6 +9,7 @@ import time
 
 from .._check.examination import Comparison, Examination, Finding, Verdict
 from .._check.runs import Runs, Subject
+from .._damage import damaged_files, describe
 from .._errors import LoadError, UsageError
 from .._gpu.loading import Gpus
 from .._installation import Installation, forced
@@ -23,7 +24,23 @@ def check_model(path: str, gpu_layers: int, as_json: bool) -> int:
     if not os.path.isfile(model):
         raise UsageError(f"there is no file {path}")
     installation = Installation()
-    cpus = _cpus(installation)
+    if damaged := damaged_files(installation):
+        finding = Finding(Verdict.RUNTIME, f"The runtime is wrong here: {describe(damaged)}")
+        reference = None
+    else:
+        cpus = _cpus(installation)
+        finding = _examine(installation, cpus, model, gpu_layers)
+        reference = cpus[-1].name
+    if as_json:
+        print(json.dumps(_report(installation, model, reference, finding), indent=2))
+    else:
+        print(printable(finding.words))
+    return 0 if finding.verdict in (Verdict.AGREE, Verdict.ALONE) else 1
+
+
+def _examine(
+    installation: Installation, cpus: list[Subject], model: str, gpu_layers: int
+) -> Finding:
     start = time.monotonic()
 
     def announce(stage: str) -> None:
@@ -31,12 +48,7 @@ def check_model(path: str, gpu_layers: int, as_json: bool) -> int:
 
     runs = Runs(installation.role("runner"), model, gpu_layers)
     gpus = _gpus(installation, cpus) if gpu_layers else []
-    finding = Examination(runs, cpus, gpus, announce).find()
-    if as_json:
-        print(json.dumps(_report(installation, model, cpus[-1], finding), indent=2))
-    else:
-        print(printable(finding.words))
-    return 0 if finding.verdict in (Verdict.AGREE, Verdict.ALONE) else 1
+    return Examination(runs, cpus, gpus, announce).find()
 
 
 def _cpus(installation: Installation) -> list[Subject]:
@@ -67,7 +79,7 @@ def _gpus(installation: Installation, cpus: list[Subject]) -> list[Subject]:
 
 
 def _report(
-    installation: Installation, model: str, plain: Subject, finding: Finding
+    installation: Installation, model: str, reference: str | None, finding: Finding
 ) -> dict[str, object]:
     return {
         "format_version": 1,
@@ -79,7 +91,7 @@ def _report(
         "verdict": finding.verdict.value,
         "message": finding.words,
         "settings": finding.settings,
-        "reference": plain.name,
+        "reference": reference,
         "modules": [_row(comparison) for comparison in finding.comparisons],
     }
 

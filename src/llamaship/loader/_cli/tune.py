@@ -8,6 +8,7 @@ import tempfile
 import time
 
 from .._cpus import count_cpus
+from .._damage import damaged_files, describe
 from .._errors import InferenceError, LoadError, UsageError
 from .._installation import Installation
 from .._release import NAME
@@ -34,6 +35,8 @@ def tune(model: str | None, *, reset: bool) -> int:
         return 0
     if model and not os.path.isfile(model := os.path.abspath(os.path.expanduser(model))):
         raise UsageError(f"there is no file {model}")
+    if damaged := damaged_files(installation):
+        raise LoadError(describe(damaged))
     settings = _settings(installation)
     say(f"Timing {len(settings)} settings, for up to 30 s")
     with tempfile.TemporaryDirectory() as folder:
@@ -52,11 +55,10 @@ def tune(model: str | None, *, reset: bool) -> int:
     best = fastest(rounds, usual)
     # What the rules give anyway is not kept, so that a later CPU limit or variant still counts.
     changed = {key: value for key, value in best._asdict().items() if value != getattr(usual, key)}
-    store_tunings(core, others | {machine: changed})
     _show(settings, rounds)
-    print(
-        f"\n{NAME} {'now uses' if changed else 'stays with'} {best.cpu}, on {best.threads} threads."
-    )
+    store_tunings(core, others | {machine: changed})
+    threads = "1 thread" if best.threads == 1 else f"{best.threads} threads"
+    print(f"\n{NAME} {'now uses' if changed else 'stays with'} {best.cpu}, on {threads}.")
     print(
         f"A binding has its own number of threads: give llama-cpp-python n_threads={best.threads}."
     )
