@@ -8,6 +8,8 @@ import subprocess
 import pytest
 
 from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.builder.builder import Builder
+from llamaship.smoke.gate import Gate
 from llamaship.smoke.machines import Surroundings, wine_command
 from llamaship.smoke.request import Request
 from llamaship.smoke.run import Run
@@ -69,21 +71,25 @@ def test_the_wheel_answers_from_a_path_that_is_not_ascii(wine_python, answers, m
 def test_the_installed_files_pass_the_gate(wine_python, windows_dist, home, pipeline, cache, model):
     gate, subject = pipeline.gate, ReleaseDir(windows_dist).manifest.variants[1].subject
     tree, wine = home / "site" / "llama_runtime", Surroundings(wine_prefix=cache.root / "wine")
+    windows = Gate(Builder(pipeline.project.for_platform(WINDOWS), cache))
     run = Run(
-        tree,
-        subject,
-        False,
-        gate.rules,
-        {},
-        gate.models,
-        gate.architectures,
-        lambda: model,
-        cache.progress,
-        wine,
+        tree=tree,
+        subject=subject,
+        on_gpu=False,
+        rules=gate.rules,
+        known_limits={},
+        models=gate.models,
+        architectures=gate.architectures,
+        operation_tests=windows.operation_tests,
+        tokenisers=gate.tokenisers,
+        real_model=lambda: model,
+        progress=cache.progress,
+        around=wine,
     )
     (record,), _ = run.on_each(["wine"], Request())
-    assert not [result for result in record.results if result.problem or result.skipped]
-    assert {"real/answer", "conformer"} <= {result.case for result in record.results}
+    assert not [result for result in record.results if result.problem]
+    assert {"real/answer", "conformer", "vision", "backend-ops/MUL_MAT"} <= record.judged
+    assert {result.group for result in record.results if result.skipped} <= {"backend-ops"}
 
 
 def test_an_unverified_variant_is_tested_once_and_a_bad_model_is_named(wine_python, home):
@@ -118,6 +124,7 @@ def test_a_binding_that_knows_only_upstreams_names_gets_a_tested_module(
         llama.llama_print_system_info.restype = ctypes.c_char_p
         print(ggml.ggml_backend_dev_count(), llama.llama_print_system_info())
     """
+    wine_python("-m", "llama_runtime", "selftest", "--reset")
     before = set(home.glob("cache/**/*.json"))
     output = wine_python("-c", code, FLAT=f"Z:{flat}", LLAMA_RUNTIME_CPU="avx2")
     assert output.startswith("1 ") and "AVX2 = 1" in output
