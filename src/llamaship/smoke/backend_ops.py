@@ -48,6 +48,7 @@ class OperationTests:
     # The module to compare with. The platform's first is compared with its own plain paths.
     plain: Path
     waivers: Mapping[str, str]
+    on_gpu: bool
 
     def cases(self, *, every_test: bool) -> Iterator[Case]:
         basis = short_digest(file_hash(self.plain), file_hash(self.library))
@@ -64,12 +65,14 @@ class OperationTests:
         def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
             yield self._result(case, operation, replies[0].decode(errors="replace"))
 
+        # A driver may compile a kernel for each test.
+        usual_limit = 360 if self.on_gpu else 60
         return Case(
             group=BACKEND_OPS,
             name=f"{ALL}/{operation}" if every_test else case_name(operation),
             steps=[step("operation", f"{library}\0{self.plain}\0{operation}", int(every_test))],
             judge=judge,
-            time_limit=_HOURS if every_test else 60,
+            time_limit=_HOURS if every_test else usual_limit,
             computes=False,
             basis=basis,
             files={library: place},

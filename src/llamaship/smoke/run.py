@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from llamaship.artifacts.evidence import NATIVE, TRANSLATED, WINE, Record, Skip, Subject
+from llamaship.artifacts.evidence import LAVAPIPE, NATIVE, TRANSLATED, WINE, Record, Skip, Subject
 from llamaship.loader import LoadError
 from llamaship.loader._choice import rejection
 from llamaship.progress import Progress
@@ -138,9 +138,11 @@ class Run:
         elif self.tokenisers:
             # They are about the core, which every variant shares.
             cases += tokeniser_cases(self.tokenisers, self.tree)
-        if library := self.operation_tests:
+        # A software device compiles their shaders for longer than a job on GitHub can spare.
+        if (library := self.operation_tests) and (kind != LAVAPIPE or request.whole):
             waivers = self.rules.waived_operations
-            tests = OperationTests(library, self.tree, plain or testbed.module, waivers)
+            plain = plain or testbed.module
+            tests = OperationTests(library, self.tree, plain, waivers, on_gpu=self.on_gpu)
             cases += tests.cases(every_test=(request.only or "").startswith(backend_ops.ALL))
         model = self.real_model() if self.real_model else Path()
         real = real_cases(model, self.rules.model, self.rules.model_reference, thresholds)
