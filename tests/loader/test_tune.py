@@ -49,7 +49,8 @@ def test_the_faster_module_is_found_followed_and_forgotten(run, choices, tmp_pat
     assert run(THREADS).stdout == "1\n"
     assert "cpu avx2, threads 1" in run(["-m", "llama_runtime", "doctor"]).stdout
 
-    run([*TUNE, "--reset"])
+    assert "by its rules again" in run([*TUNE, "--reset"]).stdout
+    assert "nothing to reset" in run([*TUNE, "--reset"]).stdout
     assert choices() == ("x64", "cpu-x64")
     file.write_text('{"format_version": 1, "machines": [[')
     assert choices() == ("x64", "cpu-x64")

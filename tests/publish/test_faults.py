@@ -90,6 +90,15 @@ def test_each_lost_or_damaged_file_is_found_and_restored(ship, site, first):
         assert (ship("publish", "--dist", first, "--to", site)[0], content(site)) == (0, whole)
 
 
+def test_a_moved_site_is_called_moved_and_is_mended_by_publishing(ship, site, first):
+    moved = site.rename(site.with_name("moved"))
+    status, _, errors = ship("publish", "--verify", "--to", moved)
+    assert status == 1
+    assert f"latest.txt is not for {moved.as_uri()}, so the site has been moved" in errors
+    assert ship("publish", "--dist", first, "--to", moved)[0] == 0
+    assert ship("publish", "--verify", "--to", moved)[0] == 0
+
+
 def test_a_lost_manifest_blocks_no_later_release(ship, site, second):
     next(site.rglob("manifest.json")).unlink()
     assert ship("publish", "--dist", second, "--to", site)[0] == 0

@@ -94,9 +94,8 @@ def test_latest_is_the_highest_final_version_that_is_not_yanked(release, bound, 
     assert [entry["version"] for entry in listed] == ["1.0rc1", "0.10", "0.9"]
     for version, then in (("0.10", "0.9"), ("0.9", "1.0rc1")):
         assert bound("latest")["acme-llm"] == f"acme_llm-{version}-py3-none-any.whl"
-        assert (
-            site.yank(Folder(folder / "site", Progress()), "acme-llm", version, "").version == then
-        )
+        outcome = site.yank(Folder(folder / "site", Progress()), "acme-llm", version, "")
+        assert outcome.current.version == then
 
 
 def test_each_version_of_the_binding_gets_its_newest_runtime(release, bound):

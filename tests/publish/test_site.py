@@ -153,6 +153,14 @@ def test_a_yank_and_its_undoing(installer, first, second, publish, yank, site, s
     assert folder_hashes(site / "releases") == released
 
 
+def test_a_yank_says_whether_it_changed_anything(first, publish, yank):
+    publish(first)
+    assert "0.1.0 was not yanked" in yank("0.1.0", "--undo")
+    assert "0.1.0 is yanked" in yank("0.1.0")
+    assert "0.1.0 stays yanked" in yank("0.1.0")
+    assert "0.1.0 is no longer yanked" in yank("0.1.0", "--undo")
+
+
 @each_installer
 def test_with_every_release_yanked_nothing_installs(installer, first, publish, yank, site, public):
     publish(first)

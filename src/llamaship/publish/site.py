@@ -60,6 +60,13 @@ class Outcome:
     dropped: list[str]
 
 
+@dataclass(frozen=True)
+class Yank:
+    was_yanked: bool
+    # What an install now gets.
+    current: Release | None
+
+
 def publish(
     bundle: Bundle, site: Destination, url: str | None = None, *, draft: bool = False
 ) -> Outcome:
@@ -117,7 +124,7 @@ def verify(site: Destination) -> tuple[int, list[str]]:
             raise InputError(f"{site.url} has no release")
         wanted = _changes(site, catalog, catalog)
         problems = [
-            f"{path} is {'missing' if found is None else 'damaged or out of date'}"
+            f"{path} is {_difference(found, data or b'', catalog.url or site.url)}"
             for path, data in wanted.items()
             if (found := site.read(path)) != data
         ]
@@ -136,6 +143,15 @@ def verify(site: Destination) -> tuple[int, list[str]]:
     return count, problems
 
 
+def _difference(found: bytes | None, wanted: bytes, url: str) -> str:
+    if found is None:
+        return "missing"
+    address = f"{url}/".encode()
+    if address in wanted and address not in found and not wanted.startswith(found):
+        return f"not for {url}, so the site has been moved or the page is damaged"
+    return "damaged or out of date"
+
+
 def prepare(site: Destination, name: str, version: str) -> str:
     """Checks all that can be checked before a release is built. Returns the site's address."""
     with site.held():
@@ -146,8 +162,8 @@ def prepare(site: Destination, name: str, version: str) -> str:
     return catalog.url or site.url
 
 
-def yank(site: Destination, name: str, version: str, reason: str | None) -> Release | None:
-    """With no reason at all, takes a yank back. Returns the release that an install now gets."""
+def yank(site: Destination, name: str, version: str, reason: str | None) -> Yank:
+    """With no reason at all, takes a yank back."""
     with site.held():
         before = _catalog(site)
         own = [release for release in before.releases if release.name == name]
@@ -158,7 +174,8 @@ def yank(site: Destination, name: str, version: str, reason: str | None) -> Rele
         change = {"yanked": reason, "draft": release.draft and reason is None}
         after = before.with_release(release.model_copy(update=change))
         site.write(_changes(site, before, after), None, None)
-    return newest(release for release in after.releases if release.name == name)
+    current = newest(other for other in after.releases if other.name == name)
+    return Yank(was_yanked=release.yanked is not None, current=current)
 
 
 def _catalog(site: Destination) -> Catalog:

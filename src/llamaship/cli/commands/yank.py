@@ -36,7 +36,10 @@ def run(options: Namespace) -> None:
     site = site_of(options, create=False)
     if options.to and site.read(INDEX) is None:
         raise InputError(f"{options.to} has no {INDEX}, so it is not a site")
-    current = yank(site, name, version, None if options.undo else reason)
-    state = "is no longer yanked" if options.undo else "is yanked"
-    newest = current.version if current else "nothing"
+    outcome = yank(site, name, version, None if options.undo else reason)
+    if options.undo:
+        state = "is no longer yanked" if outcome.was_yanked else "was not yanked"
+    else:
+        state = "stays yanked" if outcome.was_yanked else "is yanked"
+    newest = outcome.current.version if outcome.current else "nothing"
     say(f"{name} {version} {state}. An install now gets {newest}.")

@@ -29,6 +29,9 @@ def tune(model: str | None, *, reset: bool) -> int:
     core = installation.core["core"]
     machine = installation.host["cpu_model"]
     others = {name: found for name, found in tunings(core).items() if name != machine}
+    if reset and machine not in tunings(core):
+        print("This machine was not tuned, so there is nothing to reset.")
+        return 0
     if reset:
         store_tunings(core, others)
         print("The loader chooses by its rules again.")
