@@ -67,6 +67,18 @@ def test_a_forced_variant_is_taken_or_refused(binding):
     ]
 
 
+@pytest.mark.parametrize("limit", ["0", "-1", "four", "2.5", "4x", "99999999999"])
+def test_either_refuses_a_thread_limit_that_is_no_count(binding, user, limit):
+    refusal = f"LLAMA_RUNTIME_THREAD_LIMIT must be a number from 1 to 9999, not '{limit}'"
+    assert refusal in user(LOAD, check=False, LLAMA_RUNTIME_THREAD_LIMIT=limit).stderr
+    assert refusal in binding(LLAMA_RUNTIME_THREAD_LIMIT=limit)["log"][0]
+
+
+def test_either_takes_a_thread_limit_as_people_type_it(binding, user):
+    user(LOAD, LLAMA_RUNTIME_THREAD_LIMIT=" 08 ")
+    assert binding(LLAMA_RUNTIME_THREAD_LIMIT=" 08 ")["log"] == []
+
+
 @pytest.mark.parametrize("first", ["python", "c"])
 def test_either_recalls_the_others_verdict(binding, user, tree, describe, starts, first):
     describe("avx2", status="unverified")

@@ -47,6 +47,7 @@ WORDS = {
     "set CUDA_HOME, or get them with {extra}",
     "damaged": "these files are damaged, missing or not as released: {files}. "
     "Reinstall the runtime, or fetch it again.",
+    "bad_thread_limit": "{prefix}_THREAD_LIMIT must be a number from 1 to 9999, not {value}",
     "bad_timeout": "{prefix}_GPU_TIMEOUT must be a number of seconds up to 3600, not {value}",
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import _thread
 import ctypes
 import os
+import re
 
 from ._choice import say
 from ._errors import FallbackWarning, LoadError
@@ -154,6 +155,7 @@ def load_cpu(installation: Installation) -> Runtime:
 
         # A mistake in this setting is not to be taken for a variant's.
         own_limit()
+    _check_thread_limit()
     only = forced("CPU")
     mode = binding_mode()
     for name in installation.choose(only).usable:
@@ -167,6 +169,12 @@ def load_cpu(installation: Installation) -> Runtime:
         else:
             return Runtime(installation, name, shim)
     raise LoadError(why_none(installation, only))
+
+
+def _check_thread_limit() -> None:
+    """The module reads this setting, and has no way to refuse a wrong one."""
+    if (text := forced("THREAD_LIMIT")) and not re.fullmatch("0*[1-9][0-9]{0,3}", text):
+        raise LoadError(say("bad_thread_limit", value=repr(text)))
 
 
 def objection_to(installation: Installation, name: str) -> str | None:

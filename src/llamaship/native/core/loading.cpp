@@ -47,6 +47,16 @@ Text doubt(const Installation &installation, const Json &host, const Json &modul
     return "has never been run; if `" SHIP_RELEASE " selftest` passes, set " + text_of(rules.data, "prefix") + "_CPU=" + name;
 }
 
+// The module reads this setting, and has no way to refuse a wrong one.
+void check_thread_limit(const Rules &rules) {
+    const Text text = rules.forced("THREAD_LIMIT");
+    if (text.empty()) return;
+    const size_t start = text.find_first_not_of('0');
+    const bool is_number = text.find_first_not_of("0123456789") == Text::npos;
+    if (is_number && start != Text::npos && text.size() - start <= 4) return;
+    throw Error(rules.say("bad_thread_limit", {{"value", "'" + text + "'"}}));
+}
+
 // Returns the better variants that did not work, each with its reason.
 Texts load_cpu(const Installation &installation, const Json &host, bool may_test) {
     const Rules &rules = installation.rules;
@@ -60,6 +70,7 @@ Texts load_cpu(const Installation &installation, const Json &host, bool may_test
     gpu_is_settled = false;
     // A mistake in this setting is not to be taken for a variant's.
     if (may_test) selftest_seconds(rules, false);
+    check_thread_limit(rules);
     for (auto &name : choose_cpu(rules, host, installation.modules, forced, broken, tuned).usable) {
         const Json &module = named(installation.modules, name);
         try {
