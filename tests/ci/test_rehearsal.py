@@ -113,9 +113,10 @@ def test_a_gathered_wheel_is_the_one_that_a_laptop_makes(rehearsal, dist):
 @with_arm
 def test_a_run_on_the_targets_own_runner_raises_the_status(gather, parts, tmp_path):
     emulated = min((parts / ARM).glob("evidence/armv8-smoke-qemu-*"))
-    # A stand-in for the record of an arm64 runner.
+    # A stand-in for the record of an arm64 runner, which runs more cases than an emulator.
+    whole = json.loads(min(parts.glob("*/evidence/avx2-smoke-native-*")).read_bytes())["results"]
     record = shutil.copy(emulated, parts / "armv8-smoke-native-1.json")
-    change(record, lambda r: r.update(machine="native", time="2030-01-01T00:00:00Z"))
+    change(record, lambda r: r.update(machine="native", time="2030-01-01T00:00:00Z", results=whole))
     gather(status=0)
     assert statuses(tmp_path / "dist")["linux-aarch64", "armv8"] == "passed"
     with zipfile.ZipFile(next(tmp_path.glob("dist/*_cpu-*aarch64.whl"))) as wheel:

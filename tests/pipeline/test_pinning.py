@@ -159,7 +159,7 @@ def test_each_binding_gets_the_runtime_that_fits_it(
     edit(f"version: {project.matrix.version}", "version: 0.0.36")
     status, _, errors = ship("release", "--variant", "avx2")
     assert (status, "FAILED avx2: loud-f16/" in errors) == (1, True)
-    manual = (project.root / "docs" / "pins.md").read_text()
+    manual = (project.root / "docs" / "releasing" / "pins.md").read_text()
     with (folder / "build_matrix.yaml").open("a") as matrix:
         matrix.write(manual.partition("```yaml\n")[2].partition("```")[0])
     status, _, errors = ship("release", "--variant", "avx2")

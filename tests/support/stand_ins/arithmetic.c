@@ -127,6 +127,8 @@ static void product(const struct arithmetic *how, const struct ggml_tensor *node
 static void product_by_experts(const struct arithmetic *how, const struct ggml_tensor *node) {
     const struct ggml_tensor *weights = node->src[0], *input = node->src[1], *chosen = node->src[2];
     struct column *columns = malloc(node->ne[1] * node->ne[2] * sizeof *columns);
+    /* A slot whose expert is -1 gives zeros. */
+    memset(node->data, 0, ggml_nbytes(node));
     for (int32_t expert = 0; expert < weights->ne[2]; expert++) {
         int64_t count = 0;
         for (int64_t token = 0; token < node->ne[2]; token++) {
@@ -140,16 +142,21 @@ static void product_by_experts(const struct arithmetic *how, const struct ggml_t
     free(columns);
 }
 
+/* The backends decline nearly all products that ask for wide activations, and the CPU does them. */
+static bool is_plain_product(const struct ggml_tensor *node, enum ggml_op op) {
+    return node->op == op && ggml_prec_get_src(node, 1) != GGML_PREC_F32 && ggml_prec_get_src(node, 1) != GGML_PREC_BF16;
+}
+
 /* ALiBi's, as its paper gives them for a number of heads that need not be a power of two. */
 static float slope_of(int64_t head, int64_t heads, float bias) {
     const int64_t power = (int64_t)1 << (int)log2(heads);
     return head < power ? exp2f(-bias * (head + 1) / power) : exp2f(-bias * (2 * (head - power) + 1) / (2 * power));
 }
 
-/* With sinks, capped scores or values of another size, the CPU stands in. */
+/* With sinks, a list of rows, capped scores or values of another size, the CPU stands in. */
 static bool is_plain_attention(const struct ggml_tensor *node) {
     return node->op == GGML_OP_FLASH_ATTN_EXT && node->src[1]->ne[0] == node->src[2]->ne[0] && node->ne[3] == 1 && !node->src[4] &&
-           ggml_get_op_params_f32(node, 2) == 0 && (!node->src[3] || node->src[3]->ne[2] == 1);
+           !node->src[5] && ggml_get_op_params_f32(node, 2) == 0 && (!node->src[3] || node->src[3]->ne[2] == 1);
 }
 
 /* The scores are in F32. Their inputs, the weights of the values and the sum of those are halves. */
@@ -193,8 +200,8 @@ bool emulate(const char *card, ggml_backend_t cpu, struct ggml_cgraph *graph) {
         alone.nodes += i;
         alone.n_nodes = 1;
         if (ggml_is_empty(node)) continue;
-        if (node->op == GGML_OP_MUL_MAT) product(how, node);
-        else if (node->op == GGML_OP_MUL_MAT_ID) product_by_experts(how, node);
+        if (is_plain_product(node, GGML_OP_MUL_MAT)) product(how, node);
+        else if (is_plain_product(node, GGML_OP_MUL_MAT_ID)) product_by_experts(how, node);
         else if (is_plain_attention(node)) attention(how, node);
         else ggml_backend_graph_compute(cpu, &alone);
     }
