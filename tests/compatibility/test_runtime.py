@@ -74,6 +74,9 @@ def test_its_runner_still_lists_the_cards(old_tree, user, drivers):
     """
     cards = {"STAND_IN_CUDA": "9.0:H100", "STAND_IN_VULKAN": "1:8086:Iris,2:1002:Radeon"}
     machine = {"LD_LIBRARY_PATH": drivers, "STAND_IN_DRIVER": 13000, **cards}
-    old = user(code, LLAMA_RUNTIME_DIR=old_tree, **machine).stdout
-    assert [card["name"] for card in json.loads(old)[0]["gpus"]] == ["H100", "Iris", "Radeon"]
-    assert old == user(code, **machine).stdout
+    old = json.loads(user(code, LLAMA_RUNTIME_DIR=old_tree, **machine).stdout)
+    assert [card["name"] for card in old[0]["gpus"]] == ["H100", "Iris", "Radeon"]
+    new = json.loads(user(code, **machine).stdout)
+    # The old runner does not report this, and its verdicts do not depend on it.
+    del new[0]["system_release"]
+    assert old == new
