@@ -16,6 +16,7 @@
 #     "packaging>=24.2",
 #     "pip>=23.2",
 #     "platformdirs>=4",
+#     "psutil>=6",
 #     "py-rattler>=0.30,<0.31",
 #     "pydantic>=2.10,<3",
 #     "pyelftools>=0.32",

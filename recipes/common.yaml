@@ -17,9 +17,6 @@ cmake:
   # It would download during the build.
   LLAMA_USE_PREBUILT_UI: OFF
 
-licenses:
-  llama.cpp: {file: LICENSE}
-
 system_libraries:
   - ld-linux-x86-64.so.2
   - libc.so.6

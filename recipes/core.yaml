@@ -7,14 +7,9 @@ cmake:
   LLAMA_BUILD_MTMD: ON
   # Video input would start ffmpeg from PATH.
   LLAMA_SUBPROCESS: OFF
+  MTMD_VIDEO: OFF
 
 licenses:
-  miniaudio: {file: vendor/miniaudio/miniaudio.h, start: This software is available as a choice, end: "*/"}
-  nlohmann-json: {file: licenses/LICENSE-jsonhpp}
-  rotate-bits: {file: vendor/hash/rotate-bits/LICENSE.md}
-  sha256: {file: vendor/hash/sha256/LICENSE}
-  stb_image: {file: vendor/stb/stb_image.h, start: This software is available under 2, end: "*/"}
-  xxhash: {file: vendor/hash/xxhash/LICENSE}
   libstdc++-gpl: {package: binutils_impl_*, file: COPYING3, compiler: gcc}
   libstdc++-exception: {package: libstdcxx, file: RUNTIME.LIBRARY.EXCEPTION, compiler: gcc}
   libc++: {in_toolkit: true, file: lib/zig/libcxx/LICENSE.TXT, compiler: zig}

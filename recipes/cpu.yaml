@@ -26,7 +26,3 @@ instruction_options:
   GGML_AMX_TILE: [amx_tile]
   GGML_AMX_INT8: [amx_int8]
   GGML_AMX_BF16: [amx_bf16]
-
-licenses:
-  llamafile: {file: ggml/src/ggml-cpu/llamafile/sgemm.cpp, start: // Copyright, end: "\n\n"}
-  yarn: {file: ggml/src/ggml-cpu/ops.cpp, start: // YaRN algorithm, end: static void}

@@ -5,9 +5,6 @@ cmake:
   LLAMA_BUILD_COMMON: ON
   # A TLS library inside a wheel would need a release for each of its security fixes.
   LLAMA_OPENSSL: OFF
-
-licenses:
-  cpp-httplib: {file: vendor/cpp-httplib/LICENSE}
-  nlohmann-json: {file: licenses/LICENSE-jsonhpp}
+  LLAMA_CURL: OFF
 
 system_libraries: [librt.so.1, shell32.dll, ws2_32.dll]

@@ -64,8 +64,8 @@ def test_filling_the_context_is_not_taken_for_the_end_of_the_answer(smol):
 
 def test_logits_and_embeddings_are_numpys(pipeline):
     canary, tokens = Canary("llama", "f32"), sequence("main")[:9].tolist()
-    expected = pipeline.gate.models.expected(canary, "main")
-    with loader.Model(pipeline.gate.models.model(canary)) as model:
+    expected = pipeline.gate.materials.models.expected(canary, "main")
+    with loader.Model(pipeline.gate.materials.models.model(canary)) as model:
         np.testing.assert_allclose(model.embed(tokens), expected.states[:9].mean(0), atol=5e-3)
         np.testing.assert_allclose(model.all_logits(tokens), expected.logits[:9], atol=1e-2)
         np.testing.assert_allclose(model.logits(tokens), expected.logits[8], atol=1e-2)

@@ -40,7 +40,7 @@ def qemu(cpu):
 def test_it_picks_and_computes_on_older_cpus(
     user, pipeline, folder, ship, cpu, best, installed_best
 ):
-    models, canary = pipeline.gate.models, Canary("llama", "q4_K")
+    models, canary = pipeline.gate.materials.models, Canary("llama", "q4_K")
     code = f"""
         import json, llama_runtime
         from llama_runtime._installation import Installation

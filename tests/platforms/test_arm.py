@@ -101,7 +101,7 @@ def test_each_variant_passes_on_its_cpus_and_none_is_called_passed(arm_dist):
     ],
 )
 def test_the_installed_wheel_picks_and_computes(arm_python, pipeline, cpu, bits, best):
-    models, canary = pipeline.gate.models, Canary("llama", "q4_K")
+    models, canary = pipeline.gate.materials.models, Canary("llama", "q4_K")
     code = f"""if True:
         import json, llama_runtime
         from llama_runtime._installation import Installation

@@ -45,7 +45,7 @@ def test_each_architecture_of_the_pin_runs_or_is_listed(pipeline, project):
     ],
 )
 def test_an_operation_that_does_nothing_is_named(smoke, disabled, pipeline, function, operation):
-    architectures = pipeline.gate.architectures
+    architectures = pipeline.gate.materials.architectures
     model = next(
         name
         for name in architectures.covering()

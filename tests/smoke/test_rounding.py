@@ -108,7 +108,7 @@ def llama(canary, tensors, tokens, rounding=lambda x: x):
 
 @pytest.fixture
 def simulate(pipeline, tmp_path):
-    models = pipeline.gate.models
+    models = pipeline.gate.materials.models
 
     def run(canary, tokens):
         """The rounded and the exact logits, of the tokens that the gate judges."""
@@ -145,7 +145,7 @@ def noise_of(rounded, exact):
 
 @pytest.mark.parametrize("kind", ROUNDING)
 def test_the_gate_leaves_room_but_not_much(simulate, pipeline, kind):
-    by_name = {canary.name: canary for canary in canaries(pipeline.gate.models.types)}
+    by_name = {canary.name: canary for canary in canaries(pipeline.gate.materials.models.types)}
     noises = [
         noise_of(*simulate(by_name[f"{family}-{kind}"], sequence("main")[:count]))
         for family, count in (("llama", 220), ("experts", 77))

@@ -85,7 +85,7 @@ def test_the_first_variant_splits_each_of_upstreams_samples(pipeline, project, t
     assert {r.case.removeprefix("tokeniser-") for r in results if not r.problem} == wanted
 
     with (
-        zipfile.ZipFile(pipeline.gate.tokenisers) as real,
+        zipfile.ZipFile(pipeline.gate.materials.tokenisers) as real,
         zipfile.ZipFile(tmp_path / "mixed.zip", "w") as mixed,
     ):
         for name in ("gpt-2.gguf", "gpt-2.gguf.inp", "mpt.gguf.out"):

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.descriptors import describe_core, describe_module, roles
 from llamaship.artifacts.evidence import Record, Result, Subject
-from llamaship.artifacts.manifest import Entry
+from llamaship.artifacts.manifest import Entry, Scope
 from llamaship.artifacts.stage import contents, write_files
 from llamaship.artifacts.status import Expected, judge
 from llamaship.cache import Cache
@@ -55,7 +55,9 @@ def write_placeholder_release(
         core = _component(root, "core", [*roles(project, platform).values(), "share/abi.json"])
         variants = [_checked(root, project, core, *variant) for variant in own.items()]
         files = contents(core) | describe_core(project, platform, core)
-        releases.append(PlatformRelease(platform, files, variants, gate_cases=list(_CASES)))
+        releases.append(
+            PlatformRelease(platform, files, variants, scope=Scope(gate_cases=list(_CASES)))
+        )
     write_release(
         project,
         releases,

@@ -25,6 +25,8 @@ DEFAULT_MACHINES = MACHINES[:-1]
 ARCHITECTURES = "architectures"
 # That of the cases from its test-backend-ops.
 BACKEND_OPS = "backend-ops"
+# That of a failure which the commit's plain build shares.
+OF_THE_COMMIT = "commit"
 _WRONG = "wrong"
 
 

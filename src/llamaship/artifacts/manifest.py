@@ -73,7 +73,20 @@ class Package(BaseModel):
     version: str
 
 
-class Manifest(BaseModel):
+class Scope(BaseModel):
+    """What the gate ran for a release's commit, and found in it. Older releases do not say."""
+
+    # What `passed` takes of a variant.
+    gate_cases: list[str] = []
+    # By name: what each does.
+    traits: dict[str, str] | None = None
+    # By a test model: why the maintainer releases it although the commit gets it wrong.
+    accepted_faults: dict[str, str] = {}
+    # What the tree lacks, or the matrix waives.
+    left_out: list[str] = []
+
+
+class Manifest(Scope):
     format_version: Literal[1]
     name: Name
     version: Pep440
@@ -82,11 +95,13 @@ class Manifest(BaseModel):
     bindings: list[str] = []
     variants: list[Entry] = Field(min_length=1)
     tools: list[Entry] = []
-    # What `passed` takes of a variant. Older releases do not say.
-    gate_cases: list[str] = []
     # Older releases have none.
     packages: list[Package] = []
     files: list[_File]
+
+    @property
+    def scope(self) -> Scope:
+        return Scope.model_validate(self.model_dump(include=set(Scope.model_fields)))
 
     def required_cases(self, entry: Entry) -> list[str]:
         return [] if entry.backend == TOOLS else self.gate_cases

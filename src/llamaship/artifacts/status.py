@@ -10,11 +10,13 @@ from llamaship.artifacts.evidence import (
     ARCHITECTURES,
     BACKEND_OPS,
     NATIVE,
+    OF_THE_COMMIT,
     Record,
     Result,
     Skip,
     Subject,
 )
+from llamaship.config.accepted import model_of, read_accepted
 from llamaship.config.project import Project
 from llamaship.loader._choice import rejection
 from llamaship.loader._types import Candidate
@@ -37,12 +39,16 @@ class Expected:
     waived_types: Collection[str] = ()
     own_checks: Collection[str] = ()
     waived_operations: Collection[str] = ()
+    # Test models. The gate then holds their cases to the commit's plain build.
+    accepted_faults: Collection[str] = ()
 
     @classmethod
     def by_matrix(
         cls, project: Project, commit: str, subject: Subject, required_cases: Collection[str]
     ) -> "Expected":
         gate = project.matrix.gate
+        accepted = read_accepted(project.root)
+        tree = project.source.built_tree
         if not (variant := project.variants.get(subject.variant)):
             # Upstream's tools, of which the matrix says nothing.
             return cls(subject, required_cases)
@@ -51,9 +57,10 @@ class Expected:
             required_cases=required_cases,
             candidate=candidate(variant),
             known_limits=[*gate.known_limits.get(commit, ()), *variant.known_limits],
-            waived_types=gate.waived_types,
+            waived_types=gate.waived_types | accepted.untested_types,
             own_checks=gate.own_names,
-            waived_operations=gate.waived_operations,
+            waived_operations=gate.waived_operations | accepted.untested_operations,
+            accepted_faults=[name for name, f in accepted.faults.items() if f.tree == tree],
         )
 
 
@@ -112,6 +119,8 @@ def _stands(failure: Result, record: Record, clean: Sequence[Record], expected: 
     output that comes and goes is a race, and running again until it goes must not release it."""
     wrong_output = record.subject.check == "smoke" and not failure.stopped
     if record.subject.check == "own" and failure.case not in expected.own_checks:
+        return False
+    if failure.group == OF_THE_COMMIT and model_of(failure.case) in expected.accepted_faults:
         return False
     if wrong_output and _is_excused(failure, expected):
         return False

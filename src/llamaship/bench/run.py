@@ -62,7 +62,9 @@ def bench(project: Project, options: BenchOptions, cache: Cache) -> Summary:
         old = stage / "before"
         before = list(_earlier(earlier, project, variants, old, not_run)) if earlier else []
         real = project.model.repository.partition("/")[2].partition("-")[0]
-        timed = models(real, pipeline.gate.real_model, ours[-1], project.source.built_tree, cache)
+        timed = models(
+            real, pipeline.gate.materials.real_model, ours[-1], project.source.built_tree, cache
+        )
         others = _rivals(pipeline, options, variants, timed[0], not_run)
         race = run_race([*ours, *before, *others], timed, options.rounds, threads, cache)
         native = next((one for one in others if one.name == rivals.NATIVE), None)

@@ -2,17 +2,19 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import write_files
-from llamaship.builder.components import build, build_shard, cuda_toolkit, open_component
+from llamaship.builder.components import build, build_shard, cuda_toolkit, open_component, try_out
 from llamaship.builder.jobs import Job, plan, plan_backend_ops, plan_reference, plan_tools
 from llamaship.builder.scheduler import Background
 from llamaship.builder.sdk.files import completed
 from llamaship.builder.signing import signed
+from llamaship.builder.tree.facts import TreeFacts, ask_tree
+from llamaship.builder.tree.features import GENERATOR, OPERATION_TESTS
 from llamaship.cache import Cache
 from llamaship.config.project import Project
 from llamaship.config.variants import CORE, Variant
@@ -21,6 +23,20 @@ from llamaship.process import compile_jobs
 from llamaship.progress import Progress
 from llamaship.source import fetch_source
 from llamaship.toolchain import install_toolchain, runs_here
+
+
+@contextmanager
+def waivable(test: str) -> Iterator[None]:
+    """Around what builds or runs that test of upstream's."""
+    try:
+        yield
+    except InputError:
+        raise
+    except ShipError as error:
+        raise ShipError(
+            f"{error}\nThe gate needs upstream's {test}. To release without its cases, give the "
+            f"reason under gate.waived_tests.{test} in the matrix."
+        ) from None
 
 
 class Builder:
@@ -43,13 +59,48 @@ class Builder:
     def tools(self) -> Component:
         return self._compile(plan_tools(self.project, self.platform))
 
+    @functools.cached_property
+    def facts(self) -> TreeFacts:
+        return ask_tree(self.source())
+
+    @property
+    def reference_jobs(self) -> tuple[Job, Job]:
+        return plan_reference(self.project, self.baseline, generator=self.uses_test(GENERATOR))
+
+    @property
+    def operation_test_jobs(self) -> list[Job]:
+        return [plan_backend_ops(self.project)] if self.uses_test(OPERATION_TESTS) else []
+
+    def uses_test(self, test: str) -> bool:
+        """Whether the tree has that test of upstream's, and the matrix does not waive it."""
+        return test in self.facts.tests and test not in self.project.matrix.gate.waived_tests
+
     def reference(self) -> list[Component]:
-        """An unoptimised core and CPU module, which never ship."""
-        return [self._built(job) for job in plan_reference(self.project, self.baseline)]
+        """The plain build: an unoptimised core and CPU module, which never ship."""
+        with waivable(GENERATOR) if self.uses_test(GENERATOR) else nullcontext():
+            return [self._built(job) for job in self.reference_jobs]
+
+    def try_out(self) -> None:
+        """Finds in about a minute what would stop this platform's build, or its gate's."""
+        project = self.project
+        if project.source.llama_common and "llama_common" not in self.facts.has:
+            raise InputError("it has no library llama-common; pin it with --no-llama-common")
+        quick = [variant for variant in project.variants_of(self.platform) if variant.quick]
+        # Of these, the last has the most hooks.
+        for variant in (None, (quick or [self.baseline])[-1]):
+            try_out(plan(project, self.platform, variant), self.source(), self.cache)
+        for test, jobs in (
+            (OPERATION_TESTS, self.operation_test_jobs),
+            (GENERATOR, self.reference_jobs[:1]),
+        ):
+            if self.uses_test(test):
+                with waivable(test):
+                    try_out(jobs[0], self.source(), self.cache)
 
     def backend_ops(self) -> Path:
         """The library of upstream's tests of each operation, which never ships."""
-        (file,) = self._compile(plan_backend_ops(self.project)).binaries.values()
+        with waivable(OPERATION_TESTS):
+            (file,) = self._compile(plan_backend_ops(self.project)).binaries.values()
         return file.path
 
     @property
@@ -84,7 +135,7 @@ class Builder:
         core, *modules = (plan(self.project, self.platform, part) for part in components)
 
         def run(job: Job, progress: Progress) -> None:
-            # The gate can do without these, and reports the error when it asks for one.
+            # The gate reports the error, with the way to waive it, when it asks for one of these.
             with suppress(*([ShipError] if job in for_gate else [])):
                 build(job, self.source, Cache(self.cache.root, progress))
 

@@ -1,5 +1,7 @@
 """Runs CMake and Ninja on our wrapper project, cut off from the user's environment."""
 
+import functools
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +10,8 @@ from pathlib import Path
 from llamaship.artifacts.archives import EPOCH
 from llamaship.builder import shared_cache
 from llamaship.builder.compilers import Compilers, compilers
-from llamaship.config.recipes import Setting
+from llamaship.builder.tree.couplings import Compilation, compilations, not_in_effect
+from llamaship.config.recipes import Setting, built_in_options
 from llamaship.config.schema import Platform
 from llamaship.errors import InputError, ShipError
 from llamaship.process import compile_jobs, program, run_logged
@@ -130,14 +133,56 @@ class CMakeBuild:
     def compile(self, advance: Advance) -> Path:
         """Returns the folder that holds what ships."""
         self._ninja(["ship-all"], advance)
+        self._check_couplings()
         return self._work / "build" / "ship"
+
+    def compile_own_files(self, advance: Advance) -> None:
+        """And those of upstream's in which a hook of ours must show. Nothing is linked."""
+        objects = set(self._objects())
+        wanted = [c.output for c in self._compilations if c.is_ours or c.symbols]
+        self._ninja(sorted(objects.intersection(wanted)), advance)
+        self._check_couplings()
+
+    def parse_tests(self, advance: Advance) -> None:
+        """Upstream's, as the gate builds them."""
+        folders = "CMakeFiles/ship-test.dir/", "CMakeFiles/ship-backend-ops.dir/"
+        self._ninja([name for name in self._objects() if any(f in name for f in folders)], advance)
+
+    def files_read(self) -> set[str]:
+        """Those of llama.cpp that went into what was compiled, by their paths in its tree."""
+        ninja = [str(program(self._toolchain.bin, "ninja")), "-C", "build", "-t", "deps"]
+        # It is too long for the log.
+        listing = run_logged("Listing", ninja, self._work / "deps.log", cwd=self._work)
+        lines = {line.strip() for line in listing.splitlines() if line.startswith(" ")}
+        paths = (Path(os.path.normpath(self._work / "build" / line)) for line in lines)
+        # A compiler may name a file by either end of the link.
+        roots = self._work / "llama.cpp", (self._work / "llama.cpp").resolve()
+        found = {p.relative_to(r) for p in paths for r in roots if p.is_relative_to(r)}
+        # Microsoft's compiler lists only what a source includes.
+        sources = (c.source for c in self._compilations if (self._build / c.output).exists())
+        found |= {path.relative_to(roots[0]) for path in sources if path.is_relative_to(roots[0])}
+        return {path.as_posix() for path in found}
+
+    @property
+    def _build(self) -> Path:
+        return self._work / "build"
+
+    @functools.cached_property
+    def _compilations(self) -> list[Compilation]:
+        return compilations(self._build, self._work / "native")
+
+    def _check_couplings(self) -> None:
+        if problems := not_in_effect(self._build, self._compilations):
+            raise ShipError("\n".join(problems))
+
+    def _objects(self) -> list[str]:
+        ninja = program(self._toolchain.bin, "ninja")
+        inputs = self.run("Listing", ninja, "-C", "build", "-t", "inputs", "ship-all").split()
+        return sorted(name for name in inputs if name.endswith((".o", ".obj")))
 
     def compile_shard(self, number: int, count: int, advance: Advance) -> None:
         """Only every so many of the object files, for the compiler cache."""
-        ninja = program(self._toolchain.bin, "ninja")
-        inputs = self.run("Listing", ninja, "-C", "build", "-t", "inputs", "ship-all").split()
-        objects = sorted(name for name in inputs if name.endswith((".o", ".obj")))
-        if mine := objects[number - 1 :: count]:
+        if mine := self._objects()[number - 1 :: count]:
             self._ninja(mine, advance)
         # Found out here, and not hours into the job that counts on them.
         if self.statistics.exists() and (kept := shared_cache.files(self.statistics)) < len(mine):
@@ -160,6 +205,9 @@ def ignored_options(
     problems = []
     for name, setting in options.items():
         kind, value = stored.get(name, ("UNINITIALIZED", setting.value))
+        # The built-in recipes name the options of every commit in the supported range.
+        if kind == "UNINITIALIZED" and (name, setting.value) in built_in_options():
+            continue
         if unused and name in unused[1].split():
             cause = "no CMake file of this commit reads it"
         elif re.search(rf"\b{name} is deprecated and will be ignored", output):

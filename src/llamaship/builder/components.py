@@ -3,20 +3,21 @@
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from llamaship.artifacts.component import Component, File
+from llamaship.artifacts.stage import write_files
 from llamaship.builder import shared_cache
 from llamaship.builder.cmake import NATIVE, CMakeBuild
-from llamaship.builder.jobs import HEADERS, STRIPPING, Job
+from llamaship.builder.jobs import HEADERS, STRIPPING, Job, without_llama_common
+from llamaship.builder.tree.facts import ask_tree
+from llamaship.builder.tree.notices import Notices
 from llamaship.cache import Cache, folder_hashes
 from llamaship.config.defaults import DEFAULTS
-from llamaship.config.schema import License
 from llamaship.config.variants import CORE
-from llamaship.errors import InputError
 from llamaship.progress import Advance
-from llamaship.source import tree_with
-from llamaship.toolchain import Toolchain, install_toolchain
+from llamaship.toolchain import install_toolchain
 from llamaship.toolchain.nvcc import check_toolkit
 
 
@@ -31,10 +32,9 @@ def cuda_toolkit(job: Job, cache: Cache) -> Path | None:
 def build(job: Job, source: Callable[[], Path], cache: Cache) -> Component:
     def make(entry: Path) -> None:
         tree = source()
-        toolchain = install_toolchain(job.toolchain, cache)
-        _copy_texts(job, tree, toolchain, cuda_toolkit(job, cache), entry / "tree", cache)
+        notices = _notices(job, tree, cache)
         for folder in STRIPPING:
-            (entry / folder).mkdir()
+            (entry / folder).mkdir(parents=True)
         with _configured(job, tree, cache) as (cmake, advance):
             for built in cmake.compile(advance).glob(job.shipped):
                 if objcopy := cmake.invocation.compilers.objcopy:
@@ -42,8 +42,27 @@ def build(job: Job, source: Callable[[], Path], cache: Cache) -> Component:
                         cmake.run("Stripping", objcopy, option, built, entry / folder / built.name)
                 else:
                     shutil.copy(built, entry / "tree/lib")
+            if job.ships:
+                _copy_texts(job, notices, cmake.files_read(), tree, entry / "tree")
 
     return open_component(job.name, cache.entry("builds", f"{job.label}-{job.key}", make))
+
+
+def try_out(job: Job, source: Path, cache: Cache) -> None:
+    """Configures, and compiles only our own files. The compiler cache keeps them for the build."""
+    _notices(job, source, cache)
+    trial = replace(without_llama_common(job), wrapper={**job.wrapper, "SHIP_TRIAL": "ON"})
+    with _configured(trial, source, cache, "try") as (cmake, advance):
+        if job.ships:
+            cmake.compile_own_files(advance)
+        else:
+            cmake.parse_tests(advance)
+
+
+def _notices(job: Job, source: Path, cache: Cache) -> Notices:
+    toolchain = install_toolchain(job.toolchain, cache)
+    toolkit = cuda_toolkit(job, cache) or toolchain.prefix
+    return Notices(job.recipe.licenses, source, toolchain, toolkit, cache)
 
 
 def build_shard(job: Job, source: Path, cache: Cache, number: int, count: int) -> None:
@@ -59,51 +78,29 @@ def open_component(name: str, entry: Path) -> Component:
 
 
 @contextmanager
-def _configured(job: Job, source: Path, cache: Cache) -> Iterator[tuple[CMakeBuild, Advance]]:
+def _configured(
+    job: Job, source: Path, cache: Cache, verb: str = "build"
+) -> Iterator[tuple[CMakeBuild, Advance]]:
+    facts = ask_tree(source)
+    wrapper = {**job.wrapper, "SHIP_HAS": ";".join(sorted(facts.has))}
     toolchain = install_toolchain(job.toolchain, cache)
     cuda = cuda_toolkit(job, cache)
-    with cache.workspace(job.label) as work, cache.progress.task(f"build {job.name}") as advance:
+    with cache.workspace(job.label) as work, cache.progress.task(f"{verb} {job.name}") as advance:
         cmake = CMakeBuild(work, toolchain, job.platform, cache.root, cache.log(job.label), cuda)
-        cmake.configure(source, job.own_files, job.wrapper, job.options)
+        cmake.configure(source, job.own_files, wrapper, job.options)
         yield cmake, advance
         summary = shared_cache.summary(cmake.statistics)
     if summary:
         cache.progress.note(f"{job.name}: {summary}")
 
 
-def _copy_texts(
-    job: Job, source: Path, toolchain: Toolchain, cuda: Path | None, tree: Path, cache: Cache
-) -> None:
+def _copy_texts(job: Job, notices: Notices, compiled: set[str], source: Path, tree: Path) -> None:
     licenses = tree / "licenses" / job.name
-    licenses.mkdir(parents=True)
-    for name, notice in job.recipe.licenses.items():
-        if notice.compiler not in (None, job.toolchain.compiler):
-            continue
-        home = (cuda or toolchain.prefix) if notice.in_toolkit else source
-        if home == source and not notice.package and notice.file.startswith("licenses/"):
-            home = tree_with("licenses", source, cache)
-        (licenses / f"{name}.txt").write_bytes(_license_text(name, notice, home, toolchain))
+    texts = notices.of(compiled)
+    write_files(licenses, {f"{name}.txt": text for name, text in texts.items()})
     if job.name == CORE:
         shutil.copyfile(DEFAULTS / "LICENSE", licenses / "llamaship.txt")
         (tree / "include").mkdir()
         headers = [header for pattern in HEADERS for header in source.glob(pattern)]
         for header in [*headers, NATIVE / "core" / "lrt.h"]:
             shutil.copyfile(header, tree / "include" / header.name)
-
-
-def _license_text(name: str, notice: License, home: Path, toolchain: Toolchain) -> bytes:
-    if notice.package:
-        found = sorted(toolchain.licenses.glob(f"{notice.package}/**/{notice.file}"))
-    else:
-        found = sorted(home.glob(notice.file))
-    text = found[0].read_bytes() if found else b""
-    if notice.start:
-        text = b"".join(text.partition(notice.start.encode())[1:])
-    if notice.end:
-        text = text.partition(notice.end.encode())[0]
-    if not text.strip():
-        raise InputError(
-            f"the licence of {name} is not in {notice.file} at this pin; "
-            f"say where it is under licenses.{name} in your recipe"
-        )
-    return text

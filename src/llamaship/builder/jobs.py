@@ -6,6 +6,7 @@ from pathlib import Path
 
 from llamaship.artifacts.component import module_file, tools_file
 from llamaship.builder.cmake import NATIVE, invocation
+from llamaship.builder.tree.features import FEATURES
 from llamaship.cache import digest, file_hash
 from llamaship.config.cuda import Cuda
 from llamaship.config.defaults import DEFAULTS
@@ -52,9 +53,17 @@ class Job:
         return f"{self.platform.name}-{self.name}"
 
     @property
+    def ships(self) -> bool:
+        return not self.name.startswith((REFERENCE, BACKEND_OPS))
+
+    @property
+    def is_for_gpu(self) -> bool:
+        return self.wrapper.get("SHIP_TARGET", self.name) not in _OWN_FILES
+
+    @property
     def own_files(self) -> dict[str, bytes]:
         """Those of native/ that this job reads."""
-        patterns = ["CMakeLists.txt", f"{self.platform.system}.cmake"]
+        patterns = ["CMakeLists.txt", "hardening.cmake", f"{self.platform.system}.cmake"]
         if self.platform.os == "linux":
             patterns.append("elf.cmake")
         patterns += _OWN_FILES.get(self.wrapper.get("SHIP_TARGET", self.name), ["stamp.c"])
@@ -78,6 +87,7 @@ class Job:
             {name: data.hex() for name, data in self.own_files.items()},
             {name: notice.model_dump() for name, notice in self.recipe.licenses.items()},
             [self.shipped, STRIPPING],
+            None if self.is_for_gpu else [[row.name, row.signs] for row in FEATURES],
             [HEADERS, file_hash(DEFAULTS / "LICENSE")] if self.name == CORE else None,
         )[:16]
 
@@ -100,12 +110,21 @@ def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
         platform=platform,
         tree=project.source.built_tree,
         toolchain=without_toolkit(toolchain) if cuda and cuda.folder else toolchain,
-        recipe=recipe.recipe,
+        recipe=_with_bundled(project, recipe.recipe),
         options=variant.cmake if variant else recipe.cmake,
         wrapper=wrapper,
         shipped=Path(module_file(variant)).name if variant else "*",
         cuda=cuda,
     )
+
+
+def _with_bundled(project: Project, recipe: Recipe) -> Recipe:
+    """A recipe that says where such a notice is need not say again what it covers."""
+    notices = dict(project.recipes.bundled().recipe.licenses)
+    for name, own in recipe.licenses.items():
+        covers = own.covers or (notices[name].covers if name in notices else ())
+        notices[name] = own.model_copy(update={"covers": covers})
+    return recipe.model_copy(update={"licenses": notices})
 
 
 def plan_tools(project: Project, platform: Platform) -> Job:
@@ -114,20 +133,24 @@ def plan_tools(project: Project, platform: Platform) -> Job:
     return replace(
         core,
         name=TOOLS,
-        recipe=recipe.recipe,
+        recipe=_with_bundled(project, recipe.recipe),
         options=recipe.cmake,
         wrapper={**core.wrapper, "SHIP_PART": TOOLS},
         shipped=Path(tools_file(project, platform)).name,
     )
 
 
-def plan_reference(project: Project, baseline: Variant) -> tuple[Job, Job]:
-    """The core, with upstream's generator of models, and the first CPU module; both unoptimised."""
+def plan_reference(project: Project, baseline: Variant, *, generator: bool) -> tuple[Job, Job]:
+    """The plain build: the core and the first CPU module, both unoptimised.
+
+    With `generator`, the core has upstream's generator of models too.
+    """
     plain = project.recipes.reference().cmake
     core = _for_the_gate(project, REFERENCE)
     module = plan(project, project.platform, baseline)
+    wrapper = {**core.wrapper, "SHIP_GENERATOR": "ON" if generator else "OFF"}
     return (
-        replace(core, options={**core.options, **plain}),
+        replace(core, options={**core.options, **plain}, wrapper=wrapper),
         replace(module, name=f"{REFERENCE}-{module.name}", options={**module.options, **plain}),
     )
 
@@ -137,8 +160,12 @@ def plan_backend_ops(project: Project) -> Job:
     return replace(_for_the_gate(project, BACKEND_OPS), shipped=f"*{BACKEND_OPS}.*")
 
 
+def without_llama_common(job: Job) -> Job:
+    """No file of ours uses it."""
+    options = {name: v for name, v in job.options.items() if name != "LLAMA_BUILD_COMMON"}
+    return replace(job, options=options)
+
+
 def _for_the_gate(project: Project, part: str) -> Job:
-    core = plan(project, project.platform, None)
-    # No binding is to use it.
-    options = {name: v for name, v in core.options.items() if name != "LLAMA_BUILD_COMMON"}
-    return replace(core, name=part, options=options, wrapper={**core.wrapper, "SHIP_PART": part})
+    core = without_llama_common(plan(project, project.platform, None))
+    return replace(core, name=part, wrapper={**core.wrapper, "SHIP_PART": part})

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -90,9 +90,13 @@ class Cache:
 
     @property
     def evidence(self) -> Path:
-        """Unlike the rest it cannot be made again, so it may be kept elsewhere."""
-        folder = os.environ.get("LLAMASHIP_EVIDENCE") or self.root / "evidence"
-        return Path(folder).expanduser().absolute()
+        """Unlike the rest it cannot be made again, so it is not in the cache."""
+        folder = os.environ.get("LLAMASHIP_EVIDENCE")
+        if folder:
+            return Path(folder).expanduser().absolute()
+        own = platformdirs.user_data_path("llamaship", appauthor=False) / "evidence"
+        _move_records(self.root / "evidence", own)
+        return own
 
     def entry(
         self, kind: str, key: str, make: Callable[[Path], None], *, rehash: bool = True
@@ -140,6 +144,15 @@ class Cache:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with locked(lock_of(folder), self.progress, f"{folder.parent.name}/{folder.name}"):
             yield
+
+
+def _move_records(old: Path, new: Path) -> None:
+    """Earlier releases kept the evidence in the cache. A record's name is a hash of its text."""
+    for record in old.glob("**/*.json"):
+        # Another run may be moving it too.
+        with suppress(FileNotFoundError):
+            write_atomically(new / record.relative_to(old), record.read_text("utf-8"))
+            record.unlink()
 
 
 def _is_sealed(folder: Path, rehash: bool) -> bool:

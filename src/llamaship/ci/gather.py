@@ -133,8 +133,8 @@ class JobArtifacts:
             raise ShipError(f"the core in {job.folder} is not the one that was checked")
         tools = self.entries.get((name, TOOLS)) if TOOLS not in self._project.variants else None
         checked = [self._checked(*pair) for pair in found]
-        cases = job.manifest.gate_cases
-        return PlatformRelease(platform, core, checked, tools and self._checked(*tools), cases)
+        scope = job.manifest.scope
+        return PlatformRelease(platform, core, checked, tools and self._checked(*tools), scope)
 
     def _check_against_matrix(self, entry: Entry, job: ReleaseDir) -> None:
         label = f"{entry.variant} for {entry.platform}"

@@ -11,13 +11,14 @@ from llamaship.errors import ShipError
 
 COMMANDS = {
     "init": "write a matrix, pins and recipes into the current folder",
-    "pin": "move the source pin, and show how the ABI changes",
+    "pin": "try a commit, move the source pin to it, and show what changes",
     "list": "list each platform's variants, building nothing",
     "explain": "show what a machine gets, and why",
     "release": "build, audit, smoke-test and package the quick set",
     "build": "compile the core and one module, and print its path",
     "audit": "check the core's and one module's instructions and linking",
     "smoke": "run one variant through the gibberish gate",
+    "accept": "accept what stopped a release that is the commit's own doing, with a reason",
     "gate": "run a release's variants on this machine, offline",
     "bisect": "find the upstream commit that broke a case or a model",
     "bench": "time the variants beside a native and conda-forge's build",

@@ -1,13 +1,15 @@
 """What the checks found, on the terminal and in the reports."""
 
+import shlex
 from pathlib import Path
 
 from llamaship.artifacts.evidence import NATIVE, Record
 from llamaship.artifacts.status import Verdict
 from llamaship.cli.terminal import say, table
 from llamaship.errors import ShipError
+from llamaship.pipeline.accepting import is_acceptable
 from llamaship.report.files import append_job_summary, write_reports
-from llamaship.report.summary import Summary, describe
+from llamaship.report.summary import Summary, describe, printable
 
 _MOST_SMOKE_FAILURES = 12
 
@@ -19,7 +21,15 @@ def report(summary: Summary, folder: Path) -> None:
     write_reports(summary, folder)
     if summary.failed:
         message = f"{', '.join(summary.failed)} failed; {folder / 'report.html'} has every result."
-        if any(record.wrong_output for record in summary.records):
+        failures = [result for record in summary.records for result in record.failures]
+        if summary.gate == "smoke" and all(map(is_acceptable, failures)):
+            again = [f"--variant={name}" for name in summary.failed]
+            command = shlex.join(["llamaship", "accept", *again, *summary.arguments])
+            message += (
+                "\nThis is the commit's own doing, and no known trait explains it. Pin another "
+                f"commit, or release it all the same:\n  {command} --reason 'WHY'"
+            )
+        elif any(record.wrong_output for record in summary.records):
             message += "\nWrong output stands against these files; running again does not clear it."
         raise ShipError(message)
 
@@ -46,6 +56,9 @@ def show_summary(summary: Summary) -> None:
     for verdict in summary.verdicts:
         if verdict.not_run:
             say(f"{verdict.variant}: {'; '.join(verdict.not_run.values())}")
+    if rows := summary.about_the_commit:
+        print()
+        table(("this commit", ""), ([kind, printable(text)] for kind, text in rows))
     if summary.sizes:
         print()
         sizes = summary.sizes.items()

@@ -1,5 +1,6 @@
 """Recipes with their parents folded in."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,6 +75,9 @@ class Recipes:
     def llama_common(self) -> ResolvedRecipe:
         return self._addition("llama-common")
 
+    def bundled(self) -> ResolvedRecipe:
+        return self._addition("bundled")
+
     def _addition(self, name: str) -> ResolvedRecipe:
         return self._resolve(self._own.get(name) or self._built_in[name], ())[0]
 
@@ -113,6 +117,15 @@ class Recipes:
             )
         self._resolved[path] = merged, depth + bool(own.extends)
         return self._resolved[path]
+
+
+@functools.cache
+def built_in_options() -> frozenset[tuple[str, str]]:
+    """Each name and value that a built-in recipe gives. They are meant for a range of commits."""
+    recipes = [Document(path).validate(Recipe) for path in _files(DEFAULTS / "recipes").values()]
+    plain = [option for recipe in recipes for option in recipe.cmake.items()]
+    switches = [name for recipe in recipes for name in recipe.instruction_options]
+    return frozenset([*plain, *((name, "OFF") for name in switches)])
 
 
 def cycle(names: Iterable[str]) -> str:

@@ -165,6 +165,8 @@ class Gate(Section):
     models: tuple[OwnModel, ...] = ()
     waived_types: dict[Word, Text] = {}
     waived_operations: dict[Word, Text] = {}
+    # Those of upstream's tests that the gate is to go without.
+    waived_tests: dict[Literal["test-backend-ops", "test-llama-archs"], Text] = {}
     # By commit, so that they lapse when the pin moves.
     known_limits: dict[ObjectId, dict[Text, Text]] = {}
 
@@ -203,6 +205,8 @@ class License(Section):
     compiler: Compiler | None = None
     start: str | None = None
     end: str | None = None
+    # Patterns of the source's files. With any, it ships only if such a file was compiled.
+    covers: tuple[RelativePath, ...] = ()
 
 
 class AllowedInstruction(Section):

@@ -75,18 +75,22 @@ def open_steps(path: str, **options: int) -> list[bytes]:
     return [*(step("option", name, value) for name, value in options.items()), step("open", path)]
 
 
-def launch(
-    command: Sequence[str], script: bytes, timeout: float
-) -> subprocess.CompletedProcess[bytes]:
+def start(command: Sequence[str]) -> subprocess.Popen[bytes]:
     # ggml would attach a debugger on a failed assertion, and its other variables change kernels.
     env = {k: v for k, v in os.environ.items() if not k.startswith(("GGML_", "LLAMA_", "MTMD_"))}
     env["GGML_NO_BACKTRACE"] = "1"
     # From a program with no console, Windows would open one.
     pipe = subprocess.PIPE
     flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    child = subprocess.Popen(
+    return subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, creationflags=flags
     )
+
+
+def launch(
+    command: Sequence[str], script: bytes, timeout: float
+) -> subprocess.CompletedProcess[bytes]:
+    child = start(command)
     try:
         output, errors = child.communicate(script, timeout)
     except BaseException:

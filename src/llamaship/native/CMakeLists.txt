@@ -5,6 +5,8 @@
 # SHIP_PART       core or tools, the folder beside this file; unset for a module
 # SHIP_TARGET     upstream's target for a module
 # SHIP_MODULE     that module's file name, without "lib" and suffix
+# SHIP_HAS        what the tree has, by the names in builder/tree/features.py
+# SHIP_TRIAL      upstream's tests are parsed, and no code is made of them
 cmake_minimum_required(VERSION 3.28)
 project(llamaship C CXX ASM)
 # Before upstream looks for the toolkit: CMake then asks nvcc where it is, whatever its layout.
@@ -21,6 +23,7 @@ set(SHIP_OUT "${CMAKE_BINARY_DIR}/ship")
 cmake_path(GET CMAKE_SOURCE_DIR PARENT_PATH SHIP_WORK)
 set(SHIP_UPSTREAM "${SHIP_WORK}/llama.cpp")
 
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_PLATFORM_NO_VERSIONED_SONAME ON)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
@@ -51,6 +54,15 @@ function(ship target name)
                           LIBRARY_OUTPUT_DIRECTORY "${SHIP_OUT}" RUNTIME_OUTPUT_DIRECTORY "${SHIP_OUT}")
 endfunction()
 
+# Upstream can change so that a hook of ours does nothing, and everything still compiles. So each hook
+# says how it shows: as a "symbol" in that source's object file, or as a "flag" that it is compiled with.
+file(WRITE "${CMAKE_BINARY_DIR}/couplings.txt" "")
+function(ship_expect coupling source kind text)
+    file(APPEND "${CMAKE_BINARY_DIR}/couplings.txt" "${coupling}\t${source}\t${kind}\t${text}\n")
+endfunction()
+
+include(hardening.cmake)
+
 file(WRITE "${CMAKE_BINARY_DIR}/empty.c" "typedef int ship_empty;\n")
 # Sets SHIP_RUNTIME, what C++ code links with, and defines ship_llama(). Bindings open libllama by
 # its plain file name, but our other libraries must not bind to another package's of that name.
@@ -58,6 +70,10 @@ include(${SHIP_SYSTEM}.cmake)
 
 block()
     link_libraries(${SHIP_RUNTIME})
+    # Some packages have libmtmd's source without this file. core/mtmd then builds it.
+    if(NOT EXISTS "${SHIP_UPSTREAM}/tools/mtmd/CMakeLists.txt")
+        set(LLAMA_BUILD_MTMD OFF)
+    endif()
     add_subdirectory("${SHIP_UPSTREAM}" upstream EXCLUDE_FROM_ALL)
 endblock()
 ship(ggml-base ${SHIP_PACKAGE}-ggml-base)

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 # By the name under `licenses` in a recipe. Where a library offers a choice, ours is MIT.
 _SPDX = {
     **dict.fromkeys(("llamaship", "llama.cpp", "llamafile", "yarn", "nlohmann-json"), "MIT"),
-    **dict.fromkeys(("rotate-bits", "stb_image", "cpp-httplib"), "MIT"),
+    **dict.fromkeys(("rotate-bits", "stb_image", "cpp-httplib", "minja"), "MIT"),
+    "subprocess": "Unlicense",
     "miniaudio": "MIT-0",
     "vulkan-headers": "Apache-2.0",
     "xxhash": "BSD-2-Clause",

@@ -2,11 +2,11 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from llamaship.artifacts.component import Files
-from llamaship.artifacts.manifest import Entry
+from llamaship.artifacts.manifest import Entry, Scope
 from llamaship.artifacts.stage import write_files
 from llamaship.artifacts.status import Verdict
 from llamaship.config.project import Project
@@ -32,8 +32,7 @@ class PlatformRelease:
     core: Files
     variants: Sequence[Checked]
     tools: Checked | None = None
-    # What `passed` takes of a variant.
-    gate_cases: Sequence[str] = ()
+    scope: Scope = field(default_factory=Scope)
 
     @property
     def checked(self) -> list[Checked]:

@@ -31,7 +31,7 @@ def changed_cases(project: Project, new: SourcePin, cache: Cache) -> dict[str, l
             outcomes.append(_outcomes(builder, gate))
         except ShipError as error:
             return {f"The gate did not run at the {name} pin": str(error).splitlines()}
-        models.append(gate.architectures)
+        models.append(gate.materials.architectures)
     return differences(*outcomes) | {"Models whose output differs": other_output(*models)}
 
 

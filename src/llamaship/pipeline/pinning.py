@@ -1,24 +1,28 @@
-"""Moves the source pin, and finds what that means for bindings."""
+"""Moves the source pin: tries the commit, and finds what the move means for bindings."""
 
 import dataclasses
 import json
 import os
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
 from llamaship.builder.abi.description import describe_abi
 from llamaship.builder.abi.difference import Change, differences
+from llamaship.builder.builder import Builder
 from llamaship.cache import Cache, write_atomically
 from llamaship.config.pins import Patch, SourcePin, binding_release
 from llamaship.config.project import Project
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._types import Abi
 from llamaship.pipeline.pin_targets import NEED_COMMON, RELEASED_WITH, Target, parse_target
-from llamaship.source import fetch_source
+from llamaship.source import binding_code, fetch_source
 from llamaship.source.pins import own_patch, pin_commit, pin_package, pin_sdist, with_patches
+from llamaship.toolchain import install_toolchain
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,18 +37,50 @@ class PinOptions:
     also_for: Sequence[str] = ()
 
 
-def resolve_pin(
-    project: Project, target: str, options: PinOptions, cache: Cache
-) -> tuple[SourcePin, list[Change] | None]:
-    """The pin for that target, and how its ABI differs from the project's, if that can be told."""
+class Move(NamedTuple):
+    pin: SourcePin
+    # How its ABI differs from that of the project's pin, if that can be told.
+    changes: list[Change] | None
+    # What its releases go without.
+    losses: list[str]
+    # Each name in the code of the bindings that the two pins follow.
+    used: frozenset[str]
+
+
+def resolve_pin(project: Project, target: str, options: PinOptions, cache: Cache) -> Move:
+    """Raises, as for a mistake of the user's, if that target could not be released."""
     new = _resolve(project, parse_target(target), options, cache)
+    losses = try_pin(project, new, cache)
     after = _abi(project, new, cache)
+    used = _names_in_binding(project, new, cache)
     try:
-        return new, differences(_abi(project, project.source, cache), after)
+        changes = differences(_abi(project, project.source, cache), after)
+        used |= _names_in_binding(project, project.source, cache)
     except ShipError as error:
         # A pin whose repository is gone must still be able to move.
         cache.progress.note(f"The old pin's ABI cannot be compared: {error}")
-        return new, None
+        changes = None
+    return Move(new, changes, losses, used)
+
+
+def try_pin(project: Project, pin: SourcePin, cache: Cache) -> list[str]:
+    """Returns what its releases go without."""
+    builder = Builder(dataclasses.replace(project, source=pin), cache)
+    builder.source()
+    # A toolchain that cannot be had is not the commit's fault.
+    install_toolchain(project.toolchains[str(project.platform.toolchain)], cache)
+    try:
+        builder.try_out()
+    except ShipError as error:
+        raise InputError(
+            f"{pin.commit[:9]} cannot be released, so the pin stays: {error}"
+        ) from None
+    return builder.facts.losses
+
+
+def _names_in_binding(project: Project, pin: SourcePin, cache: Cache) -> frozenset[str]:
+    files = binding_code(fetch_source(pin, project.root, cache))
+    return frozenset(name.decode() for data in files for name in re.findall(rb"\w+", data))
 
 
 def at_commit(project: Project, commit: str, cache: Cache) -> SourcePin:
@@ -121,8 +157,6 @@ def _needs_common(pin: SourcePin) -> bool:
 
 def _abi(project: Project, pin: SourcePin, cache: Cache) -> Abi:
     tree = fetch_source(pin, project.root, cache)
-    if not (tree / "include" / "llama.h").is_file():
-        raise InputError(f"{pin.commit[:9]} has no include/llama.h, so it is not llama.cpp")
     file = describe_abi(dataclasses.replace(project, source=pin), lambda: tree, cache)
     abi: Abi = json.loads(file.read_bytes())
     return abi

@@ -19,6 +19,7 @@ from llamaship.package.defaults import add_defaults
 from llamaship.package.packages import writing_packages
 from llamaship.package.parts import describe_part
 from llamaship.package.release import Checked, PlatformRelease, make_wheels
+from llamaship.pipeline.setbacks import require_no_setback
 from llamaship.progress import Progress
 from llamaship.publish.bundle import bundled
 from llamaship.publish.folder import Folder
@@ -44,7 +45,11 @@ def write_release(
     about |= {"commit": source.commit, "tree": source.tree}
     about |= _about_source(source)
     about["tools"] = [_describe(release.tools) for release in releases if release.tools]
-    about["gate_cases"] = sorted({case for release in releases for case in release.gate_cases})
+    # All platforms have one commit.
+    cases = sorted({case for release in releases for case in release.scope.gate_cases})
+    scope = releases[0].scope.model_copy(update={"gate_cases": cases})
+    require_no_setback(project, scope, folder, cache.progress)
+    about |= scope.model_dump(exclude_none=True)
     about["parts"] = described = list[object]()
     about["packages"] = packages = list[object]()
     summaries = []
@@ -71,9 +76,8 @@ def write_release(
                 write_files(new, {f"abi/{platform}.json": release.core[ABI]})
             verdicts = [checked.verdict for checked in release.checked]
             sizes = {path.name: path.stat().st_size for path in packed}
-            summaries.append(
-                summary := Summary(name, version, platform, source.commit, verdicts, sizes)
-            )
+            summary = Summary(name, version, platform, source.commit, verdicts, sizes, scope=scope)
+            summaries.append(summary)
             write_reports(summary, new if len(releases) == 1 else new / "reports" / platform)
             write_files(
                 new, {evidence_file(r): r.model_dump_json().encode() for r in summary.records}

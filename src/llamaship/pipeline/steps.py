@@ -36,8 +36,9 @@ from llamaship.package.release import Checked, PlatformRelease
 from llamaship.pipeline.release import write_release
 from llamaship.process import compile_jobs
 from llamaship.report.summary import Summary
-from llamaship.smoke.gate import Gate, gate_jobs
+from llamaship.smoke.gate import Gate
 from llamaship.smoke.machines import why_not_native
+from llamaship.smoke.materials import gate_jobs
 from llamaship.smoke.request import Request
 from llamaship.source import binding_source
 
@@ -219,7 +220,7 @@ class Pipeline:
 
         def finish(new: Path) -> None:
             if test_bundle or elsewhere:
-                gate.bundle.write(new)
+                gate.materials.bundle.write(new)
             if base := self.builder.base:
                 for wheel in base.binding_wheels():
                     shutil.copyfile(wheel, new / wheel.name)
@@ -227,7 +228,7 @@ class Pipeline:
                 for cpu_wheel in widest_cpu_wheel(project.matrix.wheels, variants):
                     pack_binding(project, binding, cpu_wheel, new)
 
-        release = PlatformRelease(platform, core, checked, tools, gate.required_cases)
+        release = PlatformRelease(platform, core, checked, tools, gate.materials.scope)
         return write_release(project, [release], folder, self._cache, finish)[0]
 
     def _entry(self, variant: Variant) -> Entry:

@@ -73,7 +73,7 @@ def _run(pipeline: Pipeline, entry: Entry, variants: Sequence[Variant]) -> str |
     ):
         program = tree / tools_file(project, builder.platform)
         command = [str(program), "--cpu", str(tree / module_file(variant))]
-        results = tools_check.check_tools(command, gate.real_model, project.model, tree)
+        results = tools_check.check_tools(command, gate.materials.real_model, project.model, tree)
         runner = tree / roles(project, builder.platform)["runner"]
         translated = is_translated(runner, gate.host if native else {})
     basis = short_digest(project.model.model_dump())

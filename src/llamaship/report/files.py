@@ -68,6 +68,7 @@ def markdown(summary: Summary) -> str:
         "| Variant | Status | Why |\n|---|---|---|",
         *(f"| {_text(v.variant)} | {v.status} | {_text(v.reason)} |" for v in summary.verdicts),
         "",
+        *(f"- {kind}: {_text(text)}" for kind, text in summary.about_the_commit),
     ]
     failures = [describe(r, result) for r in summary.records for result in r.failures]
     lines += [f"- {_text(failure[:_LONGEST_FAILURE])}" for failure in failures[:_MOST_FAILURES]]

@@ -2,9 +2,10 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from llamaship.artifacts.evidence import NATIVE, Record, Result
+from llamaship.artifacts.manifest import Scope
 from llamaship.artifacts.speeds import Results
 from llamaship.artifacts.status import Verdict
 
@@ -23,6 +24,17 @@ class Summary:
     # The command that repeats a case.
     gate: str = "smoke"
     speed: Results | None = None
+    scope: Scope = field(default_factory=Scope)
+
+    @property
+    def about_the_commit(self) -> list[tuple[str, str]]:
+        """Each thing that a reader should know of the commit, after a word for its kind."""
+        scope = self.scope
+        rows = [("trait", f"{name}: {does}") for name, does in (scope.traits or {}).items()]
+        rows += [
+            ("accepted fault", f"{name}: {why}") for name, why in scope.accepted_faults.items()
+        ]
+        return rows + [("not covered", what) for what in scope.left_out]
 
     @property
     def records(self) -> list[Record]:

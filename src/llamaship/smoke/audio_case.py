@@ -13,10 +13,11 @@ from llamaship.loader._runner import step
 from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.conformer import OUTPUT_WIDTH, sound
 from llamaship.smoke.canaries.models import TestModels
-from llamaship.smoke.case import Case, floats, short_digest
+from llamaship.smoke.case import Case, close_replies, floats, short_digest
 from llamaship.smoke.thresholds import Thresholds
 
 AUDIO_REFERENCE = "audio-reference.json"
+CONFORMER = "conformer"
 
 
 class AudioReference(BaseModel):
@@ -48,4 +49,7 @@ def audio_case(
     products = 2
     steps = [audio_step(models)]
     basis = short_digest(pinned.embeddings)
-    return Case("audio", "conformer", steps, judge, "f32", cpu_products=products, basis=basis)
+    versus = close_replies(OUTPUT_WIDTH, thresholds.limits["audio"])
+    return Case(
+        "audio", CONFORMER, steps, judge, "f32", cpu_products=products, basis=basis, versus=versus
+    )

@@ -6,38 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from llamaship.artifacts.evidence import BACKEND_OPS, Result, Skip
-from llamaship.builder.builder import Builder
-from llamaship.builder.jobs import Job, plan_backend_ops
 from llamaship.cache import file_hash
-from llamaship.errors import ShipError
 from llamaship.loader._runner import step
 from llamaship.smoke.case import Case, short_digest
-from llamaship.smoke.operations import KNOWN, operations_in
+from llamaship.smoke.operations import UNUSED, operations_in
 
 HEADER = "include/ggml.h"
 # These cases take hours, and run only if a pattern starts with this.
 ALL = f"all-{BACKEND_OPS}"
-_SOURCE = "tests/test-backend-ops.cpp"
 _HOURS = 6 * 3600
 
 
 def case_name(operation: str) -> str:
     return f"{BACKEND_OPS}/{operation}"
-
-
-def library_jobs(builder: Builder) -> list[Job]:
-    return [plan_backend_ops(builder.project)] if (builder.source() / _SOURCE).exists() else []
-
-
-def build_library(builder: Builder) -> Path | None:
-    """The other cases still say much about a commit whose test is absent, or does not build."""
-    if not library_jobs(builder):
-        return None
-    try:
-        return builder.backend_ops()
-    except ShipError as error:
-        builder.cache.progress.note(f"The gate has no case from {_SOURCE}. {error}")
-        return None
 
 
 @dataclass(frozen=True)
@@ -82,11 +63,11 @@ class OperationTests:
     def _result(self, case: Case, operation: str, reply: str) -> Result:
         counts, *failures = reply.splitlines()
         written, ran = map(int, counts.split())
-        waivers = dict.fromkeys(KNOWN, "upstream has no test of it") | dict(self.waivers)
+        waivers = dict.fromkeys(UNUSED, "llama.cpp neither uses nor tests it") | dict(self.waivers)
         if not written and operation in waivers:
             return case.result(skipped=f"{Skip.WAIVED}{waivers[operation]}")
         if not written:
-            problem = "no case runs this operation; waive it under gate.waived_operations"
+            problem = "no case runs this operation of the commit's"
             return case.result(group="coverage", problem=problem)
         if not ran:
             return case.result(skipped=f"{Skip.UNSUPPORTED}kernel for this operation")

@@ -13,6 +13,9 @@ from llamaship.cache import digest
 from llamaship.smoke.canaries.weights import Floats
 from llamaship.smoke.thresholds import Limits
 
+# A batch's size, the output that was found, and the output that is expected.
+Pair = tuple[int | None, Floats, Floats]
+
 
 @dataclass(frozen=True)
 class Case:
@@ -23,7 +26,7 @@ class Case:
     weight_type: str | None = None
     # The batch size of each step that has one, by its index.
     batches: dict[int, int] | None = None
-    # Natively, many times what it takes.
+    # For one step, in seconds that its process gets. Natively, many times what it takes.
     time_limit: float = 20
     # Whether it runs a model.
     computes: bool = True
@@ -35,6 +38,8 @@ class Case:
     files: Mapping[Path, Callable[[Path], None]] = field(default_factory=dict)
     # A second CPU module that it opens, to compare with.
     plain: Path | None = None
+    # For a case whose reference is not llama.cpp: judges its replies by another build's instead.
+    versus: Callable[["Case", Sequence[bytes], Sequence[bytes]], Iterable[Result]] | None = None
 
     def result(self, **fields: object) -> Result:
         known = {"group": self.group, "case": self.name, "weight_type": self.weight_type}
@@ -52,6 +57,17 @@ class Case:
 
         return replace(self, judge=judge) if reasons else self
 
+    def or_else(self, other: "Case") -> "Case":
+        """Output that misses this case's reference is judged by the other's too."""
+
+        def judge(_: Case, replies: Sequence[bytes]) -> list[Result]:
+            results = list(self.judge(self, replies))
+            if not any(result.problem for result in results):
+                return results
+            return min(results, list(other.judge(other, replies)), key=worst_share)
+
+        return replace(self, judge=judge)
+
     def measured(
         self, metric: str, error: float, threshold: float, reference: str, batch: int | None
     ) -> Result:
@@ -67,10 +83,10 @@ class Case:
             batch=batch,
         )
 
-    def compare(
-        self, pairs: Sequence[tuple[int | None, Floats, Floats]], limits: Limits, reference: str
-    ) -> Iterator[Result]:
-        """Judges (batch, found, expected), a batch size at a time. Yields each metric's worst."""
+    def compare(self, pairs: Sequence[Pair], limits: Limits, reference: str) -> Iterator[Result]:
+        """Judges a batch size at a time, and yields each metric's worst."""
+        if not pairs:
+            return
         measures = []
         for size in dict.fromkeys(batch for batch, _, _ in pairs):
             _, found, expected = zip(*(pair for pair in pairs if pair[0] == size), strict=True)
@@ -78,6 +94,46 @@ class Case:
         for index, metric in enumerate(Limits._fields):
             batch, worst = max(measures, key=lambda measure: measure[1][index])
             yield self.measured(metric, worst[index], limits[index], reference, batch)
+
+
+PLAIN_BUILD = "the unoptimised build"
+
+
+def worst_share(results: Iterable[Result]) -> float:
+    """The largest error as a share of its threshold. A problem with no figure is infinite."""
+
+    def share(result: Result) -> float:
+        if result.error is None or not result.threshold:
+            return math.inf if result.problem else 0
+        return result.error / result.threshold
+
+    return max(map(share, results), default=0)
+
+
+def unless_both_overflow(pairs: Iterable[Pair]) -> list[Pair]:
+    """Without the rows that are NaN or infinite on both sides."""
+    kept = []
+    for batch, found, expected in pairs:
+        if found.shape != expected.shape:
+            kept.append((batch, found, expected))
+        elif (rows := np.isfinite(found).all(-1) | np.isfinite(expected).all(-1)).any():
+            kept.append((batch, found[rows], expected[rows]))
+    return kept
+
+
+def same_replies(case: Case, replies: Sequence[bytes], plain: Sequence[bytes]) -> Iterator[Result]:
+    problem = None if list(replies) == list(plain) else f"differs from {PLAIN_BUILD}"
+    yield case.result(problem=problem, reference=PLAIN_BUILD)
+
+
+def close_replies(width: int, limits: Limits) -> Callable[..., Iterator[Result]]:
+    """For a case whose one reply is rows of floats."""
+
+    def versus(case: Case, replies: Sequence[bytes], plain: Sequence[bytes]) -> Iterator[Result]:
+        pair = None, floats(replies[0], width), floats(plain[0], width)
+        return case.compare(unless_both_overflow([pair]), limits, PLAIN_BUILD)
+
+    return versus
 
 
 def short_digest(*values: object) -> str:
@@ -89,7 +145,7 @@ def floats(reply: bytes, width: int) -> Floats:
 
 
 def distances(found: Floats, expected: Floats) -> Limits:
-    if found.shape != expected.shape or not np.isfinite(found).all():
+    if found.shape != expected.shape or not np.isfinite([found, expected]).all():
         return Limits(math.inf, math.inf, math.inf)
     difference = found.astype(np.float64) - expected
     power = np.square(expected, dtype=np.float64).mean(-1)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from llamaship.artifacts.evidence import BACKEND_OPS, NATIVE, WINE, Result, Skip
 from llamaship.errors import ShipError
@@ -18,6 +19,7 @@ from llamaship.smoke.canaries.catalogue import GPU_TYPES, REFERENCE_VERSION
 from llamaship.smoke.case import Case, short_digest
 from llamaship.smoke.machines import Machine
 from llamaship.smoke.thresholds import GPU_SELFTEST, SELFTEST
+from llamaship.smoke.watching import watched
 
 # The flag behind each feature that ggml reports a module as compiled for.
 _FEATURES = {
@@ -33,12 +35,21 @@ _FEATURES = {
 SELFTEST_CASE = "selftest"
 # Only loads the module; every case ends by asking which module is at work.
 IDENTITY = Case("module", "module", [], lambda case, replies: [], computes=False)
+
+
+def _judge_assertion(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
+    reported = b"on purpose" in replies[0]
+    yield case.result(problem=None if reported else "a failed assertion's message is lost")
+
+
+# The shim turns ggml's failed assertions into errors, by throwing from its abort callback.
+ASSERTION = Case("hooks", "assertion", [step("assertion")], _judge_assertion, computes=False)
 _MOST_CRASHES = 10
 _SHORT_SET = 100
 # For one process, where each starts slowly. They take about 9 MB each.
 _FILES_AT_ONCE = 25
-# The cases of one process share a limit, in native seconds, unless one of them needs more.
-_LONGEST_LIMIT = 120
+_SHARING_IN_BOCHS = 6
+_A_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -81,7 +92,12 @@ class Testbed:
         """The data that ships must pass a good module, or the loader would refuse good ones."""
         limit, gpu = (GPU_TIME_LIMIT, self.gpu.steps) if self.gpu else (TIME_LIMIT, ())
         limit *= self.patience
-        verdict = run_selftest(str(self.runner), str(self.module), str(data), limit, gpu)
+
+        def how(command: Sequence[str], script: bytes, _: float) -> CompletedProcess[bytes]:
+            return watched(command, script, limit)
+
+        # The runner's own limit goes by the clock, so it is put out of reach.
+        verdict = run_selftest(str(self.runner), str(self.module), str(data), _A_DAY, gpu, how=how)
         return Result(
             group="self-test",
             case=SELFTEST_CASE,
@@ -144,7 +160,7 @@ def on_device(case: Case, backends: bytes, results: Iterable[Result]) -> Iterato
 
 
 @contextlib.contextmanager
-def _written(cases: Sequence[Case]) -> Iterator[None]:
+def written(cases: Sequence[Case]) -> Iterator[None]:
     with contextlib.ExitStack() as removal:
         for path, write in {path: w for case in cases for path, w in case.files.items()}.items():
             removal.callback(path.unlink, missing_ok=True)
@@ -204,8 +220,10 @@ class _Execution:
         """Takes from the list each case that it reaches."""
         steps = [part for case in pending for part in (*case.steps, step("backends"))]
         limits = [case.time_limit for case in pending]
-        limit = max(*limits, min(sum(limits), _LONGEST_LIMIT))
-        with _written(pending):
+        # Bochs gives all its replies at the end.
+        limit = sum(limits[:_SHARING_IN_BOCHS]) if self._testbed.machine.kind == "bochs" else 0
+        limit = max(limit, *limits)
+        with written(pending):
             (replies, failure), loaded = self._testbed.run(steps, limit)
         if failure:
             too_many = next(self._crashes) >= _MOST_CRASHES

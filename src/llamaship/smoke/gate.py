@@ -29,7 +29,6 @@ from llamaship.artifacts.evidence import (
 from llamaship.artifacts.stage import staged, write_files
 from llamaship.artifacts.status import Expected, Verdict, judge
 from llamaship.builder.builder import Builder
-from llamaship.builder.jobs import Job
 from llamaship.cache import digest
 from llamaship.config.variants import Variant
 from llamaship.errors import ShipError
@@ -37,41 +36,19 @@ from llamaship.loader import LoadError
 from llamaship.loader._choice import platform_mismatch, rejection
 from llamaship.loader._host import describe_cpu, describe_system
 from llamaship.loader._types import Host
-from llamaship.smoke.architectures.making import make_architectures, reference_jobs
-from llamaship.smoke.architectures.models import Architectures
 from llamaship.smoke.audio_case import AudioReference, audio_step
-from llamaship.smoke.backend_ops import HEADER, build_library, library_jobs
-from llamaship.smoke.bundle import (
-    TOKENISERS,
-    TestBundle,
-    bundled_architectures,
-    bundled_file,
-    bundled_models,
-    operation_tests_file,
-)
-from llamaship.smoke.canaries.models import TestModels, make_models
+from llamaship.smoke.case import Case
+from llamaship.smoke.commit.plain import Answer
 from llamaship.smoke.cpu_testbeds import cpu_testbed
-from llamaship.smoke.execution import Testbed
+from llamaship.smoke.execution import ASSERTION, Testbed
 from llamaship.smoke.gpu_testbeds import lavapipe_setup
 from llamaship.smoke.machines import Surroundings
-from llamaship.smoke.operations import operations_in
+from llamaship.smoke.materials import Materials
 from llamaship.smoke.own_checks import run_checks
-from llamaship.smoke.real_model import real_model
 from llamaship.smoke.request import NotRun, Request, nothing_ran
-from llamaship.smoke.rules import Rules, rules_of
-from llamaship.smoke.run import Run, required_cases
-from llamaship.smoke.tokenisers import pack_samples
-from llamaship.source import tree_with
+from llamaship.smoke.run import Run
 from llamaship.toolchain import install_toolchain
 from llamaship.toolchain.qemu import find_qemu
-
-
-def gate_jobs(builder: Builder) -> list[Job]:
-    """What a gate will compile for itself."""
-    if builder.base:
-        return []
-    is_local = builder.platform == builder.project.local_platform()
-    return [*(reference_jobs(builder) if is_local else ()), *library_jobs(builder)]
 
 
 class Gate:
@@ -86,90 +63,19 @@ class Gate:
         self._compiled = core or builder.core
         self._roles = roles(self._project, builder.platform)
         self._store = EvidenceStore(self._cache.evidence)
-
-    @property
-    def _is_local(self) -> bool:
-        return self._builder.platform == self._project.local_platform()
-
-    @functools.cached_property
-    def models(self) -> TestModels:
-        builder = self._builder
-        if self._references:
-            return self._references.models
-        if builder.base:
-            return bundled_models(builder.base, self._cache)
-        if not self._is_local:
-            # This core does not run here, and any core's quantiser will do.
-            return Gate(Builder(self._project.for_platform(), self._cache)).models
-        tree = self._project.source.built_tree
-
-        def source() -> Path:
-            return tree_with("gguf-py/gguf", builder.source(), self._cache)
-
-        return make_models(self._compiled, self._roles["runner"], tree, source, self._cache)
-
-    @functools.cached_property
-    def architectures(self) -> Architectures:
-        if self._references:
-            return self._references.architectures
-        if self._builder.base:
-            return bundled_architectures(self._builder.base)
-        if self._is_local:
-            return make_architectures(self._builder)
-        # They are the same for every platform, so this machine's makes them.
-        return make_architectures(Builder(self._project.for_platform(), self._cache))
-
-    @functools.cached_property
-    def operation_tests(self) -> Path | None:
-        """A bisection builds them at each step, since ggml's numbers for operations change."""
-        if base := self._builder.base:
-            return bundled_file(base, operation_tests_file(self._builder.platform.name))
-        return build_library(self._builder)
-
-    @functools.cached_property
-    def tokenisers(self) -> Path | None:
-        if self._references:
-            return self._references.tokenisers
-        if base := self._builder.base:
-            return bundled_file(base, TOKENISERS)
-        return pack_samples(self._builder)
-
-    @property
-    def required_cases(self) -> list[str]:
-        header = self._compiled.files[HEADER].path
-        operations = operations_in(header) if self.operation_tests else []
-        return required_cases(self.models, self.architectures, operations)
-
-    @property
-    def bundle(self) -> TestBundle:
-        return TestBundle(
-            platform=self._builder.platform.name,
-            rules=self.rules,
-            models=self.models,
-            architectures=self.architectures,
-            operation_tests=self.operation_tests,
-            tokenisers=self.tokenisers,
-            real_model=self.real_model,
-        )
+        self._own = Materials(builder, self._compiled)
+        self.materials: Materials = references.materials if references else self._own
 
     @functools.cached_property
     def core(self) -> Component:
         """As it ships, with the self-test's data."""
         if self._builder.base:
             return self._compiled
-        return self._compiled.with_file(SELFTEST, self.models.selftest)
+        return self._compiled.with_file(SELFTEST, self.materials.models.selftest)
 
     @functools.cached_property
     def host(self) -> Host:
         return describe_cpu(str(self._compiled.files[self._roles["probe"]].path))
-
-    @functools.cached_property
-    def rules(self) -> Rules:
-        return rules_of(self._project)
-
-    @functools.cached_property
-    def real_model(self) -> Path:
-        return real_model(self._project.model, self._cache)
 
     @functools.cached_property
     def _qemu(self) -> Path | None:
@@ -184,11 +90,11 @@ class Gate:
             core=self.core.digest,
             module=module.files[module_file(variant)].sha256,
             rules=digest(
-                self.rules.digest,
+                self.materials.rules.digest,
                 variant.needs,
                 variant.known_limits,
-                list(self.architectures.runnable),
-                bool(self.operation_tests),
+                list(self.materials.architectures.runnable),
+                bool(self._own.operation_tests),
                 [file.sha256 for name, file in self.core.files.items() if "/selftest." in name],
             ),
         )
@@ -196,7 +102,7 @@ class Gate:
     def expected(self, variant: Variant, module: Component) -> Expected:
         subject = self.subject(variant, module)
         commit = self._project.source.commit
-        return Expected.by_matrix(self._project, commit, subject, self.required_cases)
+        return Expected.by_matrix(self._project, commit, subject, self.materials.required_cases)
 
     def judge(self, variant: Variant, module: Component, request: Request) -> Verdict:
         """Runs what the request asks for, and judges that with all that is on record."""
@@ -250,7 +156,7 @@ class Gate:
             testbed = cpu_testbed(tree, variant.name, NATIVE, "", Surroundings())
             if isinstance(testbed, NotRun):
                 raise ShipError(f"{variant.name}: {testbed.reason}")
-            (replies, problem), _ = testbed.run([audio_step(self.models)], 100)
+            (replies, problem), _ = testbed.run([audio_step(self.materials.models)], 100)
         if problem:
             raise ShipError(f"encoding audio with {variant.name}: {problem}")
         return replies[0]
@@ -270,7 +176,7 @@ class Gate:
     @functools.cached_property
     def _baseline_audio(self) -> dict[str, bytes]:
         baseline = self._builder.baseline
-        if self._why_not_here(baseline):
+        if self._why_not_here(baseline) or "conformer" in self.materials.rules.lacks:
             return {}
         return {baseline.name: self.encode_audio(baseline)}
 
@@ -292,7 +198,7 @@ class Gate:
         with self._installed(module, "unverified", "is on test") as tree:
             around = Surroundings(
                 cpus={str(kind): cpus for kind, cpus in variant.emulate.items()},
-                folders=[tree, self.models.folder],
+                folders=[tree, self.materials.models.folder],
                 sysroot=builder.sysroot,
                 wine_prefix=self._cache.root / "wine",
                 qemu=lambda: self._qemu,
@@ -303,17 +209,24 @@ class Gate:
                 tree=tree,
                 subject=self.subject(variant, module),
                 on_gpu=bool(variant.gpu),
-                rules=self.rules,
+                rules=self.materials.rules,
                 known_limits=variant.known_limits,
-                models=self.models,
-                architectures=self.architectures,
-                operation_tests=self.operation_tests,
-                tokenisers=self.tokenisers,
-                real_model=lambda: self.real_model,
+                models=self.materials.models,
+                architectures=self.materials.architectures,
+                # A bisection builds them at each step, since ggml's numbers for operations change.
+                operation_tests=self._own.operation_tests,
+                tokenisers=self.materials.tokenisers,
+                real_model=lambda: self.materials.real_model,
                 progress=self._cache.progress,
                 around=around,
                 baseline_audio=lambda: self._baseline_audio if compared else {},
+                plain_answer=self._plain_answer,
+                hooks=[ASSERTION],
             )
+
+    def _plain_answer(self, case: Case) -> Answer | None:
+        """A bisection asks only whether a commit is right."""
+        return None if self._references else self.materials.plain_answer(case)
 
     def _software_gpu(self, variant: Variant) -> list[bytes]:
         if not (variant.gpu and variant.gpu.entry.lavapipe):
@@ -348,7 +261,9 @@ class Gate:
         variant = project.variants[module.name]
         gate = project.matrix.gate
         with self._installed(module, verdict.status, verdict.reason) as tree:
-            results = run_checks(project, variant, tree, self.real_model, why_not, self._cache)
+            results = run_checks(
+                project, variant, tree, self.materials.real_model, why_not, self._cache
+            )
         rules = digest([check.model_dump() for check in (*gate.checks, *gate.models)])
         return Record(
             subject=subject.model_copy(update={"check": "own", "rules": rules}),

@@ -1,7 +1,7 @@
 """The canaries' cases: each path that a kernel can take, judged against NumPy."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from llamaship.artifacts.evidence import Result, Skip
 from llamaship.loader._runner import open_steps, step, token_bytes
+from llamaship.smoke.canaries.arithmetic import EXACT, Arithmetic
 from llamaship.smoke.canaries.catalogue import (
     EXACT_TYPES,
     OTHER_TYPES,
@@ -17,9 +18,18 @@ from llamaship.smoke.canaries.catalogue import (
     Canary,
     canaries,
 )
+from llamaship.smoke.canaries.forward import Expected
 from llamaship.smoke.canaries.models import SHIFT_DROP, SHIFT_KEEP, TestModels, sequence
 from llamaship.smoke.canaries.weights import wrong_types
-from llamaship.smoke.case import Case, floats, short_digest
+from llamaship.smoke.case import (
+    PLAIN_BUILD,
+    Case,
+    Pair,
+    close_replies,
+    floats,
+    short_digest,
+    unless_both_overflow,
+)
 from llamaship.smoke.thresholds import Thresholds
 
 # Kernels switch at 8, 32 and 64 tokens, and have tails for what is left of 2 and of 4.
@@ -28,6 +38,7 @@ _EACH_SIDE = (1, 1, 1, 7, 8, 9, 32, 64, 1)
 _BRIEF = (1, 1, 9)
 # Past 256 cells the cache grows, and flash attention splits it between threads.
 _LONG = (256, 31, 1, 1, 9, 1)
+_OVERFLOW = "with F16 weights, this commit's activations overflow half precision"
 _GROUPS = {
     "llama": "types",
     "experts": "experts",
@@ -97,11 +108,24 @@ def _short_paths(canary: Canary) -> list[Path]:
     return [Path((1, 1, 9), threads=1)] if canary.name in chosen else []
 
 
-def kernel_cases(models: TestModels, thresholds: Thresholds, *, short: bool) -> Iterator[Case]:
+def kernel_cases(
+    models: TestModels, thresholds: Thresholds, *, short: bool, arithmetic: Arithmetic = EXACT
+) -> Iterator[Case]:
     """`short` is for emulators: every type, on few tokens."""
     for canary in canaries(models.types):
         for path in _short_paths(canary) if short else _paths(canary):
-            yield _case(models, canary, path, thresholds)
+            yield _case(models, canary, path, thresholds, _showing(arithmetic, canary, path))
+
+
+def _showing(arithmetic: Arithmetic, canary: Canary, path: Path) -> Arithmetic:
+    """The part of it that shows in this case. Elsewhere other rounding is far larger."""
+    if canary.weight_type not in EXACT_TYPES or path.cache_bits != 16 or path.then == "shift":
+        return EXACT
+    return Arithmetic(
+        half_activations=arithmetic.half_activations and canary.weight_type == "f16",
+        half_sums_below=arithmetic.half_sums_below if path.flash else 0,
+        half_sums_in_parts=arithmetic.half_sums_in_parts and path.flash and path.threads > 1,
+    )
 
 
 def kernel_case_names(models: TestModels) -> list[str]:
@@ -114,7 +138,7 @@ def coverage(models: TestModels, waivers: dict[str, str]) -> Iterator[Result]:
     if not lacking:
         yield Result(group="types", case="coverage", basis=basis)
     for name in lacking:
-        problem = "this commit has a type that the gate lacks; waive it under gate.waived_types"
+        problem = "this commit has a type that the gate lacks"
         yield Result(
             group="types",
             case="coverage",
@@ -137,7 +161,9 @@ def _precision(models: TestModels, canary: Canary, path: Path) -> str:
     return "8-bit by 256" if models.types[canary.weight_type].block_values == 256 else "8-bit by 32"
 
 
-def _case(models: TestModels, canary: Canary, path: Path, thresholds: Thresholds) -> Case:
+def _case(
+    models: TestModels, canary: Canary, path: Path, thresholds: Thresholds, arithmetic: Arithmetic
+) -> Case:
     model = str(models.model(canary))
     steps = [step("tensors", model)]
     steps += open_steps(
@@ -168,27 +194,51 @@ def _case(models: TestModels, canary: Canary, path: Path, thresholds: Thresholds
     elif path.then == "embedding":
         steps.append(step("embed", token_bytes(sequence("main")[:9].tolist())))
 
+    usual = thresholds.limits[_precision(models, canary, path)]
+    limits = thresholds.by_type.get(canary.weight_type, usual)
+    sequences = {name for name, _, _ in parts.values()}
+
+    def reference(name: str) -> Expected:
+        if arithmetic == EXACT:
+            return models.expected(canary, name)
+        batches = [end - start for own, start, end in parts.values() if own == name]
+        return models.modelled(canary, name, batches, arithmetic)
+
+    def pairs_of(
+        replies: Sequence[bytes], expected: Mapping[str, Expected], plain: Sequence[bytes] = ()
+    ) -> Iterator[Pair]:
+        for index, (name, start, end) in parts.items():
+            found = floats(replies[index], canary.vocabulary)
+            wanted = expected[name].logits[start:end]
+            wanted = floats(plain[index], canary.vocabulary) if plain else wanted
+            # Another choice of experts excuses other numbers, but not NaN.
+            clear = expected[name].clear[start:end] | ~np.isfinite(found).all(-1)
+            if clear.any():
+                yield end - start, found[clear], wanted[clear]
+
     def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
         for tensor, kind in wrong_types(replies[0].decode(), canary).items():
             yield case.result(problem=f"the canary's {tensor} is {kind}")
-        usual = thresholds.limits[_precision(models, canary, path)]
-        limits = thresholds.by_type.get(canary.weight_type, usual)
-        pairs = []
-        expected = {name: models.expected(canary, name) for name in {p[0] for p in parts.values()}}
-        for index, (name, start, end) in parts.items():
-            found = floats(replies[index], canary.vocabulary)
-            clear = expected[name].clear[start:end]
-            # Another choice of experts excuses other numbers, but not NaN.
-            clear = clear | ~np.isfinite(found).all(-1)
-            if clear.any():
-                pairs.append((end - start, found[clear], expected[name].logits[start:end][clear]))
-        yield from case.compare(pairs, limits, "NumPy logits")
+        numpy = "NumPy" if arithmetic == EXACT else "NumPy's modelled"
+        expected = {name: reference(name) for name in sequences}
+        every = list(pairs_of(replies, expected))
+        pairs = unless_both_overflow(every)
+        if sum(len(pair[1]) for pair in pairs) < sum(len(pair[1]) for pair in every):
+            yield case.result(skipped=f"{Skip.KNOWN_LIMIT}{_OVERFLOW}")
+        yield from case.compare(pairs, limits, f"{numpy} logits")
         if limits != usual and (alone := list(itertools.takewhile(lambda p: p[0] == 1, pairs))):
-            yield from case.compare(alone, usual, "NumPy logits, before any batch")
+            yield from case.compare(alone, usual, f"{numpy} logits, before any batch")
         if path.then == "embedding":
             mean = expected["main"].states[:9].mean(0, keepdims=True)
             pair = 9, floats(replies[-1], canary.width), mean
-            yield from case.compare([pair], limits, "NumPy embedding")
+            yield from case.compare([pair], limits, f"{numpy} embedding")
+
+    def versus(case: Case, replies: Sequence[bytes], plain: Sequence[bytes]) -> Iterator[Result]:
+        expected = {name: models.expected(canary, name) for name in sequences}
+        pairs = unless_both_overflow(pairs_of(replies, expected, plain))
+        yield from case.compare(pairs, limits, PLAIN_BUILD)
+        if path.then == "embedding":
+            yield from close_replies(canary.width, limits)(case, replies[-1:], plain[-1:])
 
     special = {"shift": "context shift", "second request": "second request"}.get(path.then or "")
     return Case(
@@ -199,4 +249,5 @@ def _case(models: TestModels, canary: Canary, path: Path, thresholds: Thresholds
         weight_type=canary.weight_type,
         batches={index: end - start for index, (_, start, end) in parts.items()},
         basis=short_digest(asdict(canary), REFERENCE_VERSION),
+        versus=versus,
     )

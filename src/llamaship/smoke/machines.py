@@ -15,10 +15,11 @@ from llamaship.artifacts.evidence import NATIVE, WINE
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._choice import platform_mismatch
 from llamaship.loader._host import X86_LEAVES, arm_host, describe_system, x86_host
-from llamaship.loader._runner import Launch, launch, run, step
+from llamaship.loader._runner import Launch, run, step
 from llamaship.loader._types import Host, Target
 from llamaship.process import started
 from llamaship.smoke import bochs
+from llamaship.smoke.watching import watched
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def find_launch(kind: str, cpu: str, target: Target, around: Surroundings) -> La
     if foreign and not (kind == "qemu" and around.sysroot):
         return f"cannot run on {around.name}: it {foreign}"
     if kind == NATIVE:
-        return launch
+        return watched
     if kind == "bochs":
         return bochs.missing() or functools.partial(_boot, cpu, around.folders)
     if kind == "qemu":
@@ -133,7 +134,7 @@ def _wine(prefix: Path | None) -> Launch | str:
 
 
 def _behind(prefix: Sequence[str]) -> Launch:
-    return lambda command, *rest: launch([*prefix, *command], *rest)
+    return lambda command, *rest: watched([*prefix, *command], *rest)
 
 
 def _boot(

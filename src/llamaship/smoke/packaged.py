@@ -10,21 +10,22 @@ from llamaship.artifacts.manifest import Entry
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import scratch_folder, write_files
 from llamaship.artifacts.status import Expected, judge
-from llamaship.cache import Cache, write_atomically
+from llamaship.cache import Cache, digest, write_atomically
 from llamaship.errors import InputError
 from llamaship.report.summary import Summary
 from llamaship.smoke.bundle import (
     MODEL,
-    RULES,
     TOKENISERS,
+    bundled_answers,
     bundled_architectures,
     bundled_file,
     bundled_models,
+    bundled_rules,
     operation_tests_file,
 )
 from llamaship.smoke.machines import Surroundings, why_not_native
 from llamaship.smoke.request import NotRun, Request, nothing_ran
-from llamaship.smoke.rules import Rules
+from llamaship.smoke.rules import Rules, gate_code
 from llamaship.smoke.run import Run
 
 
@@ -65,9 +66,13 @@ class PackagedGate:
         usual = gpus if gpus and not every else list(entries.values())
         chosen = [entries[name] for name in dict.fromkeys(names)]
         chosen = chosen or list(filter(release.has, usual)) or usual
-        if RULES not in release.hashes:
-            raise InputError(f"{release.folder} has no gate/; make that release with --with-gate")
-        rules = Rules.model_validate_json(release.verified(RULES).read_bytes())
+        rules = bundled_rules(release)
+        if rules.code != gate_code():
+            self._cache.progress.note(
+                f"This llamaship's gate ({gate_code()[:12]}) is not the one that made the release "
+                f"({rules.code[:12]}). Its records say so: a failure stands, but a pass counts "
+                "only if the llamaship that made the release runs it."
+            )
         if request.only is None:
             # Found out before the run, not after it.
             (release.folder / "evidence").mkdir(exist_ok=True)
@@ -86,7 +91,7 @@ class PackagedGate:
         if not ran:
             raise nothing_ran(causes)
         about = manifest.name, manifest.version, self._platform, manifest.commit
-        return Summary(*about, verdicts=verdicts, sizes={}, gate="gate")
+        return Summary(*about, verdicts=verdicts, sizes={}, gate="gate", scope=manifest.scope)
 
     def _keep(self, new: Sequence[Record], expected: Expected) -> list[Record]:
         """Returns all that is known. Wrong output is not forgotten with one copy of the release."""
@@ -112,8 +117,11 @@ class PackagedGate:
     def _run(
         self, entry: Entry, rules: Rules, model: Path | None, request: Request
     ) -> tuple[Expected, list[Record], dict[str, NotRun]]:
-        """The records are made for the release's own rules, whichever llamaship made it."""
         release = self._release
+        subject = entry.subject
+        if rules.code != gate_code():
+            subject = subject.model_copy(update={"rules": digest(subject.rules, gate_code())})
+        answers = bundled_answers(release)
         on_gpu = entry.backend != "cpu"
         # One CPU module that runs there is enough, so the others need not have been brought.
         helpers = [e for e in self._entries.values() if e.backend == "cpu" and release.has(e)]
@@ -127,7 +135,7 @@ class PackagedGate:
             descriptor = json.loads((tree / "components" / f"{entry.part}.json").read_bytes())
             run = Run(
                 tree=tree,
-                subject=entry.subject,
+                subject=subject,
                 on_gpu=on_gpu,
                 rules=rules,
                 known_limits=entry.known_limits,
@@ -138,10 +146,11 @@ class PackagedGate:
                 real_model=(lambda: model) if model else None,
                 progress=self._cache.progress,
                 around=Surroundings(name="this machine"),
+                plain_answer=lambda case: answers.get(case.name),
             )
             records, not_run = run.on_each(request.machines, request)
         expected = Expected(
-            subject=entry.subject,
+            subject=subject,
             required_cases=release.manifest.required_cases(entry),
             candidate=None if on_gpu else descriptor,
             known_limits=[*rules.known_limits, *entry.known_limits],

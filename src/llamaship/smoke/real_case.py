@@ -1,6 +1,6 @@
 """The real model against what transformers computed, and its answer as a reader would judge it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +12,7 @@ from llamaship.cache import digest
 from llamaship.config.pins import ModelPin
 from llamaship.loader._runner import open_steps, step, token_bytes
 from llamaship.smoke.canaries.weights import Floats
-from llamaship.smoke.case import Case, short_digest
+from llamaship.smoke.case import PLAIN_BUILD, Case, same_replies, short_digest
 from llamaship.smoke.thresholds import Thresholds
 
 MODEL_REFERENCE = "model-reference.json"
@@ -40,15 +40,23 @@ def pin_digest(pin: ModelPin) -> str:
     return digest(pin.files, pin.question, pin.round_trips)
 
 
-def divergences(logits: Floats, reference: ModelReference) -> Floats:
-    """Over each position's likeliest tokens, with all the others as one more outcome."""
+def _likely_shares(logits: Floats, reference: ModelReference) -> Floats:
     logits = logits.astype(np.float64)
     logits -= logits.max(-1, keepdims=True)
     shares = np.exp(logits) / np.exp(logits).sum(-1, keepdims=True)
-    found = np.take_along_axis(shares, np.array(reference.likely_tokens), -1)
+    return np.take_along_axis(shares, np.array(reference.likely_tokens), -1)
+
+
+def divergences(logits: Floats, reference: ModelReference, other: Floats | None = None) -> Floats:
+    """Over each position's likeliest tokens, with all the others as one more outcome.
+
+    They are from the reference or, if they are given, from the other logits.
+    """
+    pinned = np.exp(reference.log_probabilities)
+    expected = pinned if other is None else _likely_shares(other, reference)
     p, q = (
         np.column_stack([top, 1 - top.sum(-1)]).clip(1e-12)
-        for top in (np.exp(reference.log_probabilities), found)
+        for top in (expected, _likely_shares(logits, reference))
     )
     result: Floats = (p * np.log(p / q)).sum(-1)
     return result
@@ -78,16 +86,21 @@ def real_cases(
         **dict(zip(pin.round_trips, reference.round_trip_tokens, strict=True)),
     }
 
-    def judge_logits(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
-        logits = np.frombuffer(b"".join(replies[len(opening) :]), "<f4").reshape(len(tokens), -1)
-        finite = np.isfinite(logits).all()
-        errors = divergences(logits, reference) if finite else np.full(len(tokens), np.inf)
+    def logits_in(replies: Sequence[bytes]) -> Floats:
+        return np.frombuffer(b"".join(replies[len(opening) :]), "<f4").reshape(len(tokens), -1)
+
+    def judge_logits(
+        case: Case, replies: Sequence[bytes], plain: Sequence[bytes] = ()
+    ) -> Iterator[Result]:
+        logits = logits_in(replies)
+        errors: Floats = np.full(len(tokens), np.inf)
+        if np.isfinite(logits).all():
+            errors = divergences(logits, reference, logits_in(plain) if plain else None)
+        name = PLAIN_BUILD if plain else "transformers"
         for size, part in zip(
             (len(batches[0]), 1), np.split(errors, [-_SINGLE_TOKENS]), strict=True
         ):
-            yield case.measured(
-                "KL divergence", part.max(), thresholds.divergence, "transformers", size
-            )
+            yield case.measured("KL divergence", part.max(), thresholds.divergence, name, size)
 
     def judge_text(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
         prompt, *rest = replies[len(opening) :]
@@ -115,6 +128,12 @@ def real_cases(
             judge_answer,
         ),
     }
+    # Two faithful builds may part where two tokens nearly tie, so only the logits are compared.
+    versus: dict[str, Callable[..., Iterable[Result]]] = {
+        "logits": judge_logits,
+        "tokeniser": same_replies,
+        "answer": lambda *_: (),
+    }
     return [
         Case(
             "real model",
@@ -125,6 +144,7 @@ def real_cases(
             time_limit=100,
             computes=name != "tokeniser",
             basis=short_digest(reference.model_dump(exclude={"made_with"}), pin.answer_mentions),
+            versus=versus[name],
         )
         for name, (steps, judge) in plans.items()
     ]

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from llamaship.cache import digest, file_hash, folder_hashes
+from llamaship.config.accepted import Fault, read_accepted
 from llamaship.config.pins import ModelPin
 from llamaship.config.project import Project
 from llamaship.errors import InputError
@@ -13,6 +14,7 @@ from llamaship.loader import _runner
 from llamaship.loader._check import trace
 from llamaship.loader._selftest import cases as _selftest
 from llamaship.smoke.audio_case import AUDIO_REFERENCE, AudioReference
+from llamaship.smoke.canaries.arithmetic import EXACT, Arithmetic
 from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference, pin_digest
 from llamaship.smoke.references import read_reference
 
@@ -30,6 +32,13 @@ class Rules(BaseModel):
     waived_operations: dict[str, str] = {}
     # The runner of an older release cannot encode an image.
     vision: bool = False
+    # What the tree lacks, by the names in builder/tree/features.py.
+    lacks: list[str] = []
+    # How the commit's plain build computes.
+    arithmetic: Arithmetic = EXACT
+    # The hash of the commit's files, and the faults of a commit that the maintainer has accepted.
+    tree: str = ""
+    accepted: dict[str, Fault] = {}
 
     @property
     def digest(self) -> str:
@@ -38,12 +47,14 @@ class Rules(BaseModel):
 
 def gate_code() -> str:
     return digest(
-        folder_hashes(Path(__file__).parent, "**/*.py"),
+        [folder_hashes(Path(__file__).parent, f"**/*.{kind}") for kind in ("py", "json")],
         [file_hash(Path(str(part.__file__))) for part in (_runner, _selftest, trace)],
     )
 
 
 def rules_of(project: Project) -> Rules:
+    """Without what only the tree and its plain build can tell."""
+    accepted = read_accepted(project.root)
     path = project.pins / MODEL_REFERENCE
     reference = read_reference(path, ModelReference)
     if reference.pin != pin_digest(project.model):
@@ -53,8 +64,10 @@ def rules_of(project: Project) -> Rules:
         model=project.model,
         model_reference=reference,
         audio=read_reference(project.pins / AUDIO_REFERENCE, AudioReference),
-        waived_types=project.matrix.gate.waived_types,
-        waived_operations=project.matrix.gate.waived_operations,
+        waived_types=project.matrix.gate.waived_types | accepted.untested_types,
+        waived_operations=project.matrix.gate.waived_operations | accepted.untested_operations,
+        tree=project.source.built_tree,
+        accepted=accepted.faults,
         vision=True,
         known_limits=project.matrix.gate.known_limits.get(project.source.commit, {}),
     )

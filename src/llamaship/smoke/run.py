@@ -15,30 +15,36 @@ from llamaship.smoke import backend_ops
 from llamaship.smoke.architectures.cases import architecture_cases, case_name, left_out
 from llamaship.smoke.architectures.models import Architectures
 from llamaship.smoke.architectures.operations import operation_cases
-from llamaship.smoke.audio_case import audio_case
+from llamaship.smoke.audio_case import CONFORMER
 from llamaship.smoke.backend_ops import OperationTests
+from llamaship.smoke.canaries.arithmetic import EXACT
 from llamaship.smoke.canaries.models import TestModels
 from llamaship.smoke.case import Case
+from llamaship.smoke.commit.blame import Blame
+from llamaship.smoke.commit.cases import canary_cases
+from llamaship.smoke.commit.plain import Answer
 from llamaship.smoke.cpu_testbeds import cpu_testbed
 from llamaship.smoke.execution import IDENTITY, SELFTEST_CASE, Testbed, execute
 from llamaship.smoke.gpu_testbeds import gpu_testbeds
-from llamaship.smoke.kernel_cases import coverage, kernel_case_names, kernel_cases
+from llamaship.smoke.kernel_cases import coverage, kernel_case_names
 from llamaship.smoke.machines import Surroundings
 from llamaship.smoke.real_case import real_cases
 from llamaship.smoke.request import NotRun, Request
 from llamaship.smoke.rules import Rules
-from llamaship.smoke.thresholds import CPU, for_gpu
+from llamaship.smoke.thresholds import CPU, Thresholds, for_gpu
 from llamaship.smoke.tokenisers import tokeniser_cases
-from llamaship.smoke.vision_case import VISION, vision_case
+from llamaship.smoke.vision_case import VISION
 
 
 def required_cases(
-    models: TestModels, architectures: Architectures, operations: Sequence[str]
+    models: TestModels, architectures: Architectures, operations: Sequence[str], rules: Rules
 ) -> list[str]:
     """Without them a variant is not `passed`. The real model's may be missing, and that is said."""
     names = [*kernel_case_names(models), *map(case_name, architectures.runnable)]
     names += map(backend_ops.case_name, operations)
-    return [*names, "conformer", VISION, "coverage", SELFTEST_CASE]
+    if "conformer" not in rules.lacks:
+        names.append(CONFORMER)
+    return [*names, VISION, "coverage", SELFTEST_CASE]
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,10 @@ class Run:
     around: Surroundings
     # The baseline variant's reply to the audio case, under its name.
     baseline_audio: Callable[[], dict[str, bytes]] = dict
+    # The answer of the commit's plain build to a case, if it can be had here.
+    plain_answer: Callable[[Case], Answer | None] = lambda case: None
+    # Cases of our hooks into the core, for the machine that builds it.
+    hooks: Sequence[Case] = ()
 
     def on_each(
         self, kinds: Sequence[str], request: Request, passed: Collection[tuple[str, str]] = ()
@@ -114,6 +124,17 @@ class Run:
         plainest = self.tree / str(min(usable, key=lambda module: module["rank"])["module"])
         return None if plainest == testbed.module else plainest
 
+    def _canary_cases(self, thresholds: Thresholds, *, short: bool) -> list[Case]:
+        """A trait may be one kernel's alone, so exact output is right too."""
+        audio = self.baseline_audio()
+        exact, modelled = (
+            canary_cases(self.models, self.rules, arithmetic, thresholds, audio, short=short)
+            for arithmetic in (EXACT, self.rules.arithmetic)
+        )
+        if self.rules.arithmetic == EXACT:
+            return list(exact)
+        return [case.or_else(other) for case, other in zip(exact, modelled, strict=True)]
+
     def cases(self, testbed: Testbed, request: Request) -> tuple[list[Case], list[Case]]:
         """Those to run, and those that lack the real model."""
         kind = testbed.machine.kind
@@ -121,18 +142,14 @@ class Run:
         whole = request.whole or self.on_gpu or kind in (NATIVE, WINE, TRANSLATED)
         whole = whole or (kind == "sde" and isinstance(self.testbeds(NATIVE)[0], NotRun))
         thresholds = for_gpu(testbed.gpu.backend) if testbed.gpu else CPU
-        cases = [
-            *kernel_cases(self.models, thresholds, short=not whole),
-            audio_case(self.models, self.rules.audio, self.baseline_audio(), thresholds),
-        ]
-        if self.rules.vision:
-            cases.append(vision_case(self.models, thresholds))
+        cases = self._canary_cases(thresholds, short=not whole)
         # Bochs would have to boot once for each model.
         if kind != "bochs":
             limits = thresholds.limits["architectures"]
             cases += architecture_cases(self.architectures, limits, self.tree, short=not whole)
         if not whole:
             return cases, []
+        cases += self.hooks
         if plain := self._plain_module(testbed):
             cases += operation_cases(self.architectures, thresholds.operation, plain, self.tree)
         elif self.tokenisers:
@@ -152,7 +169,9 @@ class Run:
         machine = testbed.machine
         cases, lacking = self.cases(testbed, request)
         limits = {**self.rules.known_limits, **self.known_limits}
-        cases = [case.within(limits) for case in cases if request.wants(case.name)]
+        blame = Blame(self.plain_answer, self.rules.accepted, self.rules.tree)
+        wanted = {case.name: case for case in cases if request.wants(case.name)}
+        cases = [blame.assigned(case.within(limits)) for case in wanted.values()]
         selftest = (self.on_gpu or machine.kind == NATIVE) and request.wants(SELFTEST_CASE)
         if not (cases or selftest or request.wants("coverage") or request.wants(IDENTITY.name)):
             reason = f"no case of the {machine.kind} run is named {request.only!r}"
@@ -172,6 +191,10 @@ class Run:
         start = time.monotonic()
         with self.progress.task(f"smoke {self.subject.variant}{where}") as advance:
             results = execute(testbed, cases or [IDENTITY], advance)
+            results = [
+                blame.of_stop(wanted[r.case], r) if r.stopped and r.case in wanted else r
+                for r in results
+            ]
             if request.wants("coverage"):
                 results += coverage(self.models, self.rules.waived_types)
             if selftest and not any(result.problem for result in results):

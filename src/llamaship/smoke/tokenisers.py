@@ -9,7 +9,7 @@ from llamaship.artifacts.archives import write_zip
 from llamaship.artifacts.evidence import Result
 from llamaship.builder.builder import Builder
 from llamaship.loader._runner import step
-from llamaship.smoke.case import Case, short_digest
+from llamaship.smoke.case import Case, same_replies, short_digest
 
 _PREFIX = "ggml-vocab-"
 _SEPARATOR = b"\n__ggml_vocab_test__\n"
@@ -44,7 +44,12 @@ def _case(samples: Path, file: Path, texts: Sequence[bytes], expected: Sequence[
             archive.extract(file.name, file.parent)
 
     def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
-        rows = zip(texts, replies[0].decode().splitlines(), expected, strict=False)
+        lines = replies[0].decode().splitlines()
+        if not len(lines) == len(expected) == len(texts):
+            counts = f"{len(lines)} replies and {len(expected)} expected ones"
+            yield case.result(problem=f"there are {counts} for {len(texts)} samples")
+            return
+        rows = zip(texts, lines, expected, strict=True)
         problems = (
             f"{text.decode(errors='replace')[:60]!r} is split into{found[:100]}, not{wanted[:100]}"
             for text, found, wanted in rows
@@ -61,4 +66,5 @@ def _case(samples: Path, file: Path, texts: Sequence[bytes], expected: Sequence[
         computes=False,
         basis=short_digest(expected),
         files={file: unpack},
+        versus=same_replies,
     )

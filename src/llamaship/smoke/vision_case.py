@@ -11,7 +11,7 @@ from llamaship.smoke.canaries.catalogue import REFERENCE_VERSION
 from llamaship.smoke.canaries.conformer import OUTPUT_WIDTH
 from llamaship.smoke.canaries.models import TestModels
 from llamaship.smoke.canaries.vision import SIDE, image
-from llamaship.smoke.case import Case, floats, short_digest
+from llamaship.smoke.case import Case, close_replies, floats, short_digest
 from llamaship.smoke.thresholds import Thresholds
 
 VISION = "vision"
@@ -26,4 +26,6 @@ def vision_case(models: TestModels, thresholds: Thresholds) -> Case:
         yield from case.compare([pair], thresholds.limits["exact"], "NumPy embeddings")
 
     steps = [step("image", data, 2, SIDE)]
-    return Case(VISION, VISION, steps, judge, "f32", basis=short_digest(REFERENCE_VERSION))
+    basis = short_digest(REFERENCE_VERSION)
+    versus = close_replies(OUTPUT_WIDTH, thresholds.limits["exact"])
+    return Case(VISION, VISION, steps, judge, "f32", basis=basis, versus=versus)

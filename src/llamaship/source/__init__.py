@@ -27,6 +27,7 @@ from llamaship.source.trees import (
 
 # What a cache entry holds beside its tree.
 _BINDING = "binding.zip"
+_CALLERS = "callers.txt"
 _LISTING = "listing.json"
 _PACKAGE = "package"
 
@@ -58,15 +59,29 @@ def binding_source(tree: Path) -> dict[str, bytes] | None:
         raise ShipError(f"{file} is damaged; delete {tree.parent} to fetch it again") from None
 
 
+def binding_code(tree: Path) -> list[bytes]:
+    """The files of the binding that the tree came in which may call llama.cpp."""
+    if (file := tree.with_name(_CALLERS)).exists():
+        return [file.read_bytes()]
+    return [data for name, data in (binding_source(tree) or {}).items() if name.endswith(".py")]
+
+
+def built_in_pin() -> SourcePin:
+    return Document(DEFAULTS / "pins" / "source.yaml").validate(SourcePin)
+
+
+def built_in_tree(cache: Cache) -> Path:
+    return fetch_source(built_in_pin(), DEFAULTS, cache)
+
+
 def tree_with(folder: str, tree: Path, cache: Cache) -> Path:
     """That tree if it has the folder, or else the built-in pin's.
 
-    A crate leaves out upstream's Python, which the gate needs, and its texts of licences.
+    A crate leaves out upstream's Python, which the gate needs.
     """
     if (tree / folder).is_dir():
         return tree
-    built_in = Document(DEFAULTS / "pins" / "source.yaml").validate(SourcePin)
-    other = fetch_source(built_in, DEFAULTS, cache)
+    other = built_in_tree(cache)
     if not (other / folder).is_dir():
         raise ShipError(
             f"llama.cpp's {folder} is needed, and the source pinned in {DEFAULTS / 'pins'} has "
@@ -133,6 +148,9 @@ def _from_package(
     held = unpacked / origin.path
     if not held.exists():
         raise ShipError(f"{what} has no {origin.path}; check the path in pins/source.yaml")
+    own = (file for file in sorted(unpacked.rglob("*")) if not file.is_relative_to(held))
+    callers = [file.read_bytes() for file in own if file.suffix in (".c", ".cpp", ".h", ".rs")]
+    (entry / _CALLERS).write_bytes(b"\n".join(callers))
     if not pin.commit_is_tree:
         objects = git.fetch(str(held), pin.commit, root, scratch / "git", log)
         return git.read_commit(objects, pin, export=entry / "tree")
@@ -155,8 +173,9 @@ def _patched(pin: SourcePin, root: Path, cache: Cache) -> Path:
         with cache.progress.task(f"patch llama.cpp {pin.commit[:9]}"):
             apply_patches(plain / "tree", patches, entry / "tree", scratch, cache.log("source"))
         (entry / _LISTING).write_text(json.dumps(list_folder(entry / "tree", _listing(plain))))
-        if (plain / _BINDING).exists():
-            shutil.copyfile(plain / _BINDING, entry / _BINDING)
+        for name in (_BINDING, _CALLERS):
+            if (plain / name).exists():
+                shutil.copyfile(plain / name, entry / name)
         shutil.rmtree(scratch, ignore_errors=True)
 
     key = digest([patch.sha256 for patch in pin.patches])[:16]

@@ -74,7 +74,7 @@ def test_the_bindings_own_tests_run_with_local_models(user, wheel, pipeline, mod
     (folder / "vendor" / "llama.cpp").symlink_to(source)
 
     def generated(name):
-        pipeline.gate.architectures.runnable[name].model.write(tmp_path / "plain.gguf")
+        pipeline.gate.materials.architectures.runnable[name].model.write(tmp_path / "plain.gguf")
         return with_letters(tmp_path / "plain.gguf", tmp_path / f"{name}.gguf")
 
     keys, tensors = tiny_llama()
@@ -127,8 +127,10 @@ def test_its_server_answers_the_openai_client(user, wheel, model, tmp_path):
 def test_an_audio_prompt(user, wheel, pipeline, tmp_path):
     write_model(tmp_path / "cwd" / "text.gguf", *tiny_llama(width=OUTPUT_WIDTH))
     np.save(tmp_path / "cwd" / "sound.npy", sound())
-    found = json.loads(user(AUDIO, program=wheel, ENCODER=pipeline.gate.models.conformer).stdout)
-    assert found == pytest.approx(pipeline.gate.rules.audio.embeddings[:256], abs=1e-3)
+    found = json.loads(
+        user(AUDIO, program=wheel, ENCODER=pipeline.gate.materials.models.conformer).stdout
+    )
+    assert found == pytest.approx(pipeline.gate.materials.rules.audio.embeddings[:256], abs=1e-3)
 
 
 def test_its_ggml_module_opens_our_library(user, wheel):

@@ -121,7 +121,10 @@ RARE = "8.6:iq1_s and mxfp4"
 
 
 def test_a_model_of_a_type_that_the_card_gets_wrong_is_refused(machine, pipeline):
-    files = {t: pipeline.gate.models.model(Canary("llama", t)) for t in ("iq1_s", "mxfp4", "q4_K")}
+    files = {
+        t: pipeline.gate.materials.models.model(Canary("llama", t))
+        for t in ("iq1_s", "mxfp4", "q4_K")
+    }
     asked = [*((str(path), None) for path in files.values()), (str(files["mxfp4"]), 0)]
     code = f"""
         import llama_runtime
@@ -164,7 +167,7 @@ def test_another_binding_gets_that_type_on_the_cpu(machine, tree, nvidia, pipeli
     (tree.parent / "nvidia").symlink_to(nvidia / "nvidia")
     linking = f"-I{tree}/include", f"-L{tree}/lib", "-lllama", f"-Wl,-rpath,{tree}/lib"
     program = compile_c(tree.parent / "program", source, *linking)
-    model = pipeline.gate.models.model(Canary("llama", "iq1_s"))
+    model = pipeline.gate.materials.models.model(Canary("llama", "iq1_s"))
 
     def run(**settings):
         done = machine([model], "cu12", RARE, program=program, **settings)

@@ -13,6 +13,8 @@ class Change:
     name: str
     text: str
     breaks: bool
+    # For an enumerator that has another value: its enumeration.
+    renumbered_in: str | None = None
 
 
 def differences(old: Abi, new: Abi) -> list[Change]:
@@ -93,6 +95,11 @@ def _structs(old: Abi, new: Abi) -> Iterator[Change]:
 
 
 def _constants(old: Abi, new: Abi) -> Iterator[Change]:
+    enumerations = {
+        name: described.get("name")
+        for described in new["types"].values()
+        for name in described.get("values", ())
+    }
     for name in sorted(old["constants"].keys() | new["constants"].keys()):
         before = old["constants"].get(name)
         after = new["constants"].get(name)
@@ -100,4 +107,4 @@ def _constants(old: Abi, new: Abi) -> Iterator[Change]:
             yield Change(name, f"is added, as {after}", breaks=False)
         elif before != after:
             text = "is removed" if after is None else f"was {before}, and is {after}"
-            yield Change(name, text, breaks=not name.endswith(DESCRIPTIVE))
+            yield Change(name, text, not name.endswith(DESCRIPTIVE), enumerations.get(name))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from .._runner import run, step
+from .._runner import Launch, launch, run, step
 from .outcome import Verdict
 
 TIME_LIMIT = 30.0
@@ -20,6 +20,7 @@ def run_selftest(
     timeout: float = TIME_LIMIT,
     gpu: Sequence[bytes] = (),
     only: Sequence[str] = (),
+    how: Launch = launch,
 ) -> Verdict:
     """`module` is for the CPU. With `gpu`, the steps that load a GPU's, that one is on test.
 
@@ -31,7 +32,7 @@ def run_selftest(
         return old_runners.run_selftest(runner, module, data, timeout, gpu, only)
     texts = [os.fsencode(text) for text in (module, data, " ".join(only))]
     request = step("selftest", b"\0".join([*texts, b"".join(gpu)]), int(1000 * timeout), len(gpu))
-    replies, failure = run(runner, [request], timeout + MARGIN)
+    replies, failure = run(runner, [request], timeout + MARGIN, how)
     if failure:
         return Verdict(f"{failure}, at the start", conclusive=False)
     heading, _, problem = replies[0].decode(errors="replace").partition("\n")

@@ -14,6 +14,10 @@
 
 #include "shim.h"
 
+extern "C" {
+#include "observer.h"
+}
+
 namespace {
 
 std::atomic<int> calls;
@@ -52,7 +56,6 @@ void wait_for_calls_at_exit() {
 #endif
 }
 
-#ifdef HAS_ABORT_CALLBACK
 thread_local bool may_throw;
 ggml_abort_callback_t earlier_callback;
 
@@ -70,11 +73,6 @@ struct Throwing {
     }
     ~Throwing() { may_throw = false; }
 };
-#else
-struct Throwing {
-    Throwing() {}
-};
-#endif
 
 int32_t guarded(int32_t code, const std::function<void()> &action) {
     Call call;
@@ -144,6 +142,10 @@ int32_t on_stack_of(size_t bytes, const std::function<int32_t()> &action) {
 }  // namespace
 
 bool is_exiting(void *) { return exiting && !ends_the_process; }
+
+int32_t lrt_private_fail_assertion() {
+    return asserted(LRT_MODEL_INVALID, [] { GGML_ABORT("on purpose"); });
+}
 
 int32_t guarded_header(const char *path, gguf_context **header) {
     return asserted(LRT_MODEL_INVALID, [&] { *header = gguf_init_from_file(path, {true, nullptr}); });

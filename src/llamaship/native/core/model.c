@@ -78,12 +78,10 @@ static int32_t create_context(lrt_model *model, const lrt_options *options) {
     params.n_batch = params.n_ubatch = (uint32_t)model->batch_size;
     params.n_threads = params.n_threads_batch = threads_for(options);
     params.cb_eval = observer;
-    params.flash_attn_type = options->flash_attention < 0 ? LLAMA_FLASH_ATTN_TYPE_AUTO
-                             : options->flash_attention   ? LLAMA_FLASH_ATTN_TYPE_ENABLED
-                                                          : LLAMA_FLASH_ATTN_TYPE_DISABLED;
     params.type_k = params.type_v = options->cache_bits == 4   ? GGML_TYPE_Q4_0
                                     : options->cache_bits == 8 ? GGML_TYPE_Q8_0
                                                                : GGML_TYPE_F16;
+    upstream_set_flash_attention(&params, options->flash_attention);
     params.abort_callback = is_exiting;
     TRY(guarded_context(model->weights, params, &model->context));
     if (!model->context) {
@@ -133,7 +131,7 @@ void lrt_model_close(lrt_model *model) {
 int32_t lrt_model_get(const lrt_model *model, const char *name, int64_t *value) {
     REQUIRE(model != NULL && name != NULL && value != NULL);
     if (strcmp(name, "vocabulary_size") == 0) *value = llama_vocab_n_tokens(model->vocab);
-    else if (strcmp(name, "embedding_size") == 0) *value = llama_model_n_embd_out(model->weights);
+    else if (strcmp(name, "embedding_size") == 0) *value = upstream_output_width(model->weights);
     else if (strcmp(name, "context") == 0) *value = model->context_size;
     else if (strcmp(name, "has_chat_template") == 0) *value = !!llama_model_chat_template(model->weights, NULL);
     else return fail(LRT_INVALID_ARGUMENT, "a model has no property named %s", name);
@@ -279,7 +277,7 @@ int32_t lrt_embed(lrt_model *model, const int32_t *tokens, int64_t count, float 
         return fail(LRT_UNSUPPORTED, "encoder-decoder models are not supported");
     }
     TRY(check_input(model, tokens, count));
-    int32_t width = llama_model_n_embd_out(model->weights);
+    int32_t width = upstream_output_width(model->weights);
     TRY(check_capacity(embedding, capacity, width));
     llama_set_embeddings(model->context, true);
     int32_t status = pool(model, tokens, count, embedding, width);

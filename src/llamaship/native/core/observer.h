@@ -8,3 +8,5 @@
 LRT_API ggml_backend_sched_eval_callback *lrt_private_observer(void);
 /* Keeps a weight type away from the GPUs that are loaded, and refuses models that have it. */
 LRT_API void lrt_private_withhold(const char *type, const char *reason);
+/* Fails an assertion of ggml's, under the guard that a model is loaded under. */
+LRT_API int32_t lrt_private_fail_assertion(void);

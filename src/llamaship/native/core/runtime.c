@@ -8,9 +8,6 @@
 #include "observer.h"
 #include "shim.h"
 
-/* ggml exports it, and declares it only in a header of its own. */
-GGML_API void ggml_log_callback_default(enum ggml_log_level level, const char *text, void *user);
-
 static _Thread_local char last_error[2048];
 static _Thread_local char logged[1024];
 static _Thread_local int32_t last_level = LRT_LOG_INFO;
@@ -66,17 +63,6 @@ void lrt_set_log_callback(lrt_log_callback callback, void *user) {
     llama_log_set(on_log, NULL);
 }
 
-/* The shim is quiet by default, but a callback that the caller gave to llama.cpp itself stays. */
-static void take_default_log(void) {
-#ifdef HAS_LOG_GET
-    ggml_log_callback current;
-    void *user;
-    ggml_log_get(&current, &user);
-    if (current != ggml_log_callback_default) return;
-#endif
-    llama_log_set(on_log, NULL);
-}
-
 static int32_t loaded(const char *problem) {
     if (problem) return fail(LRT_MODULE_FAILED, "%s%s%s", problem, logged[0] ? ": " : "", logged[0] ? logged_errors() : "");
     /* Only now: with no backend registered, this would make a choice of its own. */
@@ -85,7 +71,8 @@ static int32_t loaded(const char *problem) {
 }
 
 static void before_loading(void) {
-    if (ggml_backend_reg_count() == 0) take_default_log();
+    /* The shim is quiet by default, but a callback that the caller gave to llama.cpp itself stays. */
+    if (ggml_backend_reg_count() == 0 && upstream_logs_by_default()) llama_log_set(on_log, NULL);
     forget_logged_errors();
 }
 

@@ -4,10 +4,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "gguf.h"
-#include "llama.h"
 #include "lrt.h"
 #include "system.h"
+#include "upstream.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -4,7 +4,7 @@ option(TUNE_PREFETCH_Q4_K "Prefetch in Q4_K's kernel for one token too, which he
 option(TUNE_THREAD_POOL "Keep ggml's threads from one token to the next" ON)
 option(TUNE_SHARED_CPUS "Use no more threads than CPUs, and let a waiting thread sleep" ON)
 
-if(TUNE_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+if(TUNE_PREFETCH AND x86_kernels IN_LIST SHIP_HAS AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # A kernel spends so many instructions on each cache line that the CPU has few loads in flight.
     set(prefetch -fprefetch-loop-arrays
         # In instructions; it comes to a few KB ahead.
@@ -27,27 +27,34 @@ if(TUNE_PREFETCH AND GGML_AVX2 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     list(TRANSFORM spared REPLACE ".+" "-D\\0=${plain}\\0")
     set_property(SOURCE "${kernels}/quants.c" "${kernels}/repack.cpp" TARGET_DIRECTORY ggml-cpu
                  APPEND PROPERTY COMPILE_OPTIONS ${spared})
+    foreach(file quants.c repack.cpp)
+        ship_expect(TUNE_PREFETCH "${kernels}/${file}" flag -fprefetch-loop-arrays)
+    endforeach()
 endif()
 
 set(backend "${SHIP_UPSTREAM}/ggml/src/ggml-cpu")
 # Sends the backend's calls of a function of ggml to ours.
-function(divert name)
+function(divert coupling name)
     set_property(SOURCE "${backend}/ggml-cpu.cpp" TARGET_DIRECTORY ggml-cpu
                  APPEND PROPERTY COMPILE_DEFINITIONS ggml_${name}=ship_${name})
+    ship_expect(${coupling} "${backend}/ggml-cpu.cpp" symbol ship_${name})
 endfunction()
 
 # OpenMP, which a recipe may turn on, has threads and a barrier of its own.
-if(TUNE_SHARED_CPUS AND NOT GGML_OPENMP)
+if(TUNE_SHARED_CPUS AND barrier IN_LIST SHIP_HAS AND NOT GGML_OPENMP)
     set_property(SOURCE "${backend}/ggml-cpu.c" TARGET_DIRECTORY ggml-cpu PROPERTY HEADER_FILE_ONLY ON)
     target_sources(ggml-cpu PRIVATE cpu/upstream.c cpu/waiting.c cpu/limit.c cpus.c)
     string(TOUPPER "${SHIP_PACKAGE}_THREAD_LIMIT" variable)
     set_property(SOURCE cpu/limit.c TARGET_DIRECTORY ggml-cpu PROPERTY COMPILE_DEFINITIONS "SHIP_THREAD_LIMIT=\"${variable}\"")
-    divert(graph_plan)
+    divert(TUNE_SHARED_CPUS graph_plan)
+    foreach(name ggml_barrier ship_idle)
+        ship_expect(TUNE_SHARED_CPUS "${CMAKE_CURRENT_LIST_DIR}/upstream.c" symbol ${name})
+    endforeach()
 endif()
 
-if(TUNE_THREAD_POOL AND SHIP_SYSTEM STREQUAL glibc)
+if(TUNE_THREAD_POOL AND thread_pool IN_LIST SHIP_HAS AND SHIP_SYSTEM STREQUAL glibc)
     target_sources(ggml-cpu PRIVATE cpu/pool.c)
-    divert(graph_compute)
+    divert(TUNE_THREAD_POOL graph_compute)
     # The threads sleep inside the module, so it must never be unmapped.
     target_link_options(ggml-cpu PRIVATE LINKER:-z,nodelete)
 endif()

@@ -9,7 +9,7 @@ from llamaship.artifacts.evidence import ARCHITECTURES, Result, Skip
 from llamaship.loader._runner import open_steps, step, token_bytes
 from llamaship.smoke.architectures.models import Architecture, Architectures
 from llamaship.smoke.canaries.weights import Floats, generator
-from llamaship.smoke.case import Case, floats, short_digest
+from llamaship.smoke.case import PLAIN_BUILD, Case, floats, short_digest
 from llamaship.smoke.thresholds import Limits
 
 # Past 32 tokens, a GPU takes its tiled kernels and the generator's sliding windows are full.
@@ -64,7 +64,7 @@ def _case(name: str, architecture: Architecture, limits: Limits, path: Path, sho
         found = outputs(replies, verb, len(sizes))
         wanted = np.split(expected, np.cumsum([len(rows) for rows in found]))[:-1]
         pairs = list(zip(sizes, found, wanted, strict=True))
-        yield from case.compare(pairs, limits, "the unoptimised build")
+        yield from case.compare(pairs, limits, PLAIN_BUILD)
 
     return Case(
         group=ARCHITECTURES,

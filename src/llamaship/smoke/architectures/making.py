@@ -2,101 +2,125 @@
 
 import os
 import re
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
-from llamaship.artifacts.component import module_file
-from llamaship.artifacts.descriptors import roles
-from llamaship.artifacts.stage import staged
-from llamaship.builder.builder import Builder
-from llamaship.builder.jobs import Job, plan_reference
+from llamaship.builder.builder import Builder, waivable
+from llamaship.builder.tree.features import GENERATOR
 from llamaship.cache import code_digest, digest
+from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
+from llamaship.config.project import load_project
 from llamaship.errors import ShipError
 from llamaship.loader._check.trace import comparing, read_trace
-from llamaship.loader._runner import run, step
 from llamaship.process import compile_jobs, run_logged
 from llamaship.smoke.architectures import cases, models
-from llamaship.smoke.architectures.models import EVERY, Architecture, Architectures
+from llamaship.smoke.architectures.models import Architecture, Architectures, Model
+from llamaship.smoke.commit.plain import plain_testbed
+from llamaship.smoke.execution import Testbed
+from llamaship.source import built_in_pin
 
 _KIND = "architectures"
 _FILE = "architectures.npz"
-_GENERATOR = "tests/test-llama-archs.cpp"
 _NAMES = re.compile(r'\{ *LLM_ARCH_(?!UNKNOWN|CLIP)\w+, *"([^"]+)"')
-_TIME_LIMIT = 600
+_TIME_LIMIT = 20
 
 
 def _key(builder: Builder) -> str:
-    return digest(builder.project.source.built_tree, code_digest(cases, models))[:16]
+    # Another llamaship's built-in pin lends other models.
+    lender = None if builder.uses_test(GENERATOR) else built_in_pin().built_tree
+    return digest(builder.project.source.built_tree, lender, code_digest(cases, models))[:16]
 
 
-def reference_jobs(builder: Builder) -> Sequence[Job]:
-    """What `make_architectures` will have to compile."""
-    if builder.cache.has(_KIND, _key(builder)) or not (builder.source() / _GENERATOR).exists():
-        return ()
-    return plan_reference(builder.project, builder.baseline)
+def has_architectures(builder: Builder) -> bool:
+    """Whether `make_architectures` will find them in the cache."""
+    return builder.cache.has(_KIND, _key(builder))
 
 
 def make_architectures(builder: Builder) -> Architectures:
     """The builder's platform must be this machine's."""
-    cache = builder.cache
-    if not (builder.source() / _GENERATOR).exists():
-        return Architectures(left_out={EVERY: f"this llama.cpp has no {_GENERATOR}"})
 
     def make(entry: Path) -> None:
-        with staged(cache.root / "stages", *builder.reference()) as tree:
-            _generate(builder, tree).save(entry / _FILE)
+        borrowed = None if builder.uses_test(GENERATOR) else _built_in_models(builder)
+        with plain_testbed(builder) as testbed:
+            _run_all(builder, testbed, borrowed).save(entry / _FILE)
 
-    try:
-        return models.load(cache.entry(_KIND, _key(builder), make) / _FILE)
-    except ShipError as error:
-        # The other cases still say much about a commit whose test does not build with ours.
-        cache.progress.note(f"The gate has no case for upstream's architectures. {error}")
-        return Architectures(left_out={EVERY: f"{_GENERATOR} did not build or run"})
+    return models.load(builder.cache.entry(_KIND, _key(builder), make) / _FILE)
 
 
-def _generate(builder: Builder, tree: Path) -> Architectures:
-    cache = builder.cache
-    runner = str(tree / roles(builder.project, builder.platform)["runner"])
-    module = str(tree / module_file(builder.baseline))
-    folder = tree / "models"
+def _built_in_models(builder: Builder) -> dict[str, Model]:
+    """For a tree that has no generator: those of the architectures that it knows."""
+    lender = Builder(load_project(DEFAULTS / MATRIX_FILE).for_platform(), builder.cache)
+    if not lender.uses_test(GENERATOR):
+        return {}
+    known = _architectures_in(builder)
+    lent = make_architectures(lender).runnable.items()
+    return {name: one.model for name, one in lent if _architecture_of(name) in known}
+
+
+def _architectures_in(builder: Builder) -> list[str]:
+    return _NAMES.findall((builder.source() / "src" / "llama-arch.cpp").read_text("utf-8"))
+
+
+def _architecture_of(model: str) -> str:
+    return model.rpartition("-")[0]
+
+
+def _generate(builder: Builder, testbed: Testbed, folder: Path) -> list[str]:
+    command = [str(testbed.runner.with_name("generator")), "-s", "1", "-o", str(folder)]
+    settings = os.environ | {"GENERATOR_CPU_MODULE": str(testbed.module)}
+    with waivable(GENERATOR):
+        run_logged("Generating the models", command, builder.cache.log(_KIND), env=settings)
+        if not (names := sorted(file.stem for file in folder.glob("*.gguf"))):
+            raise ShipError("Generating the models failed: none was written")
+    return names
+
+
+def _run_all(
+    builder: Builder, testbed: Testbed, borrowed: dict[str, Model] | None
+) -> Architectures:
+    folder = testbed.runner.parent / "models"
     folder.mkdir()
+
+    def reference(name: str) -> Architecture | str:
+        file = folder / f"{name}.gguf"
+        model = borrowed[name] if borrowed else models.shrink(file)
+        model.write(file)
+        try:
+            return _reference(model, file, testbed)
+        finally:
+            file.unlink()
+
     runnable = {}
     left_out = {}
     with (
-        cache.progress.task("run each architecture unoptimised") as advance,
+        builder.cache.progress.task("run each architecture unoptimised") as advance,
         ThreadPoolExecutor(compile_jobs()) as pool,
     ):
-        command = [str(tree / "lib" / "generator"), "-s", "1", "-o", str(folder)]
-        settings = os.environ | {"GENERATOR_CPU_MODULE": module}
-        run_logged("Generating the models", command, cache.log("architectures"), env=settings)
-        files = sorted(folder.glob("*.gguf"))
-        found = pool.map(lambda file: _reference(file, runner, module), files)
-        for done, (file, outcome) in enumerate(zip(files, found, strict=True)):
+        names = _generate(builder, testbed, folder) if borrowed is None else list(borrowed)
+        found = pool.map(reference, names)
+        for done, (name, outcome) in enumerate(zip(names, found, strict=True)):
             if isinstance(outcome, str):
-                left_out[file.stem] = outcome.replace(f"{folder}{os.sep}", "")
+                left_out[name] = outcome.replace(f"{folder}{os.sep}", "")
             else:
-                runnable[file.stem] = outcome
-            advance(done, len(files))
-    known = _NAMES.findall((builder.source() / "src" / "llama-arch.cpp").read_text("utf-8"))
-    written = {file.stem.rpartition("-")[0] for file in files}
-    left_out |= {name: "upstream's generator writes none" for name in known if name not in written}
+                runnable[name] = outcome
+            advance(done, len(names))
+    whose = "upstream's" if borrowed is None else "the built-in pin's"
+    without = set(_architectures_in(builder)) - set(map(_architecture_of, names))
+    left_out |= dict.fromkeys(without, f"{whose} generator writes none")
     return Architectures(runnable, dict(sorted(left_out.items())))
 
 
-def _reference(file: Path, runner: str, module: str) -> Architecture | str:
+def _reference(model: Model, file: Path, testbed: Testbed) -> Architecture | str:
     """Or why the model cannot be a case."""
-    model = models.shrink(file)
-    model.write(file)
     trace = file.with_suffix(".trace")
     problems = []
     for verb in ("logits", "embed"):
         # Each of these processes is to have one CPU.
         steps = cases.steps_for(file, verb, threads=1)
-        steps = [step("module", module), comparing(str(file), str(trace)), *steps]
-        replies, problem = run(runner, steps, _TIME_LIMIT)
+        steps = [comparing(str(file), str(trace)), *steps]
+        (replies, problem), _ = testbed.run(steps, _TIME_LIMIT)
         if problem and problem.circumstantial:
             raise ShipError(f"running {file.name} {problem}")
         if problem:

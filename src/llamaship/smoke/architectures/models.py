@@ -17,8 +17,6 @@ from numpy.typing import NDArray
 
 from llamaship.smoke.canaries.weights import Floats, generator
 
-# No architecture is so named.
-EVERY = "all"
 _POOL_VALUES = 1 << 22
 _FLOATS = {gguf.GGMLQuantizationType.F32: "<f4", gguf.GGMLQuantizationType.F16: "<f2"}
 # Of fewer values, it cannot be told whether they are noise.

@@ -1,11 +1,12 @@
 """The independent reference: a plain forward pass in float64, sharing no code with llama.cpp."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from llamaship.smoke.canaries.arithmetic import EXACT, Arithmetic, as_half, half_summed
 from llamaship.smoke.canaries.catalogue import EPSILON, HEAD_SIZE, ROPE_BASE, Canary
 from llamaship.smoke.canaries.weights import Floats
 
@@ -22,12 +23,21 @@ class Expected(NamedTuple):
     peak_activation: float
 
 
-def forward(canary: Canary, tensors: Mapping[str, Floats], tokens: NDArray[np.integer]) -> Expected:
+def forward(
+    canary: Canary,
+    tensors: Mapping[str, Floats],
+    tokens: NDArray[np.integer],
+    arithmetic: Arithmetic = EXACT,
+    batches: Sequence[int] = (),
+) -> Expected:
+    """`batches` are the sizes in which the tokens are fed, for arithmetic that depends on them."""
     bloom = canary.architecture == "bloom"
     clear = np.ones(len(tokens), bool)
     peak = 0.0
 
     def linear(x: Floats, name: str) -> Floats:
+        if arithmetic.half_activations and canary.weight_type == "f16":
+            x = as_half(x)
         product: Floats = x @ tensors[f"{name}.weight"].T + tensors.get(f"{name}.bias", 0)
         return product
 
@@ -45,7 +55,8 @@ def forward(canary: Canary, tensors: Mapping[str, Floats], tokens: NDArray[np.in
         else:
             q, k, v = (_split_heads(linear(h, f"{layer}.attn_{part}")) for part in "qkv")
             q, k = (_rotate(part, halves=canary.architecture == "qwen2") for part in (q, k))
-        x = x + linear(_attend(q, k, v, alibi=bloom), f"{layer}.attn_output")
+        attended = _attend(q, k, v, arithmetic, batches, alibi=bloom)
+        x = x + linear(attended, f"{layer}.attn_output")
 
         h = norm(x, f"{layer}.ffn_norm")
         if canary.experts:
@@ -80,8 +91,13 @@ def _rotate(x: Floats, *, halves: bool) -> Floats:
     return np.concatenate([turned.real, turned.imag], -1)
 
 
-def _attend(q: Floats, k: Floats, v: Floats, *, alibi: bool) -> Floats:
+def _attend(
+    q: Floats, k: Floats, v: Floats, arithmetic: Arithmetic, batches: Sequence[int], *, alibi: bool
+) -> Floats:
     heads, length, _ = q.shape
+    if arithmetic.half_sums_below:
+        # The sums round as the kernel's do only if their terms are the kernel's too.
+        q, k, v = as_half(q), as_half(k), as_half(v)
     k, v = (np.repeat(part, heads // len(part), axis=0) for part in (k, v))
     scores = q @ k.transpose(0, 2, 1) / np.sqrt(HEAD_SIZE)
     distance = np.subtract.outer(np.arange(length), np.arange(length))
@@ -89,7 +105,10 @@ def _attend(q: Floats, k: Floats, v: Floats, *, alibi: bool) -> Floats:
         whole = 2 ** int(np.log2(heads))
         steps = [*range(2, 2 * whole + 1, 2), *range(1, 2 * (heads - whole), 2)]
         scores -= (2.0 ** (-4 * np.array(steps) / whole))[:, None, None] * distance
-    mixed: Floats = _softmax(np.where(distance >= 0, scores, -np.inf)) @ v
+    scores = np.where(distance >= 0, scores, -np.inf)
+    mixed: Floats = _softmax(scores) @ v
+    for position, rounded in half_summed(scores, v, batches, arithmetic).items():
+        mixed[:, position] = rounded
     return mixed.transpose(1, 0, 2).reshape(length, -1)
 
 

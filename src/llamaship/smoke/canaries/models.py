@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,21 @@ from llamaship.artifacts.component import Component
 from llamaship.cache import Cache, digest, file_hash, folder_hashes
 from llamaship.errors import ShipError
 from llamaship.smoke import thresholds
+from llamaship.smoke.canaries.arithmetic import Arithmetic
 from llamaship.smoke.canaries.catalogue import LONGEST, WEIGHT_TYPES, Canary, WeightType, canaries
 from llamaship.smoke.canaries.conformer import write_conformer
 from llamaship.smoke.canaries.forward import Expected, forward
 from llamaship.smoke.canaries.quantisation import list_types, make_pools
 from llamaship.smoke.canaries.selftest_data import write_selftest
 from llamaship.smoke.canaries.vision import write_text_model, write_vision
-from llamaship.smoke.canaries.weights import Pool, generator, write_canary
+from llamaship.smoke.canaries.weights import (
+    Pick,
+    Pool,
+    generator,
+    pick_blocks,
+    true_values,
+    write_canary,
+)
 
 HALF_MAX = 65504
 _POOLS = "pools.npz"
@@ -72,6 +80,19 @@ class TestModels:
         with np.load(self.folder / f"{canary.name}.{tokens}.npz") as stored:
             return Expected(**stored)
 
+    def modelled(
+        self, canary: Canary, tokens: str, batches: Sequence[int], arithmetic: Arithmetic
+    ) -> Expected:
+        """For the start of those tokens, computed in that way."""
+        pool = self.pool(canary.weight_type)
+        tensors = true_values(canary, pool, pick_blocks(canary, pool, _picker(canary, pool)))
+        with np.errstate(invalid="ignore"):
+            return forward(canary, tensors, sequence(tokens)[: sum(batches)], arithmetic, batches)
+
+    def pool(self, name: str) -> Pool:
+        with np.load(self.pools) as stored:
+            return Pool(self.types[name], stored[f"{name}.blocks"], stored[f"{name}.values"])
+
 
 def make_models(
     core: Component, runner_name: str, tree: str, source: Callable[[], Path], cache: Cache
@@ -100,14 +121,7 @@ def _make_all(key: str, write_pools: Callable[[Path], object], cache: Cache) -> 
         with cache.progress.task("make the canaries") as advance:
             write_pools(folder / _POOLS)
             models = _open(folder)
-            with np.load(models.pools) as stored:
-                pools = {
-                    name: Pool(
-                        models.types[name], stored[f"{name}.blocks"], stored[f"{name}.values"]
-                    )
-                    for name in WEIGHT_TYPES
-                    if name in models.types
-                }
+            pools = {name: models.pool(name) for name in WEIGHT_TYPES if name in models.types}
             wanted = canaries(models.types)
             for done, canary in enumerate(wanted):
                 _make(models, canary, pools[canary.weight_type])
@@ -126,11 +140,13 @@ def _open(folder: Path) -> TestModels:
     return TestModels(folder, {kind["name"]: WeightType(**kind) for kind in types})
 
 
-def _make(models: TestModels, canary: Canary, pool: Pool) -> None:
+def _picker(canary: Canary, pool: Pool) -> Pick:
     random = generator(f"{canary.name} blocks")
-    tensors = write_canary(
-        models.model(canary), canary, pool, lambda count: random.randint(0, len(pool.blocks), count)
-    )
+    return lambda count: random.randint(0, len(pool.blocks), count)
+
+
+def _make(models: TestModels, canary: Canary, pool: Pool) -> None:
+    tensors = write_canary(models.model(canary), canary, pool, _picker(canary, pool))
     tensors = {name: values.astype(np.float64) for name, values in tensors.items()}
     for name in ("main", "second", "shifted"):
         logits, states, clear, peak = forward(canary, tensors, sequence(name))

@@ -93,10 +93,24 @@ def new_writer(path: Path, canary: Canary, tokeniser: str = "none") -> gguf.GGUF
     return writer
 
 
-def write_canary(
-    path: Path, canary: Canary, pool: Pool, pick: Callable[[int], NDArray[np.integer]]
+Pick = Callable[[int], NDArray[np.integer]]
+
+
+def pick_blocks(canary: Canary, pool: Pool, pick: Pick) -> dict[str, NDArray[np.integer]]:
+    """Each matrix as indices into the pool. `pick` gives the next n of them."""
+    shapes = matrix_shapes(canary).items()
+    return {name: pick(int(np.prod(shape)) // pool.values.shape[1]) for name, shape in shapes}
+
+
+def true_values(
+    canary: Canary, pool: Pool, blocks: Mapping[str, NDArray[np.integer]]
 ) -> dict[str, Floats]:
-    """Returns every tensor's true values. `pick` gives the next n indices into the pool."""
+    shapes = matrix_shapes(canary).items()
+    return plain_tensors(canary) | {n: pool.values[blocks[n]].reshape(s) for n, s in shapes}
+
+
+def write_canary(path: Path, canary: Canary, pool: Pool, pick: Pick) -> dict[str, Floats]:
+    """Returns every tensor's true values."""
     writer = new_writer(path, canary)
     writer.add_layer_norm_eps(EPSILON)
     writer.add_layer_norm_rms_eps(EPSILON)
@@ -104,17 +118,15 @@ def write_canary(
     if canary.experts:
         writer.add_expert_count(canary.experts)
         writer.add_expert_used_count(2)
-    tensors = plain_tensors(canary)
-    for name, values in tensors.items():
+    for name, values in plain_tensors(canary).items():
         writer.add_tensor(name, values)
+    blocks = pick_blocks(canary, pool, pick)
     for name, shape in matrix_shapes(canary).items():
-        indices = pick(int(np.prod(shape)) // pool.values.shape[1])
-        tensors[name] = pool.values[indices].reshape(shape)
         # As int8, the writer takes shape and type on trust: the pin may have types that it lacks.
-        data = pool.blocks[indices].view(np.int8)
+        data = pool.blocks[blocks[name]].view(np.int8)
         writer.add_tensor(name, data, shape, pool.type.number)  # type: ignore[arg-type]
     finish(writer)
-    return tensors
+    return true_values(canary, pool, blocks)
 
 
 def finish(writer: gguf.GGUFWriter) -> None:

@@ -180,7 +180,7 @@ static int32_t perform(const char *verb, const struct request *request) {
         {"library", open_library},   {"gpu", load_gpu_module}, {"work", report_work},
         {"evaluate", evaluate},      {"compare", compare},   {"image", encode_image},
         {"operation", test_operation}, {"samples", split_samples}, {"cpus", count_cpus},
-        {"time", tell_time},
+        {"time", tell_time},         {"assertion", survive_assertion},
     };
     for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
         if (strcmp(verb, verbs[i].verb) == 0) return verbs[i].perform(request);

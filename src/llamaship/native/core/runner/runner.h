@@ -22,6 +22,7 @@ int32_t refuse(const char *message);
 int32_t list_backends(const struct request *request);
 int32_t list_types(const struct request *request);
 int32_t list_tensors(const struct request *request);
+int32_t survive_assertion(const struct request *request);
 int32_t quantize(const struct request *request);
 int32_t encode_audio(const struct request *request);
 int32_t encode_image(const struct request *request);

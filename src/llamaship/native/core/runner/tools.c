@@ -2,11 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gguf.h"
-#include "llama.h"
-#include "mtmd.h"
 #include "observer.h"
 #include "runner.h"
+#include "upstream.h"
 
 static const char *known(const char *path) { return path ? path : "an unknown file"; }
 static void reply_module(const char *path) { reply_text("module %s\n", known(path)); }
@@ -55,6 +53,14 @@ int32_t list_tensors(const struct request *request) {
     return LRT_OK;
 }
 
+/* The process ends here if a failed assertion of ggml's can no longer be made an error. */
+int32_t survive_assertion(const struct request *request) {
+    (void)request;
+    lrt_private_fail_assertion();
+    reply_text("%s", lrt_last_error());
+    return LRT_OK;
+}
+
 /* Numbers: the type and the length of a row. Data: floats. */
 int32_t quantize(const struct request *request) {
     enum ggml_type type = (enum ggml_type)request->numbers[0];
@@ -68,8 +74,7 @@ int32_t quantize(const struct request *request) {
 
 static int32_t encode_chunks(mtmd_context *encoder, const mtmd_bitmap *media, size_t width) {
     mtmd_input_chunks *chunks = mtmd_input_chunks_init();
-    const char *marker = mtmd_default_marker();
-    mtmd_input_text text = {.text = marker, .text_len = strlen(marker), .parse_special = true};
+    mtmd_input_text text = upstream_media_marker();
     int32_t status = mtmd_tokenize(encoder, chunks, &text, &media, 1) == 0 ? LRT_OK : refuse("libmtmd refused its input");
     for (size_t i = 0; status == LRT_OK && i < mtmd_input_chunks_size(chunks); i++) {
         const mtmd_input_chunk *chunk = mtmd_input_chunks_get(chunks, i);
@@ -89,12 +94,9 @@ static int32_t encode_chunks(mtmd_context *encoder, const mtmd_bitmap *media, si
 static int32_t encode(mtmd_bitmap *media, const char *paths, long long threads) {
     struct llama_model *text_model = llama_model_load_from_file(paths, llama_model_default_params());
     if (!text_model) return refuse("cannot load the encoder's text model");
-    struct mtmd_context_params params = mtmd_context_params_default();
-    params.n_threads = (int)threads;
-    params.cb_eval = *lrt_private_observer();
-    params.warmup = params.print_timings = false;
+    struct mtmd_context_params params = upstream_encoder_params((int)threads, *lrt_private_observer());
     mtmd_context *encoder = mtmd_init_from_file(paths + strlen(paths) + 1, text_model, params);
-    int32_t status = encoder ? encode_chunks(encoder, media, (size_t)llama_model_n_embd_inp(text_model))
+    int32_t status = encoder ? encode_chunks(encoder, media, (size_t)upstream_input_width(text_model))
                              : refuse("libmtmd cannot load the encoder");
     mtmd_bitmap_free(media);
     mtmd_free(encoder);

@@ -1,0 +1,86 @@
+"""The known ways in which some commits compute, and which of them a commit's plain build shows."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from llamaship.smoke.audio_case import CONFORMER, AudioReference
+from llamaship.smoke.canaries.arithmetic import EXACT, Arithmetic
+from llamaship.smoke.case import Case, worst_share
+from llamaship.smoke.commit.plain import Answer
+from llamaship.smoke.references import read_reference
+
+_EVERY_BATCH = 1 << 16
+
+
+class Trait(NamedTuple):
+    name: str
+    does: str
+    # The case in which it shows.
+    probe: str
+    # Each form that it takes, as fields of Arithmetic.
+    forms: list[dict[str, Any]]
+
+
+TRAITS = (
+    Trait(
+        name="half-activations",
+        does="products with F16 weights round activations to half precision, which ends at 65504",
+        probe="loud-f16/11tokens-plain-t1",
+        forms=[{"half_activations": True}],
+    ),
+    Trait(
+        name="half-attention",
+        does="flash attention sums in half precision",
+        probe="deep-f32/299tokens-repack-t2-flash-second-request",
+        forms=[
+            {"half_sums_below": tokens, "half_sums_in_parts": in_parts}
+            # Larger batches go to a tiled kernel, where there is one, which sums in F32.
+            for tokens in (32, 64, _EVERY_BATCH)
+            for in_parts in (False, True)
+        ],
+    ),
+    Trait(
+        name="periodic-window",
+        does="the conformer's spectrogram has a periodic window and another floor than NeMo's",
+        probe=CONFORMER,
+        forms=[{"periodic_window": True}],
+    ),
+)
+
+
+def traits_in(arithmetic: Arithmetic) -> dict[str, str]:
+    """What each does, by its name."""
+    fields = dataclasses.asdict(arithmetic).items()
+    return {t.name: t.does for t in TRAITS if any(form.items() <= fields for form in t.forms)}
+
+
+def audio_reference(pinned: AudioReference, arithmetic: Arithmetic) -> AudioReference:
+    if not arithmetic.periodic_window:
+        return pinned
+    return read_reference(Path(__file__).with_name("periodic-window.json"), AudioReference)
+
+
+def find_arithmetic(
+    cases: Callable[[Arithmetic], Iterator[Case]], ask: Callable[[Case], Answer]
+) -> Arithmetic:
+    """A commit has a trait if the reference that computes that way is the nearer one, and its
+    plain build is then within the usual threshold."""
+
+    def with_form(form: Mapping[str, Any]) -> Arithmetic:
+        return dataclasses.replace(found, **form)
+
+    def share(name: str, arithmetic: Arithmetic) -> float:
+        case = next(case for case in cases(arithmetic) if case.name == name)
+        replies, problem = ask(case)
+        return float("inf") if problem else worst_share(case.judge(case, replies))
+
+    found = EXACT
+    names = {case.name for case in cases(EXACT)}
+    for trait in (trait for trait in TRAITS if trait.probe in names):
+        shares = {each: share(trait.probe, each) for each in [found, *map(with_form, trait.forms)]}
+        nearest = min(shares, key=shares.__getitem__)
+        if shares[nearest] <= 1:
+            found = nearest
+    return found
