@@ -276,6 +276,13 @@ def mutants(session: nox.Session) -> None:
 
 
 @nox.session
+def pins(session: nox.Session) -> None:
+    """Release the llama.cpp of ten releases of bindings, or of those named. Needs npm and cargo."""
+    session.install("-e", ".")
+    session.run("python", "-m", "pins", *session.posargs, env={"PYTHONPATH": "tests"})
+
+
+@nox.session
 def coverage(session: nox.Session) -> None:
     """List the functions of a CPU module that the gate does not enter."""
     install(session, "unit")

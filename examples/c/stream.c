@@ -38,17 +38,14 @@ int main(int argc, char **argv) {
     check(lrt_model_open(argv[1], NULL, &model));
 
     const char *role = "user", *question = argv[2];
-    int64_t length, count;
-    char *prompt = allocate(lrt_chat_prompt(model, &role, &question, 1, NULL, 0, &length), &length, 1);
-    check(lrt_chat_prompt(model, &role, &question, 1, prompt, length, &length));
-    int32_t *tokens = allocate(lrt_tokenize(model, prompt, length, 1, NULL, 0, &count), &count, sizeof *tokens);
-    check(lrt_tokenize(model, prompt, length, 1, tokens, count, &count));
+    int64_t count;
+    int32_t *tokens = allocate(lrt_chat_tokens(model, &role, &question, 1, NULL, 0, &count), &count, sizeof *tokens);
+    check(lrt_chat_tokens(model, &role, &question, 1, tokens, count, &count));
 
     check(lrt_generate(model, tokens, count, max_tokens, 0.0f, 0, print_piece, stdout));
     putchar('\n');
 
     free(tokens);
-    free(prompt);
     lrt_model_close(model);
     return 0;
 }

@@ -18,21 +18,17 @@ Check(Native.lrt_model_open(args[0], 0, out nint model));
 // A call with no buffer reports the size that it needs.
 nint[] roles = [Marshal.StringToCoTaskMemUTF8("user")];
 nint[] contents = [Marshal.StringToCoTaskMemUTF8(args[1])];
-Native.lrt_chat_prompt(model, roles, contents, 1, null, 0, out long length);
-var prompt = new byte[length];
-Check(Native.lrt_chat_prompt(model, roles, contents, 1, prompt, length, out length));
+Native.lrt_chat_tokens(model, roles, contents, 1, null, 0, out long count);
+var tokens = new int[count];
+Check(Native.lrt_chat_tokens(model, roles, contents, 1, tokens, count, out count));
 Marshal.FreeCoTaskMem(roles[0]);
 Marshal.FreeCoTaskMem(contents[0]);
-
-Native.lrt_tokenize(model, prompt, length, 1, null, 0, out long count);
-var tokens = new int[count];
-Check(Native.lrt_tokenize(model, prompt, length, 1, tokens, count, out count));
 
 Console.OutputEncoding = new UTF8Encoding(encoderShouldEmitUTF8Identifier: false);
 Check(Native.lrt_begin(model, tokens, count, maxTokens, temperature: 0, seed: 0));
 while (true)
 {
-    Check(Native.lrt_next(model, out nint piece, out length));
+    Check(Native.lrt_next(model, out nint piece, out long length));
     if (length == 0) break;
     Console.Write(Marshal.PtrToStringUTF8(piece, (int)length));
 }
@@ -69,14 +65,9 @@ static class Native
     public static extern void lrt_model_close(nint model);
 
     [DllImport(Shim)]
-    public static extern int lrt_chat_prompt(
+    public static extern int lrt_chat_tokens(
         nint model, nint[] roles, nint[] contents, long count,
-        [Out] byte[]? text, long capacity, out long length);
-
-    [DllImport(Shim)]
-    public static extern int lrt_tokenize(
-        nint model, byte[] text, long length, int special,
-        [Out] int[]? tokens, long capacity, out long count);
+        [Out] int[]? tokens, long capacity, out long length);
 
     [DllImport(Shim)]
     public static extern int lrt_begin(

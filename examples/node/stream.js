@@ -18,11 +18,8 @@ const loadCpu = shim.func("int32_t lrt_load_cpu()");
 const cpuVariant = shim.func("const char *lrt_cpu_variant()");
 const open = shim.func("int32_t lrt_model_open(const char *, void *, _Out_ void **)");
 const close = shim.func("void lrt_model_close(void *)");
-const chatPrompt = shim.func(
-  "int32_t lrt_chat_prompt(void *, const char **, const char **, int64_t, void *, int64_t, _Out_ int64_t *)",
-);
-const tokenize = shim.func(
-  "int32_t lrt_tokenize(void *, void *, int64_t, int32_t, void *, int64_t, _Out_ int64_t *)",
+const chatTokens = shim.func(
+  "int32_t lrt_chat_tokens(void *, const char **, const char **, int64_t, void *, int64_t, _Out_ int64_t *)",
 );
 const begin = shim.func("int32_t lrt_begin(void *, void *, int64_t, int64_t, float, uint32_t)");
 const next = shim.func("int32_t lrt_next(void *, _Out_ void **, _Out_ int64_t *)");
@@ -42,12 +39,9 @@ const [model] = opened;
 
 // A call with no buffer reports the size that it needs.
 const size = [0];
-chatPrompt(model, ["user"], [question], 1, null, 0, size);
-const prompt = Buffer.alloc(size[0]);
-check(chatPrompt(model, ["user"], [question], 1, prompt, prompt.length, size));
-tokenize(model, prompt, prompt.length, 1, null, 0, size);
+chatTokens(model, ["user"], [question], 1, null, 0, size);
 const tokens = new Int32Array(size[0]);
-check(tokenize(model, prompt, prompt.length, 1, tokens, tokens.length, size));
+check(chatTokens(model, ["user"], [question], 1, tokens, tokens.length, size));
 
 check(begin(model, tokens, tokens.length, Number(most), 0, 0));
 const piece = [null];

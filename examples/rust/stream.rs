@@ -22,23 +22,14 @@ extern "C" {
     fn lrt_cpu_variant() -> *const c_char;
     fn lrt_model_open(path: *const c_char, options: *const c_void, model: *mut Handle) -> i32;
     fn lrt_model_close(model: Handle);
-    fn lrt_chat_prompt(
+    fn lrt_chat_tokens(
         model: Handle,
         roles: *const *const c_char,
         contents: *const *const c_char,
         count: i64,
-        text: *mut c_char,
-        capacity: i64,
-        length: *mut i64,
-    ) -> i32;
-    fn lrt_tokenize(
-        model: Handle,
-        text: *const c_char,
-        length: i64,
-        special: i32,
         tokens: *mut i32,
         capacity: i64,
-        count: *mut i64,
+        length: *mut i64,
     ) -> i32;
     fn lrt_begin(
         model: Handle,
@@ -83,12 +74,8 @@ impl Model {
     fn ask(&mut self, question: &str, max_tokens: i64) -> Result<()> {
         let (role, question) = (CString::new("user")?, CString::new(question)?);
         let (roles, contents) = (&role.as_ptr(), &question.as_ptr());
-        let prompt = filled(|text, capacity, size| unsafe {
-            lrt_chat_prompt(self.0, roles, contents, 1, text, capacity, size)
-        })?;
-        let length = prompt.len() as i64;
         let tokens = filled(|tokens, capacity, size| unsafe {
-            lrt_tokenize(self.0, prompt.as_ptr(), length, 1, tokens, capacity, size)
+            lrt_chat_tokens(self.0, roles, contents, 1, tokens, capacity, size)
         })?;
         let count = tokens.len() as i64;
         check(unsafe { lrt_begin(self.0, tokens.as_ptr(), count, max_tokens, 0.0, 0) })

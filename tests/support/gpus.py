@@ -22,7 +22,8 @@ def scratch(tmp_path_factory):
 @pytest.fixture(scope="session")
 def library(compile_c):
     def make(path, source, *options):
-        return compile_c(path, source, "-shared", f"-Wl,-soname,{path.name}", *options)
+        hardened = "-fstack-protector-strong", "-D_FORTIFY_SOURCE=2", "-Wl,-z,relro,-z,now"
+        return compile_c(path, source, "-shared", *hardened, f"-Wl,-soname,{path.name}", *options)
 
     return make
 

@@ -15,6 +15,8 @@ from elftools.elf.segments import InterpSegment
 
 from llamaship.audit.code import Code, FormatError
 
+# The bit that says so in each of these entries.
+_NOW = {"DT_FLAGS": 0x8, "DT_FLAGS_1": 0x1}
 _ARCHS = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 
 
@@ -31,6 +33,8 @@ class Elf:
     unique_symbols: list[str]
     defined: list[str]
     executable_stack: bool
+    binds_now: bool
+    has_relro: bool
     # The largest page with which it can be mapped.
     page_size: int
     interpreter: str | None
@@ -91,6 +95,11 @@ def _read(elf: ELFFile, symbols: Path) -> Elf:
         unique_symbols=[s.name for s in dynamic if s["st_info"]["bind"] == "STB_LOOS"],
         defined=[symbol.name for symbol in dynamic if symbol["st_shndx"] != "SHN_UNDEF"],
         executable_stack=not stacks or bool(stacks[0] & P_FLAGS.PF_X),
+        binds_now=any(
+            tag["d_tag"] == "DT_BIND_NOW" or tag["d_val"] & _NOW.get(tag["d_tag"], 0)
+            for tag in tags
+        ),
+        has_relro=bool(list(elf.iter_segments("PT_GNU_RELRO"))),
         page_size=min((segment["p_align"] for segment in elf.iter_segments("PT_LOAD")), default=0),
         interpreter=next(
             (s.get_interp_name() for s in elf.iter_segments() if isinstance(s, InterpSegment)), None

@@ -41,6 +41,10 @@ class MachO:
             "signature": _signature(binary, self.data, required=arch == "aarch64"),
         }
 
+    @property
+    def symbols(self) -> list[str]:
+        return [symbol.name for symbol in self._binary.symbols]
+
     def metal(self) -> Iterator[str]:
         if "_ggml_backend_init" not in {symbol.name for symbol in self._binary.exported_symbols}:
             yield "is no ggml module: it does not export ggml_backend_init"

@@ -8,7 +8,7 @@ from pathlib import Path
 from llamaship.artifacts.component import Component
 from llamaship.artifacts.evidence import Result
 from llamaship.artifacts.stage import contents
-from llamaship.audit import cuda, linking
+from llamaship.audit import cuda, hardening, linking
 from llamaship.audit.code import Code, FormatError, Use, foreign_instructions, missing_instructions
 from llamaship.audit.elf import read_elf
 from llamaship.cache import digest, folder_hashes
@@ -20,6 +20,7 @@ Findings = dict[str, Iterable[str] | str]
 
 # Windows 10 does not start without it, and Microsoft's runtime counts on that.
 _ON_ANY_WINDOWS = ("prefetchw",)
+_NO_SYMBOLS = "there are no symbols to tell by"
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ def _elf(path: Path, name: str, symbols: Path, own: Collection[str], policy: Pol
         "symbol versions": linking.symbol_versions(elf, own, libc),
         "RPATH": linking.search_paths(elf),
         "isolation": linking.isolation(elf),
+        "hardening": hardening.of_elf(elf, name, policy.platform.system),
         **({"page size": linking.pages(elf)} if elf.arch == "aarch64" else {}),
         **_cuda(path, name, elf.needed, elf.defined, policy),
     }
@@ -114,6 +116,9 @@ def _pe(path: Path, name: str, symbols: Path, own: Collection[str], policy: Poli
     if file.by_gnu:
         findings = _instructions(file.code, uses, policy)
         findings["stack alignment"] = x86.misaligned_moves(file.code)
+        # The protector's code is linked in, so only the symbols from before stripping show it.
+        names = [function for _, _, function in file.code.functions]
+        findings["hardening"] = hardening.stack_guards(file.code, names) if names else _NO_SYMBOLS
     else:
         findings = _instructions(file.code, x86_guards.unguarded(file.code, uses), policy)
     return findings | {
@@ -135,6 +140,7 @@ def _macho(path: Path, name: str, symbols: Path, own: Collection[str], policy: P
     if findings["architecture"]:
         return findings
     code = file.code
+    findings["hardening"] = hardening.stack_guards(code, file.symbols)
     return findings | _instructions(code, _scan(code, platform.arch), policy)
 
 

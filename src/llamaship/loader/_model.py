@@ -54,6 +54,20 @@ def _switch(name: str, value: bool) -> bool:
     return bool(value)
 
 
+def _c_messages(messages: Messages) -> tuple[object, object, int]:
+    if not messages or not all(
+        isinstance(message, Mapping) and isinstance(message.get(key), str)
+        for message in messages
+        for key in ("role", "content")
+    ):
+        raise ValueError("give at least one message, each with text as its role and content")
+    roles, contents = (
+        (c_char_p * len(messages))(*(_c_string(message[key]) for message in messages))
+        for key in ("role", "content")
+    )
+    return roles, contents, len(messages)
+
+
 def _after_fork() -> None:
     for model in _models:
         model._check_after_fork()
@@ -124,7 +138,7 @@ class Model:
         )
         if isinstance(prompt, str) and chat and self._get("has_chat_template"):
             prompt = [{"role": "user", "content": prompt}]
-        tokens = self._tokens(prompt if isinstance(prompt, str) else self.chat_prompt(prompt))
+        tokens = self._tokens(prompt if isinstance(prompt, str) else self.chat_tokens(prompt))
         if not tokens:
             raise ValueError("the input has no tokens")
         return self._stream(tokens, limits)
@@ -157,19 +171,16 @@ class Model:
         text = self._fill("detokenize", "B", 8 * len(ids), _address(ids), len(ids))
         return text.tobytes().decode(errors="replace")
 
+    def chat_tokens(self, messages: Messages) -> list[int]:
+        """Applies the model's template to messages, each with a `role` and a `content`.
+
+        What they hold stays text, even if it spells one of the model's markers.
+        """
+        return self._fill("chat_tokens", "i", 4096, *_c_messages(messages)).tolist()
+
     def chat_prompt(self, messages: Messages) -> str:
-        """Applies the model's template to messages, each with a `role` and a `content`."""
-        if not messages or not all(
-            isinstance(message, Mapping) and isinstance(message.get(key), str)
-            for message in messages
-            for key in ("role", "content")
-        ):
-            raise ValueError("give at least one message, each with text as its role and content")
-        roles, contents = (
-            (c_char_p * len(messages))(*(_c_string(message[key]) for message in messages))
-            for key in ("role", "content")
-        )
-        return self._fill("chat_prompt", "B", 0, roles, contents, len(messages)).tobytes().decode()
+        """The same as text. A message that holds a marker is refused."""
+        return self._fill("chat_prompt", "B", 4096, *_c_messages(messages)).tobytes().decode()
 
     def logits(self, prompt: str | Sequence[int]) -> array[float]:
         """For the token that follows the prompt."""

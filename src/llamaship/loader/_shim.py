@@ -21,6 +21,7 @@ _SIGNATURES: dict[str, list[Any]] = {
     "tokenize": [_P, c_char_p, c_int64, c_int32, _P, c_int64, _P],
     "detokenize": [_P, _P, c_int64, _P, c_int64, _P],
     "chat_prompt": [_P, _P, _P, c_int64, _P, c_int64, _P],
+    "chat_tokens": [_P, _P, _P, c_int64, _P, c_int64, _P],
     "reset": [_P],
     "logits": [_P, _P, c_int64, c_int32, _P, c_int64],
     "embed": [_P, _P, c_int64, _P, c_int64],

@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from .._installation import PREFIX
-from .._runner import Failure, Stop
-from .outputs import Rows, difference, is_finite, predicts
+from .._runner import Failure, Stop, step
+from . import english
+from .outputs import Rows, difference, is_finite
 from .runs import UNSUPPORTED, Runs, Subject
 from .trace import Node
 
@@ -29,6 +30,8 @@ class Verdict(enum.Enum):
     AGREE = "agree"
     # It runs, but there is no second module.
     ALONE = "alone"
+    # The modules agree, but the model cannot predict English.
+    GIBBERISH = "gibberish"
     RUNTIME = "runtime"
     FILE = "file"
     ARCHITECTURE = "architecture"
@@ -49,12 +52,19 @@ class Comparison(NamedTuple):
         return next(filter(self._is_wrong, self.nodes), None)
 
     @property
+    def overflows(self) -> bool:
+        node = self.first_wrong
+        return bool(node and node.loud and self.subject.gpu)
+
+    @property
     def undecided(self) -> bool:
         return bool(self.problem and self.problem.circumstantial and not self.first_wrong)
 
     @property
     def fault(self) -> str | None:
         node = self.first_wrong
+        if self.overflows:
+            return f"first goes wrong in {node}: the activations pass 65504, half precision's limit"
         if node and node.error == math.inf:
             return f"first gives NaN or infinity in {node}"
         if node and node.error:
@@ -79,6 +89,7 @@ class Finding(NamedTuple):
     # The variables that avoid a wrong module.
     settings: Mapping[str, str] = {}
     comparisons: Sequence[Comparison] = ()
+    english_score: float | None = None
 
 
 class Examination:
@@ -115,9 +126,9 @@ class Examination:
             good = plain if compared[-1].fault else compared[-1].subject
             settings[f"{PREFIX}_CPU"] = good.name
         on_gpus = [self._compare(subject, expected) for subject in self._gpus]
-        if any(comparison.fault for comparison in on_gpus):
-            settings[f"{PREFIX}_GPU"] = "none"
-        finding = self._conclude([*compared[:1], *on_gpus], settings, expected)
+        if faulty := [comparison for comparison in on_gpus if comparison.fault]:
+            settings |= self._cure_for_gpus(faulty, expected)
+        finding = self._conclude([*compared[:1], *on_gpus], settings)
         return finding._replace(comparisons=[*compared, *on_gpus])
 
     def _compare(self, subject: Subject, expected: Rows) -> Comparison:
@@ -128,9 +139,20 @@ class Examination:
         whole = None if problem else difference(found, expected)
         return Comparison(subject, problem or later, whole, nodes)
 
-    def _conclude(
-        self, in_use: Sequence[Comparison], settings: dict[str, str], expected: Rows
-    ) -> Finding:
+    def _cure_for_gpus(self, faulty: Sequence[Comparison], expected: Rows) -> dict[str, str]:
+        """A switch is named only if each card is then right."""
+        switch = faulty[0].subject.full_precision
+
+        def is_cured(subject: Subject) -> bool:
+            steps = [step("variable", f"{switch}=1"), *subject.gpu]
+            again = subject._replace(name=f"{subject.name} with {switch}", gpu=steps)
+            return not self._compare(again, expected).fault
+
+        if switch and all(each.overflows and is_cured(each.subject) for each in faulty):
+            return {switch: "1"}
+        return {f"{PREFIX}_GPU": "none"}
+
+    def _conclude(self, in_use: Sequence[Comparison], settings: dict[str, str]) -> Finding:
         faulty = [comparison for comparison in in_use if comparison.fault]
         faults = " ".join(f"{each.subject.name} {each.fault}." for each in faulty)
         if any(not comparison.undecided for comparison in faulty):
@@ -140,21 +162,26 @@ class Examination:
         if faulty:
             hint = " --gpu-layers puts less of the model on the card." if self._gpus else ""
             return Finding(Verdict.INCONCLUSIVE, f"The check could not finish. {faults}{hint}")
-        next_tokens = self._runs.next_tokens
-        advice = "Look at the chat template and the sampling settings."
-        if not next_tokens:
-            advice = "Look at the pooling, and at the prefix that the model wants before a text."
-        elif not predicts(expected, next_tokens):
-            advice = (
-                "But the model cannot predict plain English. Unless it is not meant to, "
-                "the file is damaged or badly converted: compare its hash with its publisher's."
-            )
-        if not in_use:
-            alone = f"It runs on {self._plain.name}, and no plainer module is installed to compare."
-            return Finding(Verdict.ALONE, f"{alone} {advice}")
         names = " and ".join(comparison.subject.name for comparison in in_use)
         verb = "agrees" if len(in_use) == 1 else "agree"
-        return Finding(Verdict.AGREE, f"{names} {verb} with {self._plain.name}. {advice}")
+        verdict, words = Verdict.AGREE, f"{names} {verb} with {self._plain.name}."
+        if not in_use:
+            verdict = Verdict.ALONE
+            words = f"It runs on {self._plain.name}, and no plainer module is installed to compare."
+        if not self._runs.predicts:
+            advice = "Look at the pooling, and at the prefix that the model wants before a text."
+            return Finding(verdict, f"{words} {advice}")
+        self._announce("Scoring its English")
+        score = self._runs.english_score((*self._cpus, self._plain)[0])
+        advice = "Look at the chat template and the sampling settings."
+        if score is not None and not score <= english.LIMIT:
+            verdict = Verdict.GIBBERISH
+            advice = (
+                f"But the model cannot predict plain English: it takes {score:.1f} bits a byte, "
+                f"and a sound one less than {english.LIMIT}. Unless it is not meant for English, "
+                "the file is damaged or badly converted: compare its hash with its publisher's."
+            )
+        return Finding(verdict, f"{words} {advice}", english_score=score)
 
     def _without_reference(self, problem: Failure | None) -> Finding:
         """The plain module crashed or gave NaN. If the chosen one does too, the file is why."""

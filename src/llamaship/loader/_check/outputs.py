@@ -8,8 +8,6 @@ from collections.abc import Sequence
 
 # The logits after each batch, or one embedding.
 Rows = Sequence[Sequence[float]]
-# A language model ranks the next word of plain English far above this share of its vocabulary.
-_POOR_RANK = 0.05
 
 
 def is_finite(rows: Rows) -> bool:
@@ -35,11 +33,3 @@ def _error(found: Sequence[float], expected: Sequence[float]) -> float:
 def _variance(values: Sequence[float]) -> float:
     mean = sum(values) / len(values)
     return sum((value - mean) * (value - mean) for value in values) / len(values)
-
-
-def predicts(rows: Rows, next_tokens: Sequence[int]) -> bool:
-    ranks = [
-        sum(value >= row[token] for value in row) / len(row)
-        for row, token in zip(rows, next_tokens, strict=True)
-    ]
-    return statistics.median(ranks) < _POOR_RANK

@@ -10,14 +10,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._runner import Failure, Outcome, ask, open_steps, step, token_bytes
+from . import english
 from .outputs import Rows
 from .trace import Node, comparing, read_trace
 
-_TEXT = (
-    "The sun rises in the east and sets in the west. There are seven days in a week, and twelve "
-    "months in a year. The days of the week are Monday, Tuesday, Wednesday, Thursday, Friday, "
-    "Saturday and Sunday. The months are January, February, March, April, May, June and July."
-)
 # Past 32 tokens a GPU takes its tiled kernels. Single tokens and a few have kernels of their own.
 _BATCHES = (33, 1, 4, 1, 1)
 _ENDS = tuple(itertools.accumulate(_BATCHES))
@@ -33,6 +29,8 @@ class Subject(NamedTuple):
     module: str
     # The steps that then load a GPU's module.
     gpu: Sequence[bytes] = ()
+    # The switch that makes that GPU compute in full precision, if it has one.
+    full_precision: str = ""
 
 
 class Output(NamedTuple):
@@ -48,28 +46,40 @@ class Runs:
         size = os.path.getsize(model) if os.path.isfile(model) else 0
         self._time_limit = _SECONDS + size / 1e9 * _SECONDS_FOR_A_GIGABYTE
         self._work: list[bytes] = []
-        # The token that follows each batch. None for a model that only embeds.
-        self.next_tokens: list[int] | None = None
+        self._text: Sequence[int] = []
+        # Otherwise it only embeds.
+        self.predicts = False
 
     def prepare(self, subject: Subject) -> Failure | None:
         """Tokenises the text, and finds out whether the model predicts or embeds."""
-        steps = [step("tokenize", _TEXT, 1), step("logits", token_bytes([0]))]
+        steps = [step("tokenize", english.TEXT, 1), step("logits", token_bytes([0]))]
         replies, problem = self._run(subject, [], steps)
         if not replies:
             return problem
-        known = array.array("i", replies[0]) or [0]
-        tokens = list(itertools.islice(itertools.cycle(known), _ENDS[-1] + 1))
+        self._text = array.array("i", replies[0])[: english.MOST_TOKENS]
+        tokens = list(itertools.islice(itertools.cycle(self._text or [0]), _ENDS[-1] + 1))
         if problem and problem.status == UNSUPPORTED:
             self._work = [step("embed", token_bytes(tokens))]
         else:
             batches = [tokens[end - size : end] for size, end in zip(_BATCHES, _ENDS, strict=True)]
             self._work = [step("logits", token_bytes(batch)) for batch in batches]
-            self.next_tokens = [tokens[end] for end in _ENDS]
+            self.predicts = True
         return None
 
     def output(self, subject: Subject) -> Output:
         replies, problem = self._run(subject, [], self._work)
         return Output([array.array("f", reply) for reply in replies], problem)
+
+    def english_score(self, subject: Subject) -> float | None:
+        """None for a model that has no such score, or that cannot take the text."""
+        if not self.predicts or len(self._text) < 2:
+            return None
+        work = [step("surprise", token_bytes(self._text))]
+        work.append(step("detokenize", token_bytes(self._text[1:])))
+        replies, problem = self._run(subject, [], work)
+        if problem or not replies[1]:
+            return None
+        return english.score(array.array("f", replies[0]), len(replies[1]))
 
     def trace(self, subject: Subject, plain: Subject) -> tuple[list[Node], Failure | None]:
         """Each operation, against the plain module's result for the same inputs."""

@@ -23,6 +23,8 @@ class Node(NamedTuple):
     finished: bool
     # None if it was not compared. Infinite if one module gave NaN, and NaN if both did.
     error: float | None
+    # Its input, or its right result, is past the range of half precision.
+    loud: bool = False
 
     def __str__(self) -> str:
         layer = "" if self.layer is None else f" in layer {self.layer}"
@@ -38,7 +40,7 @@ def read_trace(data: bytes) -> list[Node]:
     layer = None
     for line in data.decode(errors="replace").split("\n"):
         fields = line.split("\t")
-        if len(fields) not in (5, 6):
+        if len(fields) not in (5, 6, 7):
             continue
         operation, form, name, first_input, kind, *rest = fields
         if match := _LAYER.search(name) or _LAYER.search(first_input):
@@ -46,5 +48,6 @@ def read_trace(data: bytes) -> list[Node]:
         elif name.startswith(("result_", "inp_embd", "embd")):
             layer = None
         error = float(rest[0]) if rest and rest[0] else None
-        nodes.append(Node(operation, form, name, first_input, kind, layer, bool(rest), error))
+        about = operation, form, name, first_input, kind, layer
+        nodes.append(Node(*about, bool(rest), error, loud=rest[1:] == ["loud"]))
     return nodes

@@ -11,6 +11,7 @@ from .._check.examination import Comparison, Examination, Finding, Verdict
 from .._check.runs import Runs, Subject
 from .._damage import damaged_files, describe
 from .._errors import LoadError, UsageError
+from .._gpu.backends import BACKENDS
 from .._gpu.loading import Gpus
 from .._installation import Installation, forced
 from .._release import NAME, VERSION
@@ -72,8 +73,11 @@ def _gpus(installation: Installation, cpus: list[Subject]) -> list[Subject]:
     if choice.gpu is None:
         return []
     module = gpus.modules[choice.gpu]
+    switch = BACKENDS[module["backend"]].full_precision
     return [
-        Subject(f"{choice.gpu} on {card['name']}", cpus[-1].module, gpus.opening(module, card))
+        Subject(
+            f"{choice.gpu} on {card['name']}", cpus[-1].module, gpus.opening(module, card), switch
+        )
         for card in gpus.cards(choice)
     ]
 
@@ -91,6 +95,7 @@ def _report(
         "verdict": finding.verdict.value,
         "message": finding.words,
         "settings": finding.settings,
+        "english_score": _number(finding.english_score),
         "reference": reference,
         "modules": [_row(comparison) for comparison in finding.comparisons],
     }

@@ -44,6 +44,8 @@ class Backend(NamedTuple):
     # By a part of a device's name: why the gate cannot run there.
     unfit_devices: Mapping[str, str] = {}
     has_software_device: bool = False
+    # The switch with which it computes batches in full precision.
+    full_precision: str = ""
     # By one of ggml's switches: the macOS SDK below which a program needs it.
     old_sdk_switches: Mapping[str, int] = {}
 
@@ -91,6 +93,7 @@ _ROWS = (
         title="Vulkan",
         no_card="finds no Vulkan 1.2 device",
         switches="GGML_VK_",
+        full_precision="GGML_VK_DISABLE_F16",
         library="libvulkan.so.1",
         windows_library="vulkan-1.dll",
         absent="Vulkan is not installed ({}). Install it (Debian: libvulkan1) and a driver",

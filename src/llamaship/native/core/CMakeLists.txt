@@ -38,6 +38,8 @@ list(TRANSFORM parts REPLACE ".+" "choice/\\0.cpp")
 add_library(ship-choice STATIC ${parts})
 add_library(ship-system STATIC ${system}.c)
 set_target_properties(ship-choice ship-system PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+find_package(Threads REQUIRED)
+target_link_libraries(ship-system PRIVATE Threads::Threads)
 target_include_directories(ship-choice SYSTEM PUBLIC "${SHIP_UPSTREAM}/vendor" "${SHIP_UPSTREAM}/ggml/src")
 string(REPLACE "_" "-" release "${SHIP_PACKAGE}")
 set(names "LRT_COMMIT=\"${SHIP_COMMIT}\"" "SHIP_PACKAGE=\"${SHIP_PACKAGE}\"" "SHIP_RELEASE=\"${release}\"")
@@ -56,7 +58,7 @@ set_source_files_properties(loading.cpp TARGET_DIRECTORY ggml PROPERTIES COMPILE
                             INCLUDE_DIRECTORIES "${SHIP_UPSTREAM}/ggml/src" COMPILE_OPTIONS "-fvisibility=hidden;-Wno-missing-declarations")
 target_link_libraries(ggml PRIVATE ship-choice)
 
-add_library(ship-shim SHARED runtime.c model.c model_file.c text.c generate.c guard.cpp cores.c ../cpus.c)
+add_library(ship-shim SHARED runtime.c model.c model_file.c text.c chat.cpp generate.c half_precision.c guard.cpp cores.c ../cpus.c)
 target_compile_definitions(ship-shim PRIVATE LRT_BUILDING ${names} ${features})
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
     # ggml and the C library keep pointers to its handlers.

@@ -41,10 +41,7 @@ int32_t lrt_begin(lrt_model *model, const int32_t *tokens, int64_t count, int64_
 static int32_t check_logits(lrt_model *model) {
     const float *logits = llama_get_logits_ith(model->context, -1);
     if (!logits) return fail(LRT_UNSUPPORTED, "this model gives no logits");
-    for (int32_t i = llama_vocab_n_tokens(model->vocab); i-- > 0;) {
-        if (isnan(logits[i])) return fail(LRT_COMPUTE_FAILED, "the model computed NaN");
-    }
-    return LRT_OK;
+    return check_finite(model, logits, llama_vocab_n_tokens(model->vocab));
 }
 
 /* Sets generation.piece to the characters that this token completes. */

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <functional>
@@ -94,18 +93,6 @@ int32_t asserted(int32_t code, const std::function<void()> &action) {
     return guarded(code, action);
 }
 
-// Of the bytes that may all be white space, or may all be something else. One past ASCII may be either.
-size_t longest_run(std::string_view text) {
-    size_t longest = 0, spaces = 0, others = 0;
-    for (const unsigned char byte : text) {
-        const bool is_space = byte == ' ' || (byte >= '\t' && byte <= '\r');
-        spaces = is_space || byte >= 0x80 ? spaces + 1 : 0;
-        others = is_space ? 0 : others + 1;
-        longest = std::max({longest, spaces, others});
-    }
-    return longest;
-}
-
 // Upstream's time for them grows with the square of their number.
 int32_t check_markers(const llama_vocab *vocab, std::string_view text) {
     enum { MOST = 20000 };
@@ -123,19 +110,14 @@ int32_t on_stack_of(size_t bytes, const std::function<int32_t()> &action) {
         int32_t status;
         std::string message;
     } work = {action, LRT_OK, ""};
-    auto run = [](void *given) -> void * {
+    auto run = [](void *given) {
         Work &work = *static_cast<Work *>(given);
         work.status = work.action();
         work.message = lrt_last_error();
-        return nullptr;
     };
-    pthread_t thread;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    const bool started = pthread_attr_setstacksize(&attributes, bytes) == 0 && pthread_create(&thread, &attributes, run, &work) == 0;
-    pthread_attr_destroy(&attributes);
-    if (!started) return fail(LRT_OUT_OF_MEMORY, "there is no room for the stack that so long a word needs");
-    pthread_join(thread, nullptr);
+    if (!run_on_stack(bytes, run, &work)) {
+        return fail(LRT_OUT_OF_MEMORY, "the limits of this process leave no room for a thread to split so long a text");
+    }
     return work.status == LRT_OK ? LRT_OK : fail(work.status, "%s", work.message.c_str());
 }
 
@@ -162,16 +144,17 @@ int32_t guarded_context(llama_model *weights, llama_context_params params, llama
     return status;
 }
 
-int32_t guarded_tokenize(const llama_vocab *vocab, const char *text, int32_t length, bool special,
+int32_t guarded_tokenize(const llama_vocab *vocab, const char *text, int32_t length, bool add_start, bool read_markers,
                          int32_t *tokens, int32_t capacity, int32_t *result) {
-    if (special) TRY(check_markers(vocab, {text, static_cast<size_t>(length)}));
-    auto tokenize = [&] {
-        return asserted(LRT_INVALID_ARGUMENT, [&] { *result = llama_tokenize(vocab, text, length, tokens, capacity, special, special); });
-    };
-    // Some tokenisers use std::regex, which calls itself for each character of a match.
-    enum : size_t { HARMLESS_RUN = 100, STACK_A_CHARACTER = 2048, MEGABYTE = 1 << 20 };
-    const size_t run = longest_run({text, static_cast<size_t>(length)});
-    return run <= HARMLESS_RUN ? tokenize() : on_stack_of((run * STACK_A_CHARACTER / MEGABYTE + 8) * MEGABYTE, tokenize);
+    if (read_markers) TRY(check_markers(vocab, {text, static_cast<size_t>(length)}));
+    // Some tokenisers use std::regex, which calls itself for each character of a match. One match may be
+    // the whole text.
+    enum : size_t { STACK_A_BYTE = 2048, MEGABYTE = 1 << 20 };
+    return on_stack_of((static_cast<size_t>(length) * STACK_A_BYTE / MEGABYTE + 8) * MEGABYTE, [&] {
+        return asserted(LRT_INVALID_ARGUMENT, [&] {
+            *result = llama_tokenize(vocab, text, length, tokens, capacity, add_start, read_markers);
+        });
+    });
 }
 
 int32_t guarded_detokenize(const llama_vocab *vocab, const int32_t *tokens, int32_t count, char *text,

@@ -72,7 +72,7 @@ LRT_API int32_t lrt_load_gpu_module(const char *path, const int32_t *devices, in
 
 /* NULL when memory is short. Options, with their defaults:
  *   context          tokens; the model's own, at most 4096
- *   batch            tokens computed at once; 512
+ *   batch            tokens computed at once; 512, or more for an embedding that needs it
  *   threads          from the CPUs that this process may use
  *   repack           1: rearrange weights for the module's fastest kernels
  *   flash_attention  -1: where supported; or 0, 1
@@ -94,7 +94,12 @@ LRT_API int32_t lrt_tokenize(const lrt_model *model, const char *text, int64_t l
                              int32_t *tokens, int64_t capacity, int64_t *count);
 LRT_API int32_t lrt_detokenize(const lrt_model *model, const int32_t *tokens, int64_t count,
                                char *text, int64_t capacity, int64_t *length);
-/* The prompt that asks for the assistant's next message. */
+/* The tokens of the prompt that asks for the assistant's next message. Only the template's own markers
+ * are special tokens in it; what the messages hold stays text. Since ABI version 4. */
+LRT_API int32_t lrt_chat_tokens(const lrt_model *model, const char *const *roles,
+                                const char *const *contents, int64_t count, int32_t *tokens,
+                                int64_t capacity, int64_t *length);
+/* That prompt as text. A message that holds a marker is refused, since it would not stay text. */
 LRT_API int32_t lrt_chat_prompt(const lrt_model *model, const char *const *roles,
                                 const char *const *contents, int64_t count, char *text,
                                 int64_t capacity, int64_t *length);
@@ -104,7 +109,7 @@ LRT_API int32_t lrt_reset(lrt_model *model);
 /* Drops `count` tokens after the first `keep`, and moves the later ones up. */
 LRT_API int32_t lrt_shift(lrt_model *model, int64_t keep, int64_t count);
 /* Appends tokens to the context. Writes vocabulary_size logits for the last of them or, with all,
- * for each. capacity counts floats. */
+ * for each. capacity counts floats. Here and below, NaN or infinity is LRT_COMPUTE_FAILED. */
 LRT_API int32_t lrt_logits(lrt_model *model, const int32_t *tokens, int64_t count, int32_t all,
                            float *logits, int64_t capacity);
 /* Writes embedding_size floats, pooled as the model says or else by the mean, not normalised.

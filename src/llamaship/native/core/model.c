@@ -1,5 +1,6 @@
 /* Opening a model and running tokens through it. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,16 +11,16 @@
 
 enum { LONGEST_DEFAULT_CONTEXT = 4096 };
 
-struct lrt_options {
-    int32_t context, batch, threads, repack, flash_attention, cache_bits, gpu_layers;
-};
-
 static const lrt_options defaults = {
     .batch = 512, .repack = 1, .flash_attention = -1, .cache_bits = 16, .gpu_layers = -1};
 
 static ggml_backend_sched_eval_callback observer;
 
 ggml_backend_sched_eval_callback *lrt_private_observer(void) { return &observer; }
+
+static bool gives_raw_output;
+
+void lrt_private_give_raw_output(void) { gives_raw_output = true; }
 
 static int32_t smaller(int64_t a, int32_t b) { return a < b ? (int32_t)a : b; }
 
@@ -66,30 +67,51 @@ static int32_t threads_for(const lrt_options *options) {
     return tuned ? tuned : default_threads();
 }
 
-static int32_t create_context(lrt_model *model, const lrt_options *options) {
-    int32_t trained = llama_model_n_ctx_train(model->weights);
-    model->context_size = options->context ? options->context
-                          : trained > 0    ? smaller(trained, LONGEST_DEFAULT_CONTEXT)
-                                           : LONGEST_DEFAULT_CONTEXT;
-    model->batch_size = smaller(options->batch, model->context_size);
+static bool has_gpu(void) {
+    for (size_t i = 0; i < ggml_backend_dev_count(); i++) {
+        if (ggml_backend_dev_type(ggml_backend_dev_get(i)) != GGML_BACKEND_DEVICE_TYPE_CPU) return true;
+    }
+    return false;
+}
 
+/* Replaces the model's context, unless the new one cannot be had. */
+static int32_t create_context(lrt_model *model, int32_t batch_size) {
+    const lrt_options *options = &model->options;
     struct llama_context_params params = llama_context_default_params();
     params.n_ctx = (uint32_t)model->context_size;
-    params.n_batch = params.n_ubatch = (uint32_t)model->batch_size;
+    params.n_batch = params.n_ubatch = (uint32_t)batch_size;
     params.n_threads = params.n_threads_batch = threads_for(options);
     params.cb_eval = observer;
+    /* Even with no layer on it, llama.cpp would lend a GPU the products of a large batch. */
+    params.op_offload = options->gpu_layers != 0;
+    if (!gives_raw_output && has_gpu()) {
+        params.cb_eval = watch_range;
+        params.cb_eval_user_data = &model->watch;
+    }
     params.type_k = params.type_v = options->cache_bits == 4   ? GGML_TYPE_Q4_0
                                     : options->cache_bits == 8 ? GGML_TYPE_Q8_0
                                                                : GGML_TYPE_F16;
     upstream_set_flash_attention(&params, options->flash_attention);
     params.abort_callback = is_exiting;
-    TRY(guarded_context(model->weights, params, &model->context));
-    if (!model->context) {
+    struct llama_context *context = NULL;
+    TRY(guarded_context(model->weights, params, &context));
+    if (!context) {
         return fail(strstr(logged_errors(), "alloc") ? LRT_OUT_OF_MEMORY : LRT_UNSUPPORTED,
                     "cannot create a context of %d tokens: %s", model->context_size, logged_errors());
     }
-    model->batch = llama_batch_init(model->batch_size, 0, 1);
+    llama_free(model->context);
+    llama_batch_free(model->batch);
+    model->context = context;
+    model->batch = llama_batch_init(batch_size, 0, 1);
+    model->batch_size = batch_size;
     return LRT_OK;
+}
+
+static int32_t create_first_context(lrt_model *model) {
+    const int32_t trained = llama_model_n_ctx_train(model->weights);
+    const int32_t usual = trained > 0 ? smaller(trained, LONGEST_DEFAULT_CONTEXT) : LONGEST_DEFAULT_CONTEXT;
+    model->context_size = model->options.context ? model->options.context : usual;
+    return create_context(model, smaller(model->options.batch, model->context_size));
 }
 
 int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model **opened) {
@@ -97,10 +119,12 @@ int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model *
     *opened = NULL;
     if (!options) options = &defaults;
     TRY(check_cpu_module());
-    TRY(check_model_file(path));
-    TRY(check_header(path, options->gpu_layers != 0));
+    struct file_facts facts = {0};
+    TRY(check_model_files(path, options->gpu_layers != 0, &facts));
     lrt_model *model = calloc(1, sizeof *model);
     if (!model) return fail(LRT_OUT_OF_MEMORY, "out of memory");
+    model->options = *options;
+    model->facts = facts;
 
     forget_logged_errors();
     struct llama_model_params params = llama_model_default_params();
@@ -108,7 +132,7 @@ int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model *
     /* Older commits know no negative count. */
     params.n_gpu_layers = options->gpu_layers < 0 ? 1 << 16 : options->gpu_layers;
     int32_t status = guarded_load(path, params, &model->weights);
-    if (status == LRT_OK) status = model->weights ? create_context(model, options) : explain_unloadable_model(path);
+    if (status == LRT_OK) status = model->weights ? create_first_context(model) : explain_unloadable_model(path);
     if (status != LRT_OK) {
         lrt_model_close(model);
         return status;
@@ -171,6 +195,11 @@ int32_t check_tokens(const lrt_model *model, const int32_t *tokens, int64_t coun
 
 static int32_t check_input(const lrt_model *model, const int32_t *tokens, int64_t count) {
     if (count <= 0 || !tokens) return fail(LRT_INVALID_ARGUMENT, "the input has no tokens");
+    const int32_t trained = llama_model_n_ctx_train(model->weights);
+    if (model->facts.has_table_of_positions && count > trained - model->position) {
+        return fail(LRT_CONTEXT_FULL, "%" PRId64 " tokens do not fit this model, which knows only %d positions",
+                    count + model->position, trained);
+    }
     if (count > model->context_size - model->position) {
         return fail(LRT_CONTEXT_FULL, "%" PRId64 " tokens do not fit a context of %d; open the model with a larger one",
                     count + model->position, model->context_size);
@@ -190,13 +219,38 @@ static int32_t decode(lrt_model *model, const int32_t *tokens, int32_t count, in
         batch->logits[i] = i >= count - outputs;
     }
     forget_logged_errors();
+    /* The kernels for single tokens sum in full precision. */
+    model->watch = (struct range_watch){.is_on = count > 1};
     int32_t result;
     TRY(guarded_decode(model->context, *batch, &result));
     if (result != 0) {
         return fail(result == -2 ? LRT_OUT_OF_MEMORY : LRT_COMPUTE_FAILED, "decoding failed: %s", logged_errors());
     }
+    if (model->watch.overflow[0]) {
+        /* The context now holds nonsense. */
+        lrt_reset(model);
+        return check_range(&model->watch);
+    }
     model->position += count;
     return LRT_OK;
+}
+
+int32_t check_finite(const lrt_model *model, const float *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        if (isfinite(values[i])) continue;
+        return fail(LRT_COMPUTE_FAILED, "the model computed %s; the command `check` finds the cause",
+                    isnan(values[i]) ? "NaN" : "infinity");
+    }
+    /* Rounding activations to 8 bits turns NaN into a number. */
+    if (model->facts.damaged_tensor[0]) {
+        return fail(LRT_COMPUTE_FAILED, "the model computed with NaN or infinity, which its %s holds; download it again",
+                    model->facts.damaged_tensor);
+    }
+    return LRT_OK;
+}
+
+static int32_t check_output(const lrt_model *model, const float *values, int64_t count) {
+    return gives_raw_output ? LRT_OK : check_finite(model, values, count);
 }
 
 static int32_t check_predicts(const lrt_model *model) {
@@ -235,7 +289,8 @@ int32_t lrt_logits(lrt_model *model, const int32_t *tokens, int64_t count, int32
     end_generation(model);
     if (!all) {
         TRY(feed(model, tokens, count));
-        return copy_row(logits, llama_get_logits_ith(model->context, -1), width);
+        TRY(copy_row(logits, llama_get_logits_ith(model->context, -1), width));
+        return check_output(model, logits, width);
     }
     for (int64_t done = 0; done < count; done += model->batch_size) {
         int32_t size = smaller(count - done, model->batch_size);
@@ -244,17 +299,11 @@ int32_t lrt_logits(lrt_model *model, const int32_t *tokens, int64_t count, int32
             TRY(copy_row(logits + (done + i) * width, llama_get_logits_ith(model->context, i), width));
         }
     }
-    return LRT_OK;
+    return check_output(model, logits, count * width);
 }
 
 static int32_t pool(lrt_model *model, const int32_t *tokens, int64_t count, float *embedding, int32_t width) {
     enum llama_pooling_type pooling = llama_pooling_type(model->context);
-    if (pooling == LLAMA_POOLING_TYPE_RANK) return fail(LRT_UNSUPPORTED, "a reranker gives no embeddings");
-    bool at_once = pooling != LLAMA_POOLING_TYPE_NONE || !llama_get_memory(model->context);
-    if (at_once && count > model->batch_size) {
-        return fail(LRT_CONTEXT_FULL, "this model embeds a text in one batch, and %" PRId64
-                    " tokens do not fit a batch of %d", count, model->batch_size);
-    }
     memset(embedding, 0, (size_t)width * sizeof *embedding);
     for (int64_t done = 0; done < count; done += model->batch_size) {
         int32_t size = smaller(count - done, model->batch_size);
@@ -279,9 +328,15 @@ int32_t lrt_embed(lrt_model *model, const int32_t *tokens, int64_t count, float 
     TRY(check_input(model, tokens, count));
     int32_t width = upstream_output_width(model->weights);
     TRY(check_capacity(embedding, capacity, width));
+    enum llama_pooling_type pooling = llama_pooling_type(model->context);
+    if (pooling == LLAMA_POOLING_TYPE_RANK) return fail(LRT_UNSUPPORTED, "a reranker gives no embeddings");
+    const bool needs_one_batch =
+        pooling != LLAMA_POOLING_TYPE_NONE || model->facts.looks_ahead || !llama_get_memory(model->context);
+    /* Only now, since a context takes memory by the size of its batch. */
+    if (needs_one_batch && count > model->batch_size) TRY(create_context(model, smaller(2 * count, model->context_size)));
     llama_set_embeddings(model->context, true);
     int32_t status = pool(model, tokens, count, embedding, width);
     llama_set_embeddings(model->context, false);
     lrt_reset(model);
-    return status;
+    return status == LRT_OK ? check_output(model, embedding, width) : status;
 }

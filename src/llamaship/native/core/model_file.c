@@ -20,7 +20,7 @@ static int32_t truncated(const char *path, const char *detail) {
     return fail(LRT_MODEL_TRUNCATED, "%s is truncated: %s. Download it again.", path, detail);
 }
 
-int32_t check_model_file(const char *path) {
+static int32_t check_start(const char *path) {
     uint64_t size;
     bool regular;
     if (file_size(path, &size, &regular) != 0) {
@@ -79,16 +79,6 @@ static int32_t check_numbers(const char *path, const struct gguf_context *header
     return LRT_OK;
 }
 
-/* A header that ggml cannot read is left for the loading to explain. */
-int32_t check_header(const char *path, bool for_gpu) {
-    struct gguf_context *header = NULL;
-    TRY(guarded_header(path, &header));
-    int32_t status = header ? check_numbers(path, header) : LRT_OK;
-    if (header && for_gpu && status == LRT_OK) status = check_types_for_gpu(path, header);
-    gguf_free(header);
-    return status;
-}
-
 static bool take(struct reader *reader, uint64_t count, uint64_t size) {
     if (reader->ended || count > reader->left / size) reader->ended = true;
     else reader->left -= count * size;
@@ -133,35 +123,99 @@ static bool ends_inside_header(struct reader *reader) {
     return reader->ended;
 }
 
-static uint64_t promised_size(const char *path) {
-    struct gguf_context *header = gguf_init_from_file(path, (struct gguf_init_params){.no_alloc = true});
-    if (!header) return 0;
-    uint64_t size = 0;
-    for (int64_t i = 0; i < gguf_get_n_tensors(header); i++) {
-        uint64_t end = gguf_get_data_offset(header) + gguf_get_tensor_offset(header, i) +
-                       gguf_get_tensor_size(header, i);
-        if (end > size) size = end;
-    }
-    gguf_free(header);
-    return size;
+/* One that ggml cannot read for another reason is left for the loading to explain. */
+static int32_t check_unreadable_header(const char *path, FILE *file, uint64_t size) {
+    return ends_inside_header(&(struct reader){file, size, false}) ? truncated(path, "it ends inside its header") : LRT_OK;
 }
 
-int32_t explain_unloadable_model(const char *path) {
-    bool memory = strstr(logged_errors(), "allocate") || strstr(logged_errors(), "bad_alloc");
-    int32_t code = fail(memory ? LRT_OUT_OF_MEMORY : LRT_MODEL_INVALID, "cannot load %s: %s", path,
-                        logged_errors());
+static uint64_t start_of(const struct gguf_context *header, int64_t tensor) {
+    return gguf_get_data_offset(header) + gguf_get_tensor_offset(header, tensor);
+}
+
+static int32_t check_size(const char *path, const struct gguf_context *header, uint64_t size) {
+    uint64_t promised = 0;
+    for (int64_t i = 0; i < gguf_get_n_tensors(header); i++) {
+        const uint64_t end = start_of(header, i) + gguf_get_tensor_size(header, i);
+        if (end > promised) promised = end;
+    }
+    if (promised <= size) return LRT_OK;
+    char detail[96];
+    snprintf(detail, sizeof detail, "it has %" PRIu64 " of its %" PRIu64 " bytes", size, promised);
+    return truncated(path, detail);
+}
+
+/* Only norms and biases are small enough to read at each opening. Some masks among them hold minus infinity. */
+static bool holds_nan(FILE *file, const struct gguf_context *header, int64_t tensor) {
+    const char *name = gguf_get_tensor_name(header, tensor);
+    const bool is_small = strstr(name, "norm") || ends_with(name, ".bias");
+    if (!is_small || gguf_get_tensor_type(header, tensor) != GGML_TYPE_F32) return false;
+    fseeko(file, (off_t)start_of(header, tensor), SEEK_SET);
+    float values[1024];
+    size_t left = gguf_get_tensor_size(header, tensor) / sizeof *values;
+    for (size_t count; (count = fread(values, sizeof *values, left < 1024 ? left : 1024, file)) > 0; left -= count) {
+        for (size_t i = 0; i < count; i++) {
+            if (isnan(values[i]) || values[i] == INFINITY) return true;
+        }
+    }
+    return false;
+}
+
+static void note_facts(FILE *file, const struct gguf_context *header, struct file_facts *facts) {
+    if (gguf_find_tensor(header, "position_embd.weight") >= 0) facts->has_table_of_positions = true;
+    for (int64_t i = 0; i < gguf_get_n_kv(header); i++) {
+        if (gguf_get_kv_type(header, i) != GGUF_TYPE_BOOL || !ends_with(gguf_get_key(header, i), ".attention.causal")) continue;
+        facts->looks_ahead = !gguf_get_val_bool(header, i);
+    }
+    for (int64_t i = 0; i < gguf_get_n_tensors(header) && !facts->damaged_tensor[0]; i++) {
+        if (!holds_nan(file, header, i)) continue;
+        snprintf(facts->damaged_tensor, sizeof facts->damaged_tensor, "%s", gguf_get_tensor_name(header, i));
+    }
+}
+
+static int count_of_parts(const struct gguf_context *header) {
+    const int64_t key = gguf_find_key(header, "split.count");
+    return key >= 0 && gguf_get_kv_type(header, key) == GGUF_TYPE_UINT16 ? gguf_get_val_u16(header, key) : 1;
+}
+
+static int32_t check_contents(const char *path, FILE *file, uint64_t size, const struct gguf_context *header, bool for_gpu) {
+    if (!header) return check_unreadable_header(path, file, size);
+    TRY(check_size(path, header, size));
+    TRY(check_numbers(path, header));
+    return for_gpu ? check_types_for_gpu(path, header) : LRT_OK;
+}
+
+/* `parts` is how many files the model has, as this one says. */
+static int32_t check_part(const char *path, bool for_gpu, struct file_facts *facts, int *parts) {
+    TRY(check_start(path));
+    struct gguf_context *header = NULL;
+    TRY(guarded_header(path, &header));
     uint64_t size;
     bool regular;
     FILE *file = file_size(path, &size, &regular) == 0 ? ggml_fopen(path, "rb") : NULL;
-    if (!file) return code;
-    bool cut = ends_inside_header(&(struct reader){file, size, false});
-    fclose(file);
-    if (cut) return truncated(path, "it ends inside its header");
-    uint64_t promised = promised_size(path);
-    if (promised > size) {
-        char detail[96];
-        snprintf(detail, sizeof detail, "it has %" PRIu64 " of its %" PRIu64 " bytes", size, promised);
-        return truncated(path, detail);
+    const int32_t status = file ? check_contents(path, file, size, header, for_gpu)
+                                : fail(LRT_MODEL_MISSING, "cannot read %s: %s", path, strerror(errno));
+    if (header && status == LRT_OK) {
+        note_facts(file, header, facts);
+        *parts = count_of_parts(header);
     }
-    return code;
+    if (file) fclose(file);
+    gguf_free(header);
+    return status;
+}
+
+int32_t check_model_files(const char *path, bool for_gpu, struct file_facts *facts) {
+    int parts = 1;
+    TRY(check_part(path, for_gpu, facts, &parts));
+    char prefix[4096], part[4096];
+    /* llama.cpp says by itself that a file is not named as the first part. */
+    if (parts < 2 || !llama_split_prefix(prefix, sizeof prefix, path, 0, parts)) return LRT_OK;
+    for (int i = 1, ignored; i < parts && llama_split_path(part, sizeof part, prefix, i, parts); i++) {
+        TRY(check_part(part, for_gpu, facts, &ignored));
+    }
+    return LRT_OK;
+}
+
+int32_t explain_unloadable_model(const char *path) {
+    const bool memory = strstr(logged_errors(), "allocate") || strstr(logged_errors(), "bad_alloc");
+    return fail(memory ? LRT_OUT_OF_MEMORY : LRT_MODEL_INVALID, "cannot load %s: %s", path, logged_errors());
 }

@@ -16,11 +16,28 @@ static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static lrt_log_callback log_callback;
 static void *log_user;
 
+/* A message quotes a model's metadata, and goes to a terminal. */
+static void keep_as_text(const char *message) {
+    size_t length = 0;
+    for (const unsigned char *at = (const unsigned char *)message; *at && length + 5 < sizeof last_error; at++) {
+        const bool is_wide_control = at[0] == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0;
+        if (is_wide_control) at++;
+        if (is_wide_control || *at == 0x7F || (*at < ' ' && *at != '\n')) {
+            length += (size_t)snprintf(last_error + length, sizeof last_error - length, "\\x%02x", *at);
+        } else {
+            last_error[length++] = (char)*at;
+        }
+    }
+    last_error[length] = '\0';
+}
+
 int32_t fail(int32_t code, const char *format, ...) {
+    char message[sizeof last_error];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(last_error, sizeof last_error, format, arguments);
+    vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    keep_as_text(message);
     return code;
 }
 
@@ -51,7 +68,7 @@ static void on_log(enum ggml_log_level level, const char *text, void *unused) {
     if (callback) callback(last_level, text, user);
 }
 
-int32_t lrt_abi_version(void) { return 3; }
+int32_t lrt_abi_version(void) { return 4; }
 const char *lrt_commit(void) { return LRT_COMMIT; }
 const char *lrt_last_error(void) { return last_error; }
 

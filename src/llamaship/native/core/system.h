@@ -27,6 +27,10 @@ const char *library_of(const void *address);
 /* Calls `found` with the file of each loaded library that has the symbol. */
 void libraries_with(const char *symbol, void (*found)(const char *path));
 
+/* Runs the work to its end on a thread whose stack has room for so many bytes. Only the part that it
+ * touches takes memory. Returns false if there is no such thread to be had. */
+bool run_on_stack(size_t bytes, void (*work)(void *), void *argument);
+
 /* For the runner: no core file or dialog on a crash, and binary standard streams. Returns the old
  * standard output, or NULL; whatever a module prints then goes to standard error. */
 FILE *become_child(void);

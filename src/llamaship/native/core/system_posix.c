@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,4 +93,33 @@ FILE *become_child(void) {
 bool can_reserve(size_t bytes) {
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+}
+
+struct errand {
+    void (*work)(void *);
+    void *argument;
+};
+
+static void *run_errand(void *given) {
+    const struct errand *errand = given;
+    errand->work(errand->argument);
+    return NULL;
+}
+
+bool run_on_stack(size_t bytes, void (*work)(void *), void *argument) {
+    /* The C library's own stacks count against the machine's memory in full. */
+    const size_t guard = 1 << 16;
+    char *memory = mmap(NULL, guard + bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED) return false;
+    struct errand errand = {work, argument};
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    const bool started = mprotect(memory, guard, PROT_NONE) == 0 &&
+                         pthread_attr_setstack(&attributes, memory + guard, bytes) == 0 &&
+                         pthread_create(&thread, &attributes, run_errand, &errand) == 0;
+    pthread_attr_destroy(&attributes);
+    if (started) pthread_join(thread, NULL);
+    munmap(memory, guard + bytes);
+    return started;
 }

@@ -102,3 +102,23 @@ bool can_reserve(size_t bytes) {
     void *memory = VirtualAlloc(NULL, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
     return memory && VirtualFree(memory, 0, MEM_RELEASE);
 }
+
+struct errand {
+    void (*work)(void *);
+    void *argument;
+};
+
+static DWORD WINAPI run_errand(void *given) {
+    const struct errand *errand = given;
+    errand->work(errand->argument);
+    return 0;
+}
+
+bool run_on_stack(size_t bytes, void (*work)(void *), void *argument) {
+    struct errand errand = {work, argument};
+    HANDLE thread = CreateThread(NULL, bytes, run_errand, &errand, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+    if (!thread) return false;
+    WaitForSingleObject(thread, INFINITE);
+    CloseHandle(thread);
+    return true;
+}

@@ -5,12 +5,9 @@
 
 #include "shim.h"
 
-/* Upstream counts in 32 bits, and a template may double the text. */
-enum { LONGEST_TEXT = 1 << 29 };
-
 static int32_t narrow(int64_t capacity) { return capacity > INT32_MAX ? INT32_MAX : (int32_t)capacity; }
 
-static int32_t report_size(int64_t needed, int64_t capacity, int64_t *size) {
+int32_t report_size(int64_t needed, int64_t capacity, int64_t *size) {
     *size = needed;
     if (needed <= capacity) return LRT_OK;
     return fail(LRT_BUFFER_TOO_SMALL, "the result needs room for %" PRId64 " items", needed);
@@ -32,6 +29,14 @@ int utf8_length(const char *text, size_t available) {
     return (int)length;
 }
 
+int32_t check_text(const char *text, int64_t length) {
+    for (int64_t at = 0, step; at < length; at += step) {
+        step = utf8_length(text + at, (size_t)(length - at));
+        if (step <= 0) return fail(LRT_INVALID_ARGUMENT, "the text is not UTF-8 at byte %" PRId64, at);
+    }
+    return LRT_OK;
+}
+
 int32_t check_tokeniser(const lrt_model *model) {
     if (llama_vocab_type(model->vocab) != LLAMA_VOCAB_TYPE_NONE) return LRT_OK;
     return fail(LRT_UNSUPPORTED, "this model has no tokeniser");
@@ -43,12 +48,9 @@ int32_t lrt_tokenize(const lrt_model *model, const char *text, int64_t length, i
     REQUIRE(length >= 0 && length <= LONGEST_TEXT);
     REQUIRE(capacity == 0 || (capacity > 0 && tokens != NULL));
     TRY(check_tokeniser(model));
-    for (int64_t at = 0, step; at < length; at += step) {
-        step = utf8_length(text + at, (size_t)(length - at));
-        if (step <= 0) return fail(LRT_INVALID_ARGUMENT, "the text is not UTF-8 at byte %" PRId64, at);
-    }
+    TRY(check_text(text, length));
     int32_t result;
-    TRY(guarded_tokenize(model->vocab, text, (int32_t)length, special, tokens, narrow(capacity), &result));
+    TRY(guarded_tokenize(model->vocab, text, (int32_t)length, special, special, tokens, narrow(capacity), &result));
     return report_size(llabs(result), capacity, count);
 }
 
@@ -62,31 +64,4 @@ int32_t lrt_detokenize(const lrt_model *model, const int32_t *tokens, int64_t co
     int32_t result;
     TRY(guarded_detokenize(model->vocab, tokens, (int32_t)count, text, narrow(capacity), &result));
     return report_size(llabs(result), capacity, length);
-}
-
-int32_t lrt_chat_prompt(const lrt_model *model, const char *const *roles, const char *const *contents,
-                        int64_t count, char *text, int64_t capacity, int64_t *length) {
-    REQUIRE(model != NULL && roles != NULL && contents != NULL && length != NULL && count > 0);
-    REQUIRE(capacity == 0 || (capacity > 0 && text != NULL));
-    size_t total = 0;
-    for (int64_t i = 0; i < count; i++) {
-        REQUIRE(roles[i] != NULL && contents[i] != NULL);
-        total += strlen(roles[i]) + strlen(contents[i]) + 64;
-        REQUIRE(total <= LONGEST_TEXT);
-    }
-    const char *template = llama_model_chat_template(model->weights, NULL);
-    if (!template) return fail(LRT_UNSUPPORTED, "this model has no chat template");
-    struct llama_chat_message *messages = calloc((size_t)count, sizeof *messages);
-    if (!messages) return fail(LRT_OUT_OF_MEMORY, "out of memory");
-    for (int64_t i = 0; i < count; i++) {
-        messages[i].role = roles[i];
-        messages[i].content = contents[i];
-    }
-    int32_t result = llama_chat_apply_template(template, messages, (size_t)count, true, text, narrow(capacity));
-    free(messages);
-    if (result < 0) {
-        return fail(LRT_UNSUPPORTED, "this model's chat template is none of those built into llama.cpp; "
-                                     "write the prompt yourself");
-    }
-    return report_size(result, capacity, length);
 }

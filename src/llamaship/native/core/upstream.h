@@ -55,7 +55,10 @@ static inline int32_t upstream_output_width(const struct llama_model *model) {
 #include "mtmd.h"
 
 static inline mtmd_input_text upstream_media_marker(void) {
-    mtmd_input_text text = {.text = mtmd_default_marker(), .parse_special = true};
+    mtmd_input_text text;
+    memset(&text, 0, sizeof text);
+    text.text = mtmd_default_marker();
+    text.parse_special = true;
 #ifdef HAS_MTMD_TEXT_LEN
     text.text_len = strlen(text.text);
 #endif

@@ -6,6 +6,7 @@
 #include "llama.h"
 #include "plain_module.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <map>
@@ -97,6 +98,14 @@ double difference(const Bytes &before, const Bytes &expected, const Bytes &found
     return nan ? NAN : wrong / power;
 }
 
+// The tensor must be in plain memory.
+bool passes_half_precision(const ggml_tensor *tensor) {
+    if (!tensor || tensor->type != GGML_TYPE_F32 || !ggml_is_contiguous(tensor)) return false;
+    const float *values = static_cast<const float *>(tensor->data);
+    auto is_past = [](float value) { return std::isfinite(value) && std::fabs(value) > 65504; };
+    return std::any_of(values, values + ggml_nelements(tensor), is_past);
+}
+
 // What, beside its operation, most often selects a node's kernel.
 Text form(const ggml_tensor *node) {
     Text text = ggml_type_name(node->type);
@@ -129,6 +138,7 @@ class Comparison {
         if (!comparable) fputs("\t", trace);
         else if (std::isnan(error)) fputs("\tnan", trace);
         else fprintf(trace, "\t%g", error);
+        if (comparable && loud) fputs("\tloud", trace);
         fflush(trace);
     }
 
@@ -166,6 +176,7 @@ class Comparison {
         ggml_graph_add_node(graph, &copy);
         bool done = ggml_backend_graph_compute(reference, graph) == GGML_STATUS_SUCCESS;
         ggml_free(memory);
+        loud = done && (passes_half_precision(&copy) || passes_half_precision(copy.src[1]));
         return done;
     }
 
@@ -173,6 +184,8 @@ class Comparison {
     FILE *const trace;
     ggml_backend_t reference = nullptr;
     bool comparable = false;
+    // Whether the node's input or its right result is past the range of half precision.
+    bool loud = false;
     Bytes before, expected;
 };
 
@@ -195,7 +208,8 @@ bool observe(ggml_tensor *node, bool asking, void *) {
 // Data: the model, a file to write and the plainer module, with NUL between them. With no module, the
 // nodes are only listed. The file gets a line for each node of the model that is opened next: its
 // operation, form and name, its first input's name and type, and the difference, with tabs between
-// them. A line that a crash cut short has no last tab. Number: the plainer module's threads, or 0 for all.
+// them; and then the word "loud" if its numbers pass 65504. A line that a crash cut short has no tab after
+// the type. Number: the plainer module's threads, or 0 for all.
 int32_t compare(const request *request) {
     return answer(request, [&](const choice::Text &data) {
         const choice::Texts parts = choice::split(data, '\0');

@@ -6,6 +6,7 @@
  * message. It stops at the first error. */
 #include "runner.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 #include "../cpus.h"
 #include "cores.h"
 #include "ggml.h"
+#include "observer.h"
 #include "probe.h"
 
 static FILE *replies;
@@ -125,6 +127,28 @@ static int32_t logits(const struct request *request) {
     return lrt_logits(model, tokens_of(request), count_of(request), all, reply((size_t)size * sizeof(float)), size);
 }
 
+/* Replies with how much each token but the first surprises the model, in bits. */
+static int32_t surprise(const struct request *request) {
+    enum { AT_ONCE = 64 };
+    const int64_t width = property("vocabulary_size"), count = count_of(request) - 1;
+    const int32_t *tokens = tokens_of(request);
+    float *rows = or_exit(malloc((size_t)(AT_ONCE * width) * sizeof *rows));
+    int32_t status = LRT_OK;
+    for (int64_t start = 0; start < count && status == LRT_OK; start += AT_ONCE) {
+        const int64_t size = count - start < AT_ONCE ? count - start : AT_ONCE;
+        status = lrt_logits(model, tokens + start, size, 1, rows, AT_ONCE * width);
+        for (int64_t i = 0; i < size && status == LRT_OK; i++) {
+            const float *row = rows + i * width;
+            double odds = 0;
+            for (int64_t j = 0; j < width; j++) odds += exp((double)row[j] - row[tokens[start + i + 1]]);
+            const float bits = (float)log2(odds);
+            memcpy(reply(sizeof bits), &bits, sizeof bits);
+        }
+    }
+    free(rows);
+    return status;
+}
+
 static int32_t embed(const struct request *request) {
     int64_t size = property("embedding_size");
     return lrt_embed(model, tokens_of(request), count_of(request), reply((size_t)size * sizeof(float)), size);
@@ -180,7 +204,7 @@ static int32_t perform(const char *verb, const struct request *request) {
         {"library", open_library},   {"gpu", load_gpu_module}, {"work", report_work},
         {"evaluate", evaluate},      {"compare", compare},   {"image", encode_image},
         {"operation", test_operation}, {"samples", split_samples}, {"cpus", count_cpus},
-        {"time", tell_time},         {"assertion", survive_assertion},
+        {"time", tell_time},         {"assertion", survive_assertion}, {"surprise", surprise},
     };
     for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
         if (strcmp(verb, verbs[i].verb) == 0) return verbs[i].perform(request);
@@ -196,6 +220,7 @@ static void log_errors(int32_t level, const char *text, void *user) {
 int main(void) {
     if (!(replies = become_child())) return 2;
     lrt_set_log_callback(log_errors, NULL);
+    lrt_private_give_raw_output();
 
     char line[128], verb[16];
     while (fgets(line, sizeof line, stdin)) {
