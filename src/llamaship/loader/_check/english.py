@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-# Its second half can be told from its first, which a model that has lost its sense of position cannot do.
+# Its second half repeats its first, which only a model with a sound sense of position can use.
 TEXT = (
     "Maria Lindqvist keeps a small bakery on Harbour Street. Every morning she bakes forty loaves "
     "of rye bread, two trays of cinnamon buns and one lemon cake. Her brother Tobias takes the "

@@ -3,14 +3,16 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "lrt.h"
-#include "system.h"
 #include "upstream.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+#include "system.h"
 
 #define TRY(call)                              \
     do {                                       \
