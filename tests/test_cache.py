@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import signal
 import time
 
@@ -100,3 +101,15 @@ def test_the_command_shows_and_prunes(cache, ship, monkeypatch):
     assert (ship("cache", "--prune")[0], kept(cache)) == (0, ["key"])
     assert ship("cache", "--prune", "much")[0] == 2
     assert ("Entries removed: 1" in ship("cache", "--prune", "0")[1], kept(cache)) == (True, [])
+
+
+def test_evidence_outlives_the_cache(cache, tmp_path, monkeypatch):
+    monkeypatch.delenv("LLAMASHIP_EVIDENCE")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    old = cache.root / "evidence" / "wrong" / "avx2-1" / "a.json"
+    old.parent.mkdir(parents=True)
+    old.write_text("{}")
+    assert cache.evidence == tmp_path / "data" / "llamaship" / "evidence"
+    assert not old.exists()
+    shutil.rmtree(cache.root)
+    assert (cache.evidence / "wrong" / "avx2-1" / "a.json").read_text() == "{}"

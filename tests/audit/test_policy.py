@@ -92,6 +92,27 @@ def test_every_violation_is_listed(violations, compile_c, tmp_path):
         assert words in found[rule]
 
 
+@pytest.mark.parametrize(
+    ("lost", "words"),
+    [
+        ("-g0", None),
+        ("-fno-stack-protector", "has no stack protector"),
+        ("-U_FORTIFY_SOURCE", "compiled without _FORTIFY_SOURCE"),
+        ("-Wl,-z,lazy", "linked without -z now"),
+        ("-Wl,-z,norelro", "or -z relro"),
+    ],
+)
+def test_each_defence_is_held(violations, compile_c, tmp_path, lost, words):
+    source = """
+        #include <stdio.h>
+        void show(int n) { char text[64]; sprintf(text, "%d", n); puts(text); }
+        void large(void) { __asm__(".fill 30000, 1, 0x90"); }
+    """
+    hardened = "-fstack-protector-strong", "-D_FORTIFY_SOURCE=2", "-Wl,-z,relro,-z,now"
+    found = violations(compile_c(tmp_path / "a.so", source, "-shared", *hardened, lost))
+    assert words in found["hardening"] if words else found == {}
+
+
 def test_upstreams_folder_of_settings_is_no_source_file():
     strings = b"\0/etc/llama.cpp\0/src/llama.cpp\0"
     assert list(build_paths(strings, [])) == ["holds the build path /src/llama.cpp"]

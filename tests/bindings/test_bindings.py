@@ -31,7 +31,7 @@ def second(tmp_path_factory):
     shutil.copyfile(bindings.PROGRAMS / "source.yaml", root / "pins" / "source.yaml")
     matrix = root / "build_matrix.yaml"
     text = re.sub(r"(?m)^version: .*", "version: 0.0.5", matrix.read_text())
-    matrix.write_text(text + (bindings.PROGRAMS / "gate.yaml").read_text())
+    matrix.write_text(text)
     return load_project(matrix)
 
 

@@ -10,6 +10,7 @@ from compatibility import surface
 from llamaship.builder.abi.difference import Change
 from llamaship.builder.sdk.linking import linking_files
 from llamaship.cli.commands import pin
+from llamaship.pipeline.pinning import Move
 from support.placeholders import write_placeholder_release
 
 FILE = Path(__file__).with_name("public-surface.txt")
@@ -57,7 +58,9 @@ def test_the_action_and_the_workflow(repository):
 def pin_move(released, ship, monkeypatch):
     """With a stand-in for the part that needs a compiler."""
     change = Change(name="llama_free", text="is removed", breaks=True)
-    monkeypatch.setattr(pin, "resolve_pin", lambda project, *_: (project.source, [change]))
+    monkeypatch.setattr(
+        pin, "resolve_pin", lambda project, *_: Move(project.source, [change], [], frozenset())
+    )
     return json.loads(ship("pin", "a-tag", "--dry-run", "--json")[1])
 
 

@@ -54,6 +54,7 @@ def test_good_modules_agree(check, quantised):
     report = check(quantised)
     assert (report["verdict"], report["reference"], report["settings"]) == ("agree", "x64", {})
     assert report["message"].endswith("Look at the chat template and the sampling settings.")
+    assert 0.5 < report["english_score"] < 1
     (row,) = report["modules"]
     assert row["operations_compared"] == row["operations"] > 1000
     assert row["output_difference"] > 0
@@ -99,8 +100,17 @@ def test_weights_that_are_numbers_but_nonsense(check, changed, tree):
         (tree / "components" / f"cpu-{name}.json").unlink()
     shuffle = np.random.default_rng(0).shuffle
     report = check(changed(lambda tensors: shuffle(tensors["token_embd.weight"])))
-    assert report["verdict"] == "alone"
+    assert report["verdict"] == "gibberish"
     assert "cannot predict plain English" in report["message"]
+
+
+def test_a_wrong_rope_base_is_gibberish_though_the_modules_agree(check, quantised, tmp_path):
+    copy = shutil.copyfile(quantised, tmp_path / "rope.gguf")
+    field = gguf.GGUFReader(copy, "r+").fields["llama.rope.freq_base"]
+    field.parts[field.data[0]][0] = 10
+    report = check(copy)
+    assert (report["verdict"], report["modules"][0]["fault"]) == ("gibberish", None)
+    assert report["english_score"] > 2
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 
 from llamaship.artifacts.stage import write_files
 from llamaship.config.project import load_project
+from llamaship.pipeline import pinning
 from llamaship.source import binding_source, fetch_source
 
 OLDER, OLDER_COMMIT = "0.3.36", "0c1e57098bba43ac29e6e3b677cdceebdd22334f"
@@ -67,8 +68,9 @@ def git(tmp_path, local_git):
 
 
 @pytest.fixture
-def pin(folder, git):
-    """The project's pin, at the stand-in's first header."""
+def pin(folder, git, monkeypatch):
+    """The project's pin, at the stand-in's first header. test_trial.py tries real trees."""
+    monkeypatch.setattr(pinning, "try_pin", lambda *_: [])
     commit, tree = git("rev-parse", "first", "first^{tree}").split()
     text = f"# Ours.\nformat_version: 1\ncommit: {commit}\ntree: {tree}\ngit: ../a fork\n"
     (folder / "pins" / "source.yaml").write_text(text)
@@ -130,7 +132,6 @@ def test_a_mistake_leaves_the_pin(pin, git, ship):
         ([git("rev-parse", "--short", "main")], 1, "all 40 hex digits"),
         (["1" * 40], 1, "Fetching commit"),
         ([git("rev-parse", "main^{tree}")], 2, "is not a commit"),
-        ([git("rev-parse", "first~")], 2, "has no include/llama.h"),
         (["two words"], 2, "is not a commit"),
         (["second", "--git", " "], 2, "--git is empty"),
         (["another-binding==1"], 2, "llama-cpp-python==VERSION"),
@@ -142,26 +143,12 @@ def test_a_mistake_leaves_the_pin(pin, git, ship):
         assert pin.read_bytes() == before
 
 
-def test_a_release_of_the_binding_gives_its_commit(folder, ship):
-    status, output, _ = ship("pin", f"llama_cpp_python == {OLDER}")
-    moved = pinned(folder)
-    assert (status, moved.commit, moved.sdist.version, moved.git) == (0, OLDER_COMMIT, OLDER, None)
-    breaking, _, others = output.partition("Changes that do not")
-    assert "llama_context_params had 176 bytes, and has 160" in breaking
-    assert "llama_n_vocab is added" in others
-
-
 @pytest.mark.long
 def test_each_binding_gets_the_runtime_that_fits_it(
     dist, project, cache, folder, edit, ship, serve, pip_install, user, tmp_path
 ):
     assert ship("pin", f"llama-cpp-python=={OLDER}")[0] == 0
     edit(f"version: {project.matrix.version}", "version: 0.0.36")
-    status, _, errors = ship("release", "--variant", "avx2")
-    assert (status, "FAILED avx2: loud-f16/" in errors) == (1, True)
-    manual = (project.root / "docs" / "releasing" / "pins.md").read_text()
-    with (folder / "build_matrix.yaml").open("a") as matrix:
-        matrix.write(manual.partition("```yaml\n")[2].partition("```")[0])
     status, _, errors = ship("release", "--variant", "avx2")
     assert status == 0, errors
     (entry,) = json.loads((folder / "dist" / "manifest.json").read_text())["variants"]

@@ -46,6 +46,7 @@ def pin(folder, upstream, registry, ship, tmp_path, monkeypatch):
     monkeypatch.setenv("LLAMASHIP_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
     monkeypatch.setattr(pinning, "_abi", lambda *_: NO_ABI)
+    monkeypatch.setattr(pinning, "try_pin", lambda *_: [])
     commit, tree = upstream
     text = f"format_version: 1\ncommit: {commit}\ntree: {tree}\ngit: ../upstream\n"
     (folder / "pins" / "source.yaml").write_text(text)

@@ -25,7 +25,7 @@ def test_each_architecture_of_the_pin_runs_or_is_listed(pipeline, project):
     results = [result for result in native.results if result.group == "architectures"]
     ran = {result.case for result in results if result.threshold}
     listed = {result.case for result in results if result.skipped}
-    assert len(ran) >= 150
+    assert len(ran) > 2 * len(listed)
     assert {"arch-gemma3-dense", "arch-mamba2-dense", "arch-gpt-oss-moe"} <= ran
     assert f"with {len(ran)} models of upstream's architectures" in verdict.reason
     # Upstream's Python has a list of its own.

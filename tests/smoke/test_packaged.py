@@ -132,6 +132,14 @@ def test_a_release_of_another_llamaship_can_be_gated(gate, carried):
     (carried / "manifest.json").write_text(json.dumps(manifest))
     status, output = gate(carried, "", "--variant", "avx2", "--case", "conformer")
     assert (status, "1 ok" in output) == (0, True), output
+    assert "is not the one that made the release (000000000000)" in output
+    before = set(carried.glob("evidence/*"))
+    assert gate(carried, "2:1002:wrong")[0] == 1
+    (record,) = set(carried.glob("evidence/*")) - before
+    assert (
+        json.loads(record.read_bytes())["subject"]["rules"]
+        != manifest["variants"][-1]["gate_rules"]
+    )
 
 
 def test_cases_without_their_model_are_skipped(gate, carried):

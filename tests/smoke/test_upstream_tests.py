@@ -31,7 +31,9 @@ def test_each_operation_runs_or_is_listed(pipeline, project):
     left = {result.case.partition("/")[2] for result in results if result.skipped}
     assert left == {"ADD_REL_POS", "GET_REL_POS", "WIN_PART", "WIN_UNPART"}
     assert {result.reference for result in results if not result.skipped} == {"x64"}
-    assert "upstream's tests of 99 operations" in pipeline.check(project.variants["avx2"]).reason
+    ran = {result.case.partition("/")[2] for result in results} - left
+    assert {"MUL_MAT", "ADD", "ROPE", "FLASH_ATTN_EXT"} <= ran
+    assert f"tests of {len(ran)} operations" in pipeline.check(project.variants["avx2"]).reason
     source = pipeline.builder.source()
     for name in left:
         # No model uses it.
@@ -61,7 +63,7 @@ def test_all_tests_run_on_request(smoke, disabled):
 
 
 def test_a_new_operation_that_nothing_tests_fails_unless_it_is_waived(smoke, folder, monkeypatch):
-    monkeypatch.setattr(backend_ops, "KNOWN", backend_ops.KNOWN - {"WIN_PART"})
+    monkeypatch.setattr(backend_ops, "UNUSED", backend_ops.UNUSED - {"WIN_PART"})
     status, _, errors = smoke("backend-ops/WIN_*")
     assert (status, re.findall(r"FAILED avx2: (\S+): no case", errors)) == (
         1,
@@ -70,6 +72,28 @@ def test_a_new_operation_that_nothing_tests_fails_unless_it_is_waived(smoke, fol
     with (folder / "build_matrix.yaml").open("a") as matrix:
         matrix.write("gate: {waived_operations: {WIN_PART: no model of ours has it}}\n")
     assert smoke("backend-ops/WIN_*")[0] == 0
+
+
+@pytest.mark.parametrize("operation", ["MUL_MAT", "ADD", "ROPE"])
+def test_an_operation_of_models_whose_tests_are_not_found_fails(tmp_path, operation):
+    (tmp_path / "include").mkdir()
+    (tmp_path / "include" / "ggml.h").write_text(f"enum {{\n    GGML_OP_{operation},\n}};")
+    file = tmp_path / "include" / "ggml.h"
+    tests = backend_ops.OperationTests(file, tmp_path, file, {}, on_gpu=False)
+    (case,) = tests.cases(every_test=False)
+    (result,) = case.judge(case, [b"0 0"])
+    assert "no case runs this operation" in result.problem
+
+
+@pytest.mark.parametrize("reply", [b"", b" 1\n", b" 1\n 2\n 3\n"])
+def test_too_few_or_too_many_replies_fail_a_tokeniser(tmp_path, reply):
+    with zipfile.ZipFile(tmp_path / "samples.zip", "w") as samples:
+        samples.writestr("a.gguf", "")
+        samples.writestr("a.gguf.inp", "a\n__ggml_vocab_test__\nb\n__ggml_vocab_test__\n")
+        samples.writestr("a.gguf.out", " 1\n 2\n")
+    (case,) = tokeniser_cases(tmp_path / "samples.zip", tmp_path)
+    assert not next(case.judge(case, [b" 1\n 2\n"])).problem
+    assert "for 2 samples" in next(case.judge(case, [reply])).problem
 
 
 def test_the_vision_encoder_is_compared_with_numpy(smoke, disabled):

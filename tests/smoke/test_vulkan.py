@@ -1,8 +1,13 @@
 """The real Vulkan module on Mesa's lavapipe, for the few kernels that it compiles in minutes."""
 
+import json
+
 import pytest
 
+from llamaship.smoke.canaries.catalogue import Canary
+from llamaship.smoke.canaries.models import sequence
 from llamaship.toolchain import install_toolchain
+from support.tiny_models import tiny_llama, write_model
 
 # The module takes 18 core-minutes to compile.
 pytestmark = pytest.mark.long
@@ -81,3 +86,28 @@ def test_a_module_that_fails_gives_way_to_the_cpu(lavapipe, tree, answers):
     done = lavapipe(f"{answers}\n{LOAD}", **named)
     assert done.stdout.endswith("None\n")
     assert "llvmpipe" in done.stderr.partition("FallbackWarning")[2]
+
+
+def test_activations_past_half_precision_are_an_error_whose_cure_works(
+    lavapipe, pipeline, tmp_path
+):
+    canary = Canary("loud", "q8_0")
+    models = pipeline.gate.materials.models
+    code = f"""
+        import json, llama_runtime
+        with llama_runtime.Model({str(models.model(canary))!r}) as model:
+            print(json.dumps(list(model.logits({sequence("main")[:9].tolist()}))))
+    """
+    assert "pass 65504" in lavapipe(code, LLAMA_RUNTIME_GPU="vulkan", check=False).stderr
+    cured = lavapipe(code, LLAMA_RUNTIME_GPU="vulkan", GGML_VK_DISABLE_F16="1")
+    expected = models.expected(canary, "main").logits[8]
+    assert json.loads(cured.stdout) == pytest.approx(expected, abs=0.2)
+
+    keys, tensors = tiny_llama(width=256)
+    tensors["blk.0.ffn_norm.weight"] *= 300
+    halves = {name: t.astype("<f2") if t.ndim > 1 else t for name, t in tensors.items()}
+    loud = write_model(tmp_path / "loud.gguf", keys, halves)
+    arguments = ["-m", "llama_runtime", "check", str(loud), "--json"]
+    report = json.loads(lavapipe(arguments, LLAMA_RUNTIME_GPU="vulkan", check=False).stdout)
+    assert (report["verdict"], report["settings"]) == ("runtime", {"GGML_VK_DISABLE_F16": "1"})
+    assert "the activations pass 65504" in report["message"]

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from llamaship.artifacts.evidence import BACKEND_OPS, Result, Skip
@@ -30,6 +30,8 @@ class OperationTests:
     plain: Path
     waivers: Mapping[str, str]
     on_gpu: bool
+    # By the start of a test's name: the commit's trait that fails it.
+    excused: Mapping[str, str] = field(default_factory=dict)
 
     def cases(self, *, every_test: bool) -> Iterator[Case]:
         basis = short_digest(file_hash(self.plain), file_hash(self.library))
@@ -44,7 +46,12 @@ class OperationTests:
             shutil.copyfile(self.library, path)
 
         def judge(case: Case, replies: Sequence[bytes]) -> Iterator[Result]:
-            yield self._result(case, operation, replies[0].decode(errors="replace"))
+            counts, *failures = replies[0].decode(errors="replace").splitlines()
+            for start, trait in self.excused.items():
+                if any(failure.startswith(start) for failure in failures):
+                    yield case.result(skipped=f"{Skip.KNOWN_LIMIT}{trait}")
+            failures = [line for line in failures if not line.startswith(tuple(self.excused))]
+            yield self._result(case, operation, counts, failures)
 
         # A driver may compile a kernel for each test.
         usual_limit = 360 if self.on_gpu else 60
@@ -60,8 +67,7 @@ class OperationTests:
             plain=self.plain,
         )
 
-    def _result(self, case: Case, operation: str, reply: str) -> Result:
-        counts, *failures = reply.splitlines()
+    def _result(self, case: Case, operation: str, counts: str, failures: Sequence[str]) -> Result:
         written, ran = map(int, counts.split())
         waivers = dict.fromkeys(UNUSED, "llama.cpp neither uses nor tests it") | dict(self.waivers)
         if not written and operation in waivers:

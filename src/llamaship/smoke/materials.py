@@ -132,7 +132,8 @@ class Materials:
             self._local.reference()
             cases = functools.partial(canary_cases, self.models, rules)
             with self._cache.progress.task("find the commit's traits"):
-                found = find_arithmetic(cases, functools.partial(plain_answer, self._local))
+                ask = functools.partial(plain_answer, self._local)
+                found = find_arithmetic(self._builder.source(), cases, ask)
             (entry / "found.json").write_text(json.dumps(dataclasses.asdict(found)))
 
         entry = self._cache.entry(_TRAITS, _traits_key(self._builder), make)

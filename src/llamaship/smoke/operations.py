@@ -10,7 +10,7 @@ _NOT_INFERENCE = re.compile(
     r"|MAP_.*|CUSTOM|.*_BACK|OPT_STEP_.*|CROSS_ENTROPY_LOSS|COUNT_EQUAL"
 )
 # No model of llama.cpp's uses these, and upstream has no test of them.
-UNUSED = frozenset({"ADD_REL_POS", "GET_REL_POS", "WIN_PART", "WIN_UNPART"})
+UNUSED = frozenset({"ADD_REL_POS", "DIAG_MASK_ZERO", "GET_REL_POS", "WIN_PART", "WIN_UNPART"})
 
 
 def operations_in(header: Path) -> list[str]:

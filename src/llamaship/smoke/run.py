@@ -23,6 +23,7 @@ from llamaship.smoke.case import Case
 from llamaship.smoke.commit.blame import Blame
 from llamaship.smoke.commit.cases import canary_cases
 from llamaship.smoke.commit.plain import Answer
+from llamaship.smoke.commit.traits import excused_tests
 from llamaship.smoke.cpu_testbeds import cpu_testbed
 from llamaship.smoke.execution import IDENTITY, SELFTEST_CASE, Testbed, execute
 from llamaship.smoke.gpu_testbeds import gpu_testbeds
@@ -159,7 +160,8 @@ class Run:
         if (library := self.operation_tests) and (kind != LAVAPIPE or request.whole):
             waivers = self.rules.waived_operations
             plain = plain or testbed.module
-            tests = OperationTests(library, self.tree, plain, waivers, on_gpu=self.on_gpu)
+            excused = excused_tests(self.rules.arithmetic)
+            tests = OperationTests(library, self.tree, plain, waivers, self.on_gpu, excused)
             cases += tests.cases(every_test=(request.only or "").startswith(backend_ops.ALL))
         model = self.real_model() if self.real_model else Path()
         real = real_cases(model, self.rules.model, self.rules.model_reference, thresholds)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from llamaship.builder.tree.features import FEATURES, GENERATOR, OPERATION_TESTS, Sign
+from llamaship.config.recipes import built_in_options
 from llamaship.errors import InputError
 
 # A string is matched too, so that what looks like a comment inside it stays.
@@ -17,6 +18,8 @@ _C_SUFFIXES = (".h", ".c", ".cpp", ".cu")
 class TreeFacts:
     # Names of features.
     has: frozenset[str]
+    # Those of ggml's that a built-in recipe turns on, and that no CMake file reads.
+    unknown_options: tuple[str, ...] = ()
 
     @property
     def tests(self) -> set[str]:
@@ -27,28 +30,32 @@ class TreeFacts:
     @property
     def losses(self) -> list[str]:
         """What a release of this tree goes without."""
-        return [row.loss for row in FEATURES if row.loss and row.name not in self.has]
+        lacking = [row.loss for row in FEATURES if row.loss and row.name not in self.has]
+        return lacking + [f"the option {name}" for name in self.unknown_options]
+
+
+def shows(tree: Path, sign: Sign) -> bool:
+    files = (file for file in tree.glob(sign.files) if file.is_file())
+    return any(not sign.pattern or re.search(sign.pattern, _code(file)) for file in files)
+
+
+def _code(file: Path) -> str:
+    text = file.read_text("utf-8", "replace")
+    return _STRING_OR_COMMENT.sub(r"\1", text) if file.suffix in _C_SUFFIXES else text
 
 
 @functools.lru_cache(maxsize=8)
 def ask_tree(tree: Path) -> TreeFacts:
     """Raises if the tree lacks something that no release can go without."""
-
-    @functools.cache
-    def code(file: Path) -> str:
-        text = file.read_text("utf-8", "replace")
-        return _STRING_OR_COMMENT.sub(r"\1", text) if file.suffix in _C_SUFFIXES else text
-
-    def shows(sign: Sign) -> bool:
-        files = (file for file in tree.glob(sign.files) if file.is_file())
-        return any(not sign.pattern or re.search(sign.pattern, code(file)) for file in files)
-
     if not (tree / "include" / "llama.h").is_file():
         raise InputError("this tree has no include/llama.h, so it is not llama.cpp")
-    has = frozenset(row.name for row in FEATURES if all(map(shows, row.signs)))
+    has = frozenset(row.name for row in FEATURES if all(shows(tree, sign) for sign in row.signs))
     if lacking := [row.necessary for row in FEATURES if row.necessary and row.name not in has]:
         lines = ["this llama.cpp is too old, or is a fork without what llamaship needs. It lacks:"]
         lines += [f"  {what}" for what in lacking]
         lines.append("The oldest that is supported is the commit of llama-cpp-python 0.3.16.")
         raise InputError("\n".join(lines))
-    return TreeFacts(has)
+    files = tree.glob("ggml/**/CMakeLists.txt")
+    read = {name for file in files for name in re.findall(r"\bGGML_\w+", _code(file))}
+    wanted = {name for name, value in built_in_options() if value == "ON" and "GGML_" in name}
+    return TreeFacts(has, tuple(sorted(wanted - read)))

@@ -97,3 +97,14 @@ inline Tests own_tests() {
     tests.emplace_back(new test_rwkv_wkv7(GGML_TYPE_F32, 2, 64, 5, 2));
     return tests;
 }
+
+// For every backend. Older commits have no test of these operations.
+inline Tests tests_in_reserve() {
+    const ggml_type F32 = GGML_TYPE_F32;
+    auto pool = [](auto memory, auto a, auto) { return ggml_pool_1d(memory, a, GGML_OP_POOL_AVG, 2, 2, 0); };
+    auto diagonal = [](auto memory, auto a, auto) { return ggml_diag(memory, ggml_reshape_3d(memory, a, a->ne[0], 1, a->ne[1])); };
+    Tests tests;
+    tests.emplace_back(new Elementwise(pool, F32, F32, 126, false));
+    tests.emplace_back(new Elementwise(diagonal, F32, F32, 15, false));
+    return tests;
+}

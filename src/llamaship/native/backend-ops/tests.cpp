@@ -21,6 +21,10 @@ std::map<std::string, std::vector<Test>> by_operation(ggml_backend_t backend, gg
         tests.push_back(describe(std::move(upstream), {backend, reference}));
         for (const std::string &operation : tests.back().operations) counts[operation]++;
     }
+    for (auto &own : tests_in_reserve()) {
+        Test test = describe(std::move(own), {backend, reference});
+        if (!counts.count(*test.operations.begin())) tests.push_back(std::move(test));
+    }
     if (ggml_backend_dev_type(ggml_backend_get_device(backend)) == GGML_BACKEND_DEVICE_TYPE_CPU) {
         for (auto &own : own_tests()) {
             tests.push_back(describe(std::move(own), {backend, reference}));

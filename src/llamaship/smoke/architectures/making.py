@@ -2,9 +2,11 @@
 
 import os
 import re
+import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gguf
 import numpy as np
 
 from llamaship.builder.builder import Builder, waivable
@@ -30,6 +32,8 @@ _TIME_LIMIT = 20
 def _key(builder: Builder) -> str:
     # Another llamaship's built-in pin lends other models.
     lender = None if builder.uses_test(GENERATOR) else built_in_pin().built_tree
+    if GENERATOR in builder.project.matrix.gate.waived_tests:
+        lender = "none"
     return digest(builder.project.source.built_tree, lender, code_digest(cases, models))[:16]
 
 
@@ -52,11 +56,19 @@ def make_architectures(builder: Builder) -> Architectures:
 def _built_in_models(builder: Builder) -> dict[str, Model]:
     """For a tree that has no generator: those of the architectures that it knows."""
     lender = Builder(load_project(DEFAULTS / MATRIX_FILE).for_platform(), builder.cache)
-    if not lender.uses_test(GENERATOR):
+    if GENERATOR in builder.project.matrix.gate.waived_tests or not lender.uses_test(GENERATOR):
         return {}
     known = _architectures_in(builder)
     lent = make_architectures(lender).runnable.items()
-    return {name: one.model for name, one in lent if _architecture_of(name) in known}
+    return {
+        name: _for_any_commit(one.model) for name, one in lent if _architecture_of(name) in known
+    }
+
+
+def _for_any_commit(model: Model) -> Model:
+    """Older commits do not know the generator's tokeniser, and the cases need none."""
+    key = b"tokenizer.ggml.model" + struct.pack("<IQ", gguf.GGUFValueType.STRING, len("test"))
+    return model._replace(kept=model.kept.replace(key + b"test", key + b"none", 1))
 
 
 def _architectures_in(builder: Builder) -> list[str]:
@@ -106,6 +118,9 @@ def _run_all(
             else:
                 runnable[name] = outcome
             advance(done, len(names))
+    if names and not runnable:
+        with waivable(GENERATOR):
+            raise ShipError(f"No architecture's model runs. For {names[0]}, {left_out[names[0]]}")
     whose = "upstream's" if borrowed is None else "the built-in pin's"
     without = set(_architectures_in(builder)) - set(map(_architecture_of, names))
     left_out |= dict.fromkeys(without, f"{whose} generator writes none")

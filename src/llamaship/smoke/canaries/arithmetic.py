@@ -23,6 +23,8 @@ class Arithmetic:
     half_sums_in_parts: bool = False
     # The conformer's spectrogram has a periodic window and another floor than NeMo's.
     periodic_window: bool = False
+    # Vector code computes x + scale * bias for ggml_scale_bias. No reference follows that.
+    swapped_bias: bool = False
 
 
 EXACT = Arithmetic()

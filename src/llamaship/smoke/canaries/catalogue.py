@@ -20,7 +20,7 @@ OTHER_TYPES = ("i8", "i16", "i32", "i64", "f64", "q8_1", "q8_K")
 
 # Raise it when the canaries' weights or the NumPy pass change what is expected of a module. Only
 # that, or another threshold, lets a later pass clear recorded wrong output.
-REFERENCE_VERSION = 1
+REFERENCE_VERSION = 2
 HEAD_SIZE = 64
 LONGEST = 320
 EPSILON = 1e-5

@@ -1,5 +1,6 @@
 """Seeded weights of any type, and the GGUF file that holds them."""
 
+import re
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -72,7 +73,9 @@ def plain_tensors(canary: Canary) -> dict[str, Floats]:
         if bloom:
             tensors[f"{norm}.bias"] = random.normal(0, 0.1, canary.width)
     for name, shape in matrix_shapes(canary).items():
-        if bloom and name.startswith("blk."):
+        # Older commits do not load a Qwen2 without them.
+        of_qwen2 = canary.architecture == "qwen2" and re.search(r"attn_[qkv]\.", name)
+        if of_qwen2 or (bloom and name.startswith("blk.")):
             tensors[name.replace("weight", "bias")] = random.normal(0, 0.1, shape[0])
         if "gate_exps" in name:
             router = random.normal(0, 1 / 16 / canary.gains["ffn"], (canary.experts, canary.width))

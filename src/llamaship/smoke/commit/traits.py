@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from llamaship.builder.tree.facts import shows
+from llamaship.builder.tree.features import Sign
 from llamaship.smoke.audio_case import CONFORMER, AudioReference
 from llamaship.smoke.canaries.arithmetic import EXACT, Arithmetic
 from llamaship.smoke.case import Case, worst_share
@@ -17,10 +19,13 @@ _EVERY_BATCH = 1 << 16
 class Trait(NamedTuple):
     name: str
     does: str
-    # The case in which it shows.
-    probe: str
+    # The case in which the plain build shows it. For one of vector code alone, which that build
+    # lacks, how the source does.
+    probe: str | Sign
     # Each form that it takes, as fields of Arithmetic.
     forms: list[dict[str, Any]]
+    # The start of the name of each test of operations that it fails.
+    fails: tuple[str, ...] = ()
 
 
 TRAITS = (
@@ -47,6 +52,13 @@ TRAITS = (
         probe=CONFORMER,
         forms=[{"periodic_window": True}],
     ),
+    Trait(
+        name="swapped-bias",
+        does="ggml_scale_bias is wrong for rows that fill a CPU's vector loop",
+        probe=Sign("ggml/src/ggml-cpu/vec.h", r"GGML_F32_VEC_FMA\(ay\[j\], vs, vb\)"),
+        forms=[{"swapped_bias": True}],
+        fails=("SCALE(first=f32,second=f32,length=127)",),
+    ),
 )
 
 
@@ -56,6 +68,12 @@ def traits_in(arithmetic: Arithmetic) -> dict[str, str]:
     return {t.name: t.does for t in TRAITS if any(form.items() <= fields for form in t.forms)}
 
 
+def excused_tests(arithmetic: Arithmetic) -> dict[str, str]:
+    """By the start of a test's name: the trait that fails it."""
+    shown = traits_in(arithmetic)
+    return {test: trait.does for trait in TRAITS if trait.name in shown for test in trait.fails}
+
+
 def audio_reference(pinned: AudioReference, arithmetic: Arithmetic) -> AudioReference:
     if not arithmetic.periodic_window:
         return pinned
@@ -63,7 +81,7 @@ def audio_reference(pinned: AudioReference, arithmetic: Arithmetic) -> AudioRefe
 
 
 def find_arithmetic(
-    cases: Callable[[Arithmetic], Iterator[Case]], ask: Callable[[Case], Answer]
+    tree: Path, cases: Callable[[Arithmetic], Iterator[Case]], ask: Callable[[Case], Answer]
 ) -> Arithmetic:
     """A commit has a trait if the reference that computes that way is the nearer one, and its
     plain build is then within the usual threshold."""
@@ -78,7 +96,12 @@ def find_arithmetic(
 
     found = EXACT
     names = {case.name for case in cases(EXACT)}
-    for trait in (trait for trait in TRAITS if trait.probe in names):
+    for trait in TRAITS:
+        if isinstance(trait.probe, Sign):
+            found = with_form(trait.forms[0]) if shows(tree, trait.probe) else found
+            continue
+        if trait.probe not in names:
+            continue
         shares = {each: share(trait.probe, each) for each in [found, *map(with_form, trait.forms)]}
         nearest = min(shares, key=shares.__getitem__)
         if shares[nearest] <= 1:
