@@ -16,6 +16,26 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-O3")
     ship_expect(QUICK_CORE "${SHIP_UPSTREAM}/src/llama-context.cpp" flag -O3)
 endif()
 
+# Newer commits compile the files in models/ several at a time, which takes a third as long. For an
+# older one that is safe only for a file that defines no name of its own.
+foreach(library llama mtmd)
+    get_target_property(is_joined ${library} UNITY_BUILD)
+    if(is_joined)
+        continue()
+    endif()
+    get_target_property(folder ${library} SOURCE_DIR)
+    get_target_property(sources ${library} SOURCES)
+    foreach(source ${sources})
+        cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${folder}")
+        file(STRINGS "${source}" own_names REGEX
+             "^(#define|class|const|constexpr|enum|inline|namespace|static|struct|typedef|union|using)[ {]")
+        if(own_names OR NOT source MATCHES "/models/[^/]+$")
+            set_source_files_properties("${source}" TARGET_DIRECTORY ${library} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+        endif()
+    endforeach()
+    set_target_properties(${library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+endforeach()
+
 # Elsewhere, a file may have to define a macro before it includes them.
 if(SHIP_SYSTEM STREQUAL glibc AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     set(headers algorithm array cmath functional map memory set sstream stdexcept string unordered_map unordered_set vector)
