@@ -46,6 +46,7 @@ env:
   SET: ${{ inputs.set }}
   WORK: ${{ github.workspace }}/llamaship-work
   LLAMASHIP_CACHE: ${{ github.workspace }}/llamaship-work/cache
+  LLAMASHIP_EVIDENCE: ${{ github.workspace }}/llamaship-work/cache/evidence
 
 jobs:
   plan:

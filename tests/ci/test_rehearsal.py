@@ -268,7 +268,7 @@ def test_a_newer_audit_leaves_the_stripped_base_alone(rehearsal, project, cache,
 def test_wrong_output_outlasts_running_all_jobs_again(rehearsal, repository, drivers, tmp_path):
     definition = yaml.safe_load((repository / ".github/workflows/matrix.yml").read_text())
     row = {"id": "linux-x86_64.vulkan", "runner": "gpu", "which": "--variant=vulkan"}
-    settings = {"LLAMASHIP_EVIDENCE": "", "LD_LIBRARY_PATH": str(drivers)}
+    settings = {"LD_LIBRARY_PATH": str(drivers)}
     caller = rehearsal.matrix.parents[1]
     workflow = Workflow(repository, caller, tmp_path, lambda *_: True, lambda _: settings)
     workflow.may_fail = True

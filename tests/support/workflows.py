@@ -100,8 +100,8 @@ def rehearsal(request, repository, cache, stand_in, tmp_path_factory):
     def environment_of(job):
         # Only the jobs that compile get this machine's cache and records; the others have none.
         if job in ("build", "gpu"):
-            return {"LLAMASHIP_CACHE": str(cache.root)}
-        settings = {"LLAMASHIP_EVIDENCE": ""}
+            return {"LLAMASHIP_CACHE": str(cache.root), "LLAMASHIP_EVIDENCE": str(cache.evidence)}
+        settings = {}
         if job == "wheels":
             path = f"{stand_ins}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
             settings |= {"PYTHONPATH": str(stand_ins), "PATH": path}

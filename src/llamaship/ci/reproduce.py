@@ -34,6 +34,7 @@ def reproduce(project: Project, arguments: Sequence[str], cache: Cache) -> dict[
             dists.append((folder := scratch / name) / "dist")
             environment = {k: v for k, v in os.environ.items() if k != VARIABLE} | variables
             environment["LLAMASHIP_CACHE"] = str(folder / "cache")
+            environment["LLAMASHIP_EVIDENCE"] = str(folder / "cache" / "evidence")
             command = [sys.executable, "-m", "llamaship", "release", "--matrix", str(project.file)]
             command += [*arguments, "--dist", str(dists[-1])]
             if subprocess.run(command, env=environment, umask=umask, check=False).returncode:
