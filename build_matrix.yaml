@@ -20,6 +20,7 @@ platforms:
 
 # Later variants rank higher. `needs` adds CPU flags, spelled as in /proc/cpuinfo, to the parent's;
 # the recipe turns them into CMake options. `emulate` names the oldest CPU that a variant claims.
+# Each repeats what its flags do not imply, so that deleting its parent does not change it.
 # `publish` refuses a variant below its `least_status`, which is otherwise `unverified`.
 variants:
   - name: x64
@@ -76,10 +77,12 @@ variants:
   - name: avx512-vbmi
     extends: avx512-vnni
     needs: [avx512vbmi]
+    cmake: *for-intel
     emulate: {sde: icx, bochs: corei7_icelake_u}
   - name: avx512-bf16
     extends: avx512-vbmi
-    needs: [avx512_bf16]
+    needs: [avx512vbmi, avx512_bf16]
+    named_for: [avx512_bf16]
     cmake: {TUNE_PREFETCH_Q4_K: OFF}
     emulate: {sde: spr}
   - name: amx
@@ -112,7 +115,8 @@ variants:
     emulate: {qemu: ["max,sve=off", "max,sve512=on"]}
   - name: sve
     extends: i8mm
-    needs: [sve]
+    needs: [i8mm, sve]
+    named_for: [sve]
     cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16+i8mm+sve}
     least_status: emulated
     emulate: &each-width {qemu: ["max,sve128=on", "max,sve256=on", "max,sve512=on"]}
@@ -125,6 +129,9 @@ variants:
     cmake: {GGML_CPU_ARM_ARCH: armv8.2-a+dotprod+fp16+i8mm+sve2}
     least_status: emulated
     emulate: *each-width
+    known_faults:
+      - reason: llama.cpp computes Q4_K and Q6_K products wrongly with wider SVE vectors
+        sve_bits_other_than: [128, 256]
 
 # Later variants rank higher. Native code (sm_) runs on any driver of the toolkit's major version;
 # PTX (compute_) runs on later cards, but only if the module has no later architecture. `requires` is

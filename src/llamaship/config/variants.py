@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from llamaship.config.cpu_flags import with_implied
 from llamaship.config.cuda import Cuda
 from llamaship.config.document import Document, Place, suggestion
 from llamaship.config.fields import Emulator
@@ -134,8 +135,8 @@ def _resolve(
             _check_flags(getattr(fault, key), arch, document, (*place, "known_faults", index, key))
 
     inherited = parent.needs if parent else ()
-    needs = tuple(dict.fromkeys(inherited + entry.needs))
-    added = needs[len(inherited) :]
+    needs = with_implied(inherited + entry.needs)
+    added = tuple(flag for flag in dict.fromkeys(entry.needs) if flag not in inherited)
     if stray := sorted(set(entry.named_for or ()) - set(needs)):
         raise document.error((*place, "named_for"), f"{stray[0]} is not among its needs")
     # A variant that adds no flag is its parent, configured differently.
@@ -149,6 +150,7 @@ def _resolve(
         cause = f"the recipe {entry.recipe or 'cpu'} has no target; give it `extends: cpu`"
         raise document.error((*place, "recipe") if entry.recipe else place, cause)
     own_cmake = settings(entry.cmake, document, (*place, "cmake"))
+    faults = (parent.known_faults if parent else ()) + entry.known_faults
     return Variant(
         name=entry.name,
         arch=arch,
@@ -159,7 +161,7 @@ def _resolve(
         recipe=recipe,
         own_cmake=parent.own_cmake.new_child(own_cmake) if parent else ChainMap(own_cmake),
         emulate=entry.emulate if entry.emulate is not None else twin.emulate if twin else {},
-        known_faults=(parent.known_faults if parent else ()) + entry.known_faults,
+        known_faults=tuple(dict.fromkeys(faults)),
         least_status=entry.least_status,
         slower_on=tuple(entry.slower_on),
         ancestors=parent.ancestors + 1 if parent else 0,
