@@ -2,8 +2,9 @@
 
 import os
 import shlex
+import subprocess
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from llamaship.config.schema import Platform
 from llamaship.toolchain import Toolchain, require_its_machine
@@ -20,7 +21,7 @@ class Compilers:
     environment: dict[str, str] = field(default_factory=dict)
     # Without it, files ship as the linker wrote them: any edit would break a Mach-O signature.
     objcopy: Path | None = None
-    # The text of each shell script that stands for a program.
+    # The text of each script: one that stands for a program, or one that CMake includes.
     scripts: dict[Path, str] = field(default_factory=dict)
 
     def write_scripts(self) -> None:
@@ -46,14 +47,28 @@ def compilers(toolchain: Toolchain, platform: Platform, work: Path, cache: Path)
     if platform.macos:
         options["CMAKE_OSX_ARCHITECTURES"] = platform.arch.replace("aarch64", "arm64")
     environment = own.environment | {"PATH": path}
+    scripts = {}
     if toolchain.pin.compiler == "msvc":
         # As conda's activation script would. nvcc is not to run Visual Studio's a second time.
         cuda = toolchain.prefix / "include" / "targets" / "x64"
         environment["INCLUDE"] += f";{cuda};{cuda / 'cccl'}"
         environment["NVCC_PREPEND_FLAGS"] = "--use-local-env"
-        # It takes the cache's path off __FILE__. As a variable, it passes nvcc's quoting by.
-        environment["_CL_"] = f'/d1trimfile:"{cache}" /d1trimfile:"{cache.as_posix()}"'
-    return Compilers(Path(own.c), Path(own.cxx), options, environment)
+        options["CMAKE_PROJECT_TOP_LEVEL_INCLUDES"] = work / "msvc.cmake"
+        scripts[work / "msvc.cmake"] = _trim_file_names(PureWindowsPath(str(cache)))
+    return Compilers(Path(own.c), Path(own.cxx), options, environment, scripts=scripts)
+
+
+def _trim_file_names(cache: PureWindowsPath) -> str:
+    """CMake code that has MSVC take the cache's path, with its last separator, off __FILE__.
+
+    ccache keeps nothing of cl's while _CL_ is set, so cl gets arguments. Under nvcc it gets the
+    variable, which passes nvcc's quoting by.
+    """
+    flags = [f"/d1trimfile:{cache}\\", f"/d1trimfile:{cache.as_posix()}/"]
+    lines = [f"add_compile_options([=[$<$<COMPILE_LANGUAGE:C,CXX>:{flag}>]=])" for flag in flags]
+    launcher = f'"${{CMAKE_COMMAND}}" -E env [=[_CL_={subprocess.list2cmdline(flags)}]=]'
+    lines.append(f"list(PREPEND CMAKE_CUDA_COMPILER_LAUNCHER {launcher})")
+    return "\n".join(lines) + "\n"
 
 
 def _gcc(toolchain: Toolchain, options: dict[str, str | Path]) -> Compilers:
