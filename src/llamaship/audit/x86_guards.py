@@ -14,6 +14,9 @@ import iced_x86
 from llamaship.audit.code import Code, Use
 from llamaship.audit.x86_decoding import instructions
 
+# What wmemchr and wmemcmp of the Windows SDK use if _Avx2WmemEnabled is set.
+_WIDE_SEARCH = {"vmovd", "vmovdqu", "vpbroadcastw", "vpcmpeqw", "vpmovmskb", "vzeroupper"}
+
 
 def unguarded(code: Code, uses: Sequence[Use]) -> list[Use]:
     """Without what can be reached only through a function that asks the CPU or reads its answer."""
@@ -22,6 +25,7 @@ def unguarded(code: Code, uses: Sequence[Use]) -> list[Use]:
     branches = []
     reads = []
     writes = []
+    switches = []
     asking = []
     for instruction in instructions(code):
         if instruction.op0_kind == iced_x86.OpKind.NEAR_BRANCH64:
@@ -33,6 +37,8 @@ def unguarded(code: Code, uses: Sequence[Use]) -> list[Use]:
             reads.append(place)
             if _stores(instruction):
                 writes.append(place)
+            elif _reads_int(instruction):
+                switches.append(place)
     # A function with no frame is not listed, but is called.
     called = {to for at, to in branches if bisect.bisect(runs, at) != bisect.bisect(runs, to)}
     starts = sorted({*runs, *called})
@@ -45,8 +51,20 @@ def unguarded(code: Code, uses: Sequence[Use]) -> list[Use]:
     guards = askers | {function(at) for at, to in reads if to in answers}
     calls = {(function(at), function(to)) for at, to in branches}
     exposed = _reached(set(range(1, len(starts) + 1)), calls, guards)
-    kept = [(use, [at for at in use.addresses if function(at) in exposed]) for use in uses]
-    return [replace(use, addresses=addresses) for use, addresses in kept if addresses]
+    # Where the runtime does not define that variable, the SDK's own stays 0: nothing writes it.
+    written = {to for _, to in writes}
+    switched_off = {function(at) for at, to in switches if to not in written}
+    kept = []
+    for use in uses:
+        judged = exposed - switched_off if use.mnemonic in _WIDE_SEARCH else exposed
+        if addresses := [at for at in use.addresses if function(at) in judged]:
+            kept.append(replace(use, addresses=addresses))
+    return kept
+
+
+def _reads_int(instruction: iced_x86.Instruction) -> bool:
+    reads = instruction.mnemonic in (iced_x86.Mnemonic.CMP, iced_x86.Mnemonic.MOV)
+    return reads and iced_x86.MemorySizeExt.size(instruction.memory_size) == 4
 
 
 def _stores(instruction: iced_x86.Instruction) -> bool:
