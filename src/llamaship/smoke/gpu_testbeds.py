@@ -1,5 +1,7 @@
 """Sets a GPU variant up on each card of this machine, or on Mesa's software device."""
 
+import shutil
+import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -69,13 +71,22 @@ def gpu_testbeds(
 
 
 def _ask_for_name(runner: str, steps: Sequence[bytes], module: str, usual: str) -> str:
-    """Only the module can say. A crash, or a file that does not open, is for the gate to record."""
+    """Only the module can say. The gate records a crash on real hardware, or a bad file."""
     opened = [*steps[:-1], step("library", module)]
     replies, problem = run(runner, [*opened, steps[-1], step("backends")], GPU_TIME_LIMIT)
     if problem and problem.stop is Stop.REFUSED and len(replies) == len(opened):
         raise LoadError(f"finds no {usual}")
+    if problem and len(replies) >= len(opened) and _is_virtual_mac():
+        raise LoadError("finds only a virtual Mac's GPU, which does not start")
     lines = [] if problem else replies[-1].decode(errors="replace").splitlines()
     return next((line[4:] for line in lines if line.startswith("gpu ")), usual)
+
+
+def _is_virtual_mac() -> bool:
+    if not (sysctl := shutil.which("sysctl") or shutil.which("/usr/sbin/sysctl")):
+        return False
+    done = subprocess.run([sysctl, "-n", "kern.hv_vmm_present"], capture_output=True, check=False)
+    return done.stdout.strip() == b"1"
 
 
 def _driver(backend: Backend, host: Host, card: Card) -> str:
