@@ -13,5 +13,7 @@ cmake:
 
 licenses:
   cub: {in_toolkit: true, file: "**/cub/cub.cuh", start: Copyright, end: "***/"}
+  # On Windows, CUDA 13 links a part of its runtime in, whatever it is asked.
+  cudart: {in_toolkit: true, file: "**/cuda_runtime_api.h", start: Copyright, end: "*/", compiler: msvc}
 
 driver_libraries: [libcuda.so.1]

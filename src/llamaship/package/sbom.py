@@ -67,8 +67,10 @@ def _tools(pin: ToolchainPin) -> Iterable[Component]:
         version = f"{package.version}-{package.build}"
         tool: Component = {"type": "application", "name": package.name, "version": version}
         yield _hashed(tool, package.sha256)
-    for deb in pin.debian.packages if pin.debian else ():
-        yield _hashed({"type": "application", "name": PurePosixPath(deb.file).stem}, deb.sha256)
+    for origin in (pin.debian, pin.nvidia):
+        for archive in origin.packages if origin else ():
+            name = PurePosixPath(archive.file).stem
+            yield _hashed({"type": "application", "name": name}, archive.sha256)
 
 
 def _hashed(component: Component, sha256: str) -> Component:
