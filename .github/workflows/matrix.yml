@@ -79,11 +79,20 @@ jobs:
           GPU_RUNNER: ${{ inputs.gpu-runner }}
         run: >-
           llamaship plan --matrix "$MATRIX" --set="$SET" --commit="$COMMIT"
-          --gpu-runner="$GPU_RUNNER" --pins "$WORK/pins"
+          --gpu-runner="$GPU_RUNNER" --pins "$WORK/pins" --models "$WORK/models"
       - uses: actions/upload-artifact@v7
         with:
           name: pins
           path: llamaship-work/pins
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
+      # Runners share their addresses, and so the hub's limit on downloads.
+      - uses: actions/upload-artifact@v7
+        with:
+          name: models
+          path: llamaship-work/models
+          compression-level: 0
           if-no-files-found: error
           overwrite: true
           retention-days: 7
@@ -104,6 +113,11 @@ jobs:
         with:
           pins: ${{ inputs.project }}/pins
           emulators: true
+      - &models
+        uses: actions/download-artifact@v8
+        with:
+          name: models
+          path: llamaship-work/models
       # A full release starts from nothing, so that no other run can have had a hand in it.
       - if: inputs.set == 'quick'
         uses: actions/cache@v6
@@ -121,6 +135,7 @@ jobs:
           restore-keys: wrong=${{ github.job }}=${{ matrix.id }}=
       - name: Build, audit, smoke-test and package
         env:
+          HF_HUB_CACHE: ${{ github.workspace }}/llamaship-work/models
           LLAMASHIP_SIGNING_KEY: ${{ secrets.signing-key }}
           NOXSESSION: ${{ matrix.sessions }}
           PLATFORM: ${{ matrix.platform }}
@@ -205,7 +220,8 @@ jobs:
   gpu:
     name: build ${{ matrix.id }}
     needs: [plan, build, shares]
-    if: ${{ !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') && needs.build.result == 'success' && needs.plan.outputs.gpu != '[]' }}
+    # A failure on one platform skips no other's jobs. Its own later jobs stop at their downloads.
+    if: ${{ !cancelled() && needs.plan.result == 'success' && needs.plan.outputs.gpu != '[]' }}
     strategy:
       fail-fast: false
       matrix:
@@ -227,9 +243,11 @@ jobs:
           pattern: objects=${{ matrix.id }}=*
           path: llamaship-work/objects
           merge-multiple: true
+      - *models
       - *recall-wrong-output
       - name: Build, audit, smoke-test and package
         env:
+          HF_HUB_CACHE: ${{ github.workspace }}/llamaship-work/models
           LLAMASHIP_SIGNING_KEY: ${{ secrets.signing-key }}
           NOXSESSION: ${{ matrix.sessions }}
           PLATFORM: ${{ matrix.platform }}
@@ -252,7 +270,7 @@ jobs:
   smoke:
     name: smoke ${{ matrix.id }}
     needs: [plan, build, shares, gpu]
-    if: ${{ !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') && needs.build.result == 'success' }}
+    if: ${{ !cancelled() && needs.plan.result == 'success' }}
     strategy:
       fail-fast: false
       matrix:
@@ -301,7 +319,7 @@ jobs:
   wheels:
     name: wheels ${{ matrix.id }}
     needs: [plan, smoke]
-    if: ${{ !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') && needs.smoke.result == 'success' }}
+    if: ${{ !cancelled() && needs.plan.result == 'success' }}
     strategy:
       fail-fast: false
       matrix:
@@ -334,8 +352,8 @@ jobs:
 
   gather:
     name: gather
-    needs: wheels
-    if: ${{ !cancelled() && needs.wheels.result == 'success' }}
+    needs: [build, shares, gpu, smoke, wheels]
+    if: ${{ !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') && needs.wheels.result == 'success' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:

@@ -64,8 +64,10 @@ jobs:
           subject-path: |
             dist/manifest.json
             dist/*.whl
+            dist/variants/*
+            dist/abi/*
             dist/archives/*
-            dist/flat/*.tar.gz
+            dist/flat/*
             dist/nuget/*
             dist/npm/*
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -71,13 +72,22 @@ def test_no_cuda_job_has_more_than_its_share(project):
 def test_each_job_leaves_a_third_of_its_time_and_disk(folder, ship, edit, repository):
     jobs = yaml.safe_load((repository / ".github/workflows/matrix.yml").read_text())["jobs"]
     _, _, printed = ship("plan", "--set", "full", "--gpu-runner", "gpu")
-    rows = [line.split() for line in printed.splitlines()[2:]]
+    rows = [line.split() for line in printed.splitlines()[2:-1]]
     assert {row[0] for row in rows} == jobs.keys() - {"plan"}
     for stage, *_, minutes, gigabytes in rows:
         assert int(minutes) <= jobs[stage]["timeout-minutes"] * 2 / 3 <= 240, stage
         assert float(gigabytes) <= 14 * 2 / 3, stage
     edit("compression: zstd", "compression: none")
     assert "gpu linux-x86_64.cu13 leaves less than a third" in ship("plan", "--set", "full")[2]
+
+
+def test_the_plan_ends_with_its_totals(folder, ship):
+    *_, last = lines = ship("plan", "--set", "full")[2].splitlines()
+    jobs, minutes = re.fullmatch(r"In all: (\d+) jobs and about ([\d,]+) minutes", last).groups()
+    # Three for each of six platforms, eight GPU modules with 30 shards, and gather.
+    assert int(jobs) == 3 * 6 + 8 + 30 + 1
+    listed = sum(int(line.split()[-2]) for line in lines[2:-1])
+    assert int(minutes.replace(",", "")) == pytest.approx(listed, abs=int(jobs) / 2)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from llamaship.ci import github
 from llamaship.ci.estimates import ALLOWED, LIMIT
+from llamaship.ci.models import write_models
 from llamaship.ci.plan import Planned, by_stage, plan, write_pins
 from llamaship.cli.options import add_matrix, add_set, project_of
 from llamaship.cli.terminal import say, table, user_cache
@@ -21,6 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--gpu-runner", default="", metavar="LABEL", help=text)
     parser.add_argument("--pins", type=Path, metavar="DIR", help="write the jobs' pins there")
     parser.add_argument("--commit", default="", help="put this llama.cpp commit into those pins")
+    text = "download the gate's models into this folder, for the jobs' HF_HUB_CACHE"
+    parser.add_argument("--models", type=Path, metavar="DIR", help=text)
 
 
 def run(options: Namespace) -> None:
@@ -32,6 +35,8 @@ def run(options: Namespace) -> None:
         write_pins(project, options.pins, options.commit.strip(), user_cache(), full=full)
     elif options.commit:
         raise InputError("--commit needs --pins, the folder that gets the changed pins")
+    if options.models:
+        write_models(project, options.models)
     github.set_outputs({stage: json.dumps(listed) for stage, listed in jobs.items()})
     print(json.dumps(jobs, indent=2))
     with contextlib.redirect_stdout(sys.stderr):
@@ -44,3 +49,5 @@ def _show_estimates(planned: list[Planned]) -> None:
     for job in planned:
         if job.cost.minutes > ALLOWED.minutes or job.cost.gigabytes > ALLOWED.gigabytes:
             say(f"{job.title} leaves less than a third to spare on GitHub's own runners")
+    minutes = sum(job.cost.minutes for job in planned)
+    say(f"In all: {len(planned)} jobs and about {minutes:,.0f} minutes")
