@@ -4,7 +4,6 @@ import pytest
 from hypothesis import settings
 
 from llamaship.cli.main import main
-from llamaship.config.defaults import write_project
 from llamaship.config.project import load_project
 
 # Some of these import each other.
@@ -15,6 +14,7 @@ pytest_plugins = [
     "support.gpus",
     "support.platforms",
     "support.programs",
+    "support.projects",
     "support.runtime",
     "support.selection",
     "support.sites",
@@ -38,16 +38,6 @@ def project(repository):
 @pytest.fixture(autouse=True)
 def _no_job_summary(monkeypatch):
     monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
-
-
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    """The current folder, after `llamaship init`."""
-    root = tmp_path / "project"
-    root.mkdir()
-    monkeypatch.chdir(root)
-    write_project(root)
-    return root
 
 
 @pytest.fixture

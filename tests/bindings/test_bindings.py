@@ -10,11 +10,11 @@ import pytest
 
 from llamaship.cache import Cache
 from llamaship.cli.main import main
-from llamaship.config.defaults import write_project
 from llamaship.config.project import load_project
 from llamaship.pipeline.steps import Pipeline
 from llamaship.source import fetch_source
 from support import bindings
+from support.projects import write_project
 
 pytestmark = pytest.mark.bindings
 

@@ -11,9 +11,9 @@ from urllib.parse import unquote
 import pytest
 from packaging.requirements import Requirement
 
-from llamaship.config.defaults import write_project
 from support.fetching import snapshot
 from support.placeholders import write_placeholder_release
+from support.projects import write_project
 
 RELEASED = "f49cfc8ba2c74134a56bfe2a8c7da6d268c70e76"
 URL = "https://site.invalid"

@@ -12,9 +12,9 @@ import pytest
 import requests
 
 from llamaship.cli.main import main
-from llamaship.config.defaults import write_project
 from llamaship.process import started
 from llamaship.smoke.tools_check import check_tools
+from support.projects import write_project
 
 long = pytest.mark.long
 QUESTION = "What is an apple?"

@@ -11,7 +11,7 @@ import pytest
 from llamaship.builder.builder import Builder
 from llamaship.cache import folder_hashes
 from llamaship.cli.main import main
-from llamaship.config.defaults import write_project
+from support.projects import write_project
 
 
 @pytest.fixture(scope="module")

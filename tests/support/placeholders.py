@@ -13,12 +13,12 @@ from llamaship.artifacts.manifest import Entry, Scope
 from llamaship.artifacts.stage import contents, write_files
 from llamaship.artifacts.status import Expected, judge
 from llamaship.cache import Cache
-from llamaship.config.defaults import write_project
 from llamaship.config.project import load_project
 from llamaship.package.binding import pack_binding
 from llamaship.package.release import Checked, PlatformRelease
 from llamaship.pipeline.release import write_release
 from llamaship.progress import Progress
+from support.projects import write_project
 
 PLATFORM = "linux-x86_64"
 QUICK_SET = dict.fromkeys(("x64", "avx", "avx2", "avx512"), "passed")

@@ -10,9 +10,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import trustme
 
-from llamaship.config.defaults import write_project
 from llamaship.config.project import load_project
 from llamaship.pipeline.steps import Pipeline
+from support.projects import write_project
 
 
 @pytest.fixture(scope="session")

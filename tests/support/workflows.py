@@ -10,9 +10,10 @@ import pytest
 
 from llamaship.artifacts.stage import contents, write_files
 from llamaship.builder.jobs import plan
-from llamaship.config.defaults import DEFAULTS, write_project
+from llamaship.config.defaults import DEFAULTS
 from llamaship.config.project import load_project
 from support.actions import Workflow
+from support.projects import write_project
 
 # It makes the wheel as cibuildwheel does, with `python -m build`, and tests nothing.
 CIBUILDWHEEL = """

@@ -12,6 +12,7 @@ from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import write_files
 from llamaship.cache import digest, folder_hashes
 from llamaship.config.defaults import DEFAULTS
+from llamaship.config.pin_files import BUILT_IN_PINS
 from llamaship.config.project import Project
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._host import describe_system
@@ -67,7 +68,7 @@ def release_key(project: Project, variants: Sequence[str]) -> str:
     """Changes whenever `release` could give other files."""
     host = describe_system()
     code = Path(__file__).parents[1]
-    folders = project.pins, project.root / "recipes", DEFAULTS / "recipes"
+    folders = project.pins.own, BUILT_IN_PINS, project.root / "recipes", DEFAULTS / "recipes"
     key = digest(
         project.matrix.model_dump(),
         sorted(variant.name for variant in project.for_platform().select(variants)),

@@ -10,6 +10,7 @@ import yaml
 
 from llamaship.cache import Cache, write_atomically
 from llamaship.ci import estimates
+from llamaship.config.pin_files import SOURCE_FILE
 from llamaship.config.project import Project, toolchain_file, toolchain_name
 from llamaship.config.schema import Platform
 from llamaship.config.variants import Variant
@@ -136,7 +137,7 @@ def write_pins(project: Project, folder: Path, commit: str, cache: Cache, *, ful
     texts = {}
     if commit:
         source = at_commit(project, commit, cache)
-        texts[folder / "source.yaml"] = yaml.safe_dump(source.stored())
+        texts[folder / SOURCE_FILE] = yaml.safe_dump(source.stored())
     chosen = planned(project, full=full)
     used = {
         str(toolchain_name(platform, variant))
@@ -146,6 +147,10 @@ def write_pins(project: Project, folder: Path, commit: str, cache: Cache, *, ful
     for name in sorted(name for name in used if not is_locked(project.toolchains[name])):
         cache.progress.note(f"{name} is not locked; this run takes the newest that its specs allow")
         texts[toolchain_file(folder, name)] = solve_toolchain(project.toolchains[name])
-    shutil.copytree(project.pins, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    # Each job has this llamaship, and so inherits the same.
+    if project.pins.own.is_dir():
+        shutil.copytree(project.pins.own, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    else:
+        texts.setdefault(folder / SOURCE_FILE, yaml.safe_dump(project.source.stored()))
     for path, text in texts.items():
         write_atomically(path, text)

@@ -10,7 +10,7 @@ from llamaship.cli.terminal import say
 from llamaship.errors import ShipError
 
 COMMANDS = {
-    "init": "write a matrix, pins and recipes into the current folder",
+    "init": "write a short matrix and the source's pin into the current folder",
     "pin": "try a commit, move the source pin to it, and show what changes",
     "list": "list each platform's variants, building nothing",
     "explain": "show what a machine gets, and why",
@@ -37,6 +37,19 @@ COMMANDS = {
 }
 
 
+class _ShowVersion(argparse.Action):
+    """argparse's own would look the version up for every command."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib import metadata
+
+        try:
+            print(f"llamaship {metadata.version('llamaship')}")
+        except metadata.PackageNotFoundError:
+            print("llamaship, from a source folder that is not installed")
+        parser.exit()
+
+
 def make_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     """Only the wanted commands are imported: NumPy and rattler take longer than `list` does."""
     parser = argparse.ArgumentParser(
@@ -44,6 +57,7 @@ def make_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
         description="Build, check and package llama.cpp for every variant of a matrix.",
         epilog="Exit status: 0 fine, 1 a check or a build failed, 2 bad usage or input.",
     )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show its version")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import difflib
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +19,7 @@ MOST_BYTES = 1_000_000
 MOST_DEPTH = 32
 # Characters after aliases are expanded, each value counting as at least one.
 MOST_EXPANDED = 2 * MOST_BYTES
-MOST_PROBLEMS = 20
+MOST_PROBLEMS = 50
 
 _PASTING_TRAPS = {
     rb" *\t\s*[^\s#]": "is indented with a tab, and YAML needs spaces",
@@ -31,13 +32,39 @@ Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
 @dataclass
-class _Node:
-    value: str | list[_Node] | dict[str, _Node] | None
+class Node:
+    value: str | list[Node] | dict[str, Node] | None
+    path: Path
     line: int
     column: int
     size: int = 1
     depth: int = 1
-    keys: dict[str, _Node] = field(default_factory=dict)
+    keys: dict[str, Node] = field(default_factory=dict)
+    # Its index in the list where it was typed, if it has been moved to another.
+    row: int | None = None
+
+    @property
+    def text(self) -> str:
+        return self.value if isinstance(self.value, str) else ""
+
+    @property
+    def items(self) -> list[Node]:
+        return self.value if isinstance(self.value, list) else []
+
+    @property
+    def children(self) -> dict[str, Node]:
+        return self.value if isinstance(self.value, dict) else {}
+
+    def child(self, key: str) -> Node | None:
+        """A key with no value counts as absent."""
+        node = self.children.get(key)
+        return None if node is None or node.value is None else node
+
+    def holding(self, value: list[Node] | dict[str, Node]) -> Node:
+        return replace(self, value=value)
+
+    def numbered(self, row: int) -> Node:
+        return replace(self, row=row) if self.row is None else self
 
     def plain(self) -> object:
         if isinstance(self.value, dict):
@@ -58,9 +85,13 @@ def read_limited(path: Path) -> bytes:
     return data
 
 
+def closest(word: str, known: Iterable[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(word[:100].lower(), list(known), n=1)), None)
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(word[:100].lower(), list(known), n=1)
-    return f"; did you mean {close[0]!r}?" if close else ""
+    close = closest(word, known)
+    return f"; did you mean {close!r}?" if close else ""
 
 
 class Document:
@@ -68,10 +99,10 @@ class Document:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._anchors: dict[str, _Node] = {}
+        self._anchors: dict[str, Node] = {}
         data = read_limited(path)
         try:
-            self._root = self._read(iter(yaml.parse(data, Loader=yaml.CBaseLoader)))
+            self.root = self._read(iter(yaml.parse(data, Loader=yaml.CBaseLoader)))
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark
             assert mark is not None
@@ -86,7 +117,7 @@ class Document:
 
     def validate(self, model: type[Model]) -> Model:
         try:
-            return model.model_validate(self._root.plain())
+            return model.model_validate(self.root.plain())
         except pydantic.ValidationError as failure:
             errors = failure.errors(include_url=False, include_input=False)
         # A newer format explains every other problem.
@@ -95,25 +126,45 @@ class Document:
             str(self.error(error["loc"], _cause(error["type"], error["msg"])))
             for error in errors[:MOST_PROBLEMS]
         ]
+        if len(errors) > MOST_PROBLEMS:
+            lines.append(f"{self.path}: has more mistakes")
         raise InputError("\n".join(lines))
 
+    def with_root(self, root: Node) -> Document:
+        """Its nodes may come from other files too."""
+        other = copy.copy(self)
+        other.root = root
+        return other
+
     def error(self, place: Place, cause: str) -> InputError:
-        node = marker = self._root
-        name = ""
+        marker, label = self._find(place)
+        return self._at(marker, f"{label}: {cause}" if label else cause)
+
+    def label(self, place: Place) -> str:
+        marker, label = self._find(place)
+        return label if marker.path == self.path else f"{label} of {marker.path}"
+
+    def _find(self, place: Place) -> tuple[Node, str]:
+        node = marker = self.root
+        label = ""
         for step in place:
             if step == "[key]":
                 break
-            name += f"[{step}]" if isinstance(step, int) else f".{step[:100]}"
-            if isinstance(node.value, dict) and isinstance(step, str) and step in node.value:
-                node, marker = node.value[step], node.keys[step]
-            elif isinstance(node.value, list) and isinstance(step, int):
-                node = marker = node.value[step]
-        return self._at(marker, f"{name.lstrip('.')}: {cause}" if name else cause)
+            if isinstance(step, str):
+                label += f".{step[:100]}"
+                if step in node.children:
+                    node, marker = node.children[step], node.keys[step]
+            elif node.items:
+                node = marker = node.items[step]
+                label += f"[{step if node.row is None else node.row}]"
+            else:
+                label += f"[{step}]"
+        return marker, label.lstrip(".")
 
-    def _at(self, node: _Node, cause: str) -> InputError:
-        return InputError(f"{self.path}:{node.line}:{node.column}: {cause}")
+    def _at(self, node: Node, cause: str) -> InputError:
+        return InputError(f"{node.path}:{node.line}:{node.column}: {cause}")
 
-    def _read(self, events: Iterator[yaml.Event]) -> _Node:
+    def _read(self, events: Iterator[yaml.Event]) -> Node:
         root = None
         for event in events:
             if isinstance(event, yaml.NodeEvent):
@@ -125,9 +176,9 @@ class Document:
             raise InputError(f"{self.path}: is empty")
         return root
 
-    def _node(self, event: yaml.NodeEvent, events: Iterator[yaml.Event], depth: int) -> _Node:
+    def _node(self, event: yaml.NodeEvent, events: Iterator[yaml.Event], depth: int) -> Node:
         assert event.start_mark is not None
-        node = _Node(None, line=event.start_mark.line + 1, column=event.start_mark.column + 1)
+        node = Node(None, self.path, event.start_mark.line + 1, event.start_mark.column + 1)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self._at(node, f"*{event.anchor} refers to no anchor that is complete here")
@@ -156,11 +207,11 @@ class Document:
             self._anchors[event.anchor] = node
         return node
 
-    def _check_depth(self, node: _Node, depth: int) -> None:
+    def _check_depth(self, node: Node, depth: int) -> None:
         if depth > MOST_DEPTH:
             raise self._at(node, f"nested deeper than the limit of {MOST_DEPTH}")
 
-    def _fill_mapping(self, node: _Node, children: list[_Node]) -> None:
+    def _fill_mapping(self, node: Node, children: list[Node]) -> None:
         node.value = values = {}
         for key, value in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key.value, str):

@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from llamaship.config.document import MOST_PROBLEMS, suggestion
+from llamaship.config.document import MOST_PROBLEMS, Place, closest, suggestion
 
 FORMAT_VERSION = 1
 
@@ -108,21 +108,33 @@ class Section(BaseModel):
     def _known_keys(cls, data: object) -> object:
         if not isinstance(data, dict):
             return data
-        unknown = [key for key in data if key not in cls.model_fields][:MOST_PROBLEMS]
-        if unknown and data.get("format_version", str(FORMAT_VERSION)) == str(FORMAT_VERSION):
-            known = f"; the keys here are {', '.join(cls.model_fields)}"
-            details = [
-                InitErrorDetails(
-                    type=PydanticCustomError(
-                        "unknown_key",
-                        "unknown key{hint}",
-                        {"hint": suggestion(key, cls.model_fields) or known},
-                    ),
-                    loc=(key,),
-                    input=key,
-                )
-                for key in unknown
-            ]
-            raise ValidationError.from_exception_data(cls.__name__, details)
         # A key whose lines are all commented out counts as absent.
-        return {key: value for key, value in data.items() if value is not None}
+        known = {key: v for key, v in data.items() if key in cls.model_fields and v is not None}
+        unknown = [key for key in data if key not in cls.model_fields][: MOST_PROBLEMS + 1]
+        if unknown and data.get("format_version", str(FORMAT_VERSION)) == str(FORMAT_VERSION):
+            raise ValidationError.from_exception_data(cls.__name__, cls._problems(known, unknown))
+        return known
+
+    @classmethod
+    def _problems(cls, known: dict[str, object], unknown: list[str]) -> list[InitErrorDetails]:
+        """The unknown keys, and the mistakes under the others."""
+        meant = {closest(key, cls.model_fields) for key in unknown}
+        listing = f"; the keys here are {', '.join(cls.model_fields)}"
+        problems = []
+        for key in unknown:
+            hint = suggestion(key, cls.model_fields) or listing
+            problems.append(_problem("unknown_key", (key,), f"unknown key{hint}"))
+        try:
+            cls.model_validate(known)
+        except ValidationError as failure:
+            for error in failure.errors(include_url=False, include_input=False):
+                place = error["loc"]
+                # A misspelt key is not missing as well, and a rule of the whole may turn on it.
+                if place and (place[0] in known or place[0] not in meant):
+                    problems.append(_problem(error["type"], place, error["msg"]))
+        return problems
+
+
+def _problem(kind: str, place: Place, message: str) -> InitErrorDetails:
+    error = PydanticCustomError(kind, "{message}", {"message": message})
+    return InitErrorDetails(type=error, loc=place, input=None)

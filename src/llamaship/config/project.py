@@ -1,40 +1,31 @@
 """A matrix with its recipes and pins, checked as a whole."""
 
-import keyword
-import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
-from pydantic import TypeAdapter, ValidationError
 
+from llamaship.config import checks
 from llamaship.config.cuda import Narrowing
-from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
-from llamaship.config.document import Document, Place, suggestion
-from llamaship.config.fields import Name
+from llamaship.config.defaults import MATRIX_FILE
+from llamaship.config.document import Document, suggestion
 from llamaship.config.gpu_variants import resolve_gpu_variants
+from llamaship.config.matrix import read_matrix
+from llamaship.config.mistakes import Mistakes, collecting
+from llamaship.config.pin_files import SOURCE_FILE, PinFiles
 from llamaship.config.pins import ModelPin, SourcePin, ToolchainPin
 from llamaship.config.recipes import Recipes, ResolvedRecipe, combine
 from llamaship.config.schema import Matrix, Platform, Recipe
-from llamaship.config.variants import CORE, TOOLS, Variant, resolve_variants
+from llamaship.config.variants import Variant, resolve_variants
 from llamaship.errors import InputError
 from llamaship.loader._host import describe_system
-
-# What a compiler's triple holds, by the platform's system.
-_TRIPLES = {
-    "glibc": "linux-gnu",
-    "musl": "musl",
-    "windows": "mingw|windows",
-    "macos": "apple|macos",
-}
 
 
 @dataclass(frozen=True)
 class Project:
     file: Path
-    pins: Path
+    pins: PinFiles
     matrix: Matrix
     variants: dict[str, Variant]
     core_recipes: dict[str, ResolvedRecipe]
@@ -55,9 +46,9 @@ class Project:
     @property
     def own_pins(self) -> Path:
         """For writing, which the built-in pins are not."""
-        if self.pins != self.root / "pins":
+        if not self.pins.own.is_dir():
             raise InputError(f"there is no pins/ beside {self.file}; see `llamaship init`")
-        return self.pins
+        return self.pins.own
 
     @property
     def name(self) -> str:
@@ -69,7 +60,7 @@ class Project:
 
     def variants_of(self, platform: Platform) -> list[Variant]:
         """Those for its CPUs."""
-        without = set(platform.without)
+        without = {*self.matrix.without, *platform.without}
         return [
             variant
             for variant in self.variants.values()
@@ -82,7 +73,7 @@ class Project:
             for variant in self.variants.values()
             if variant.gpu
             and platform.name in variant.gpu.entry.platforms
-            and variant.name not in platform.without
+            and variant.name not in self.matrix.without + platform.without
         ]
 
     def buildable(self, platform: Platform) -> list[Variant]:
@@ -161,7 +152,7 @@ def toolchain_name(platform: Platform, variant: Variant | None) -> str | None:
     return platform.toolchain
 
 
-def toolchain_file(pins: Path, name: str) -> Path:
+def toolchain_file(pins: Path | PinFiles, name: str) -> Path:
     return pins / f"toolchain-{name}.yaml"
 
 
@@ -170,31 +161,25 @@ def load_project(path: Path) -> Project:
         raise InputError(
             f"there is no {MATRIX_FILE} here; `llamaship init` writes one, and --matrix names one"
         )
-    document = Document(path)
-    matrix = document.validate(Matrix)
-    _check_names(matrix, document)
-    recipes = Recipes(path.parent / "recipes")
-    variants = resolve_variants(matrix.variants, recipes, document)
-    variants |= {v.name: v for v in resolve_gpu_variants(matrix, recipes, document)}
-    _check_references(matrix, variants, document)
-
-    # A matrix on its own, with no pins beside it, takes the built-in ones.
-    pins = path.parent / "pins" if (path.parent / "pins").is_dir() else DEFAULTS / "pins"
-    toolchains = {}
-    for place, name in _toolchain_names(matrix).items():
-        if not (file := toolchain_file(pins, name)).exists():
-            raise document.error(place, f"there is no {file}")
-        if name not in toolchains:
-            toolchains[name] = Document(file).validate(ToolchainPin)
-    _check_toolchains(matrix, toolchains, document)
-    source = Document(pins / "source.yaml").validate(SourcePin)
-    cores = {}
-    added = {}
-    for row, platform in enumerate(matrix.platforms):
-        name = platform.name
-        cores[name] = recipes.named(platform.recipe, document, ("platforms", row, "recipe"))
-        if platform.adds:
-            added[name] = recipes.named(platform.adds, document, ("platforms", row, "adds"))
+    pins = PinFiles(path.parent / "pins")
+    with collecting(Document(path)) as mistakes:
+        matrix = read_matrix(mistakes)
+        checks.check_names(matrix, mistakes)
+        recipes = Recipes(path.parent / "recipes")
+        if matrix.extends:
+            checks.check_recipes_inherit(path.parent / "recipes", mistakes)
+        variants = resolve_variants(matrix.variants, recipes, mistakes)
+        variants |= {v.name: v for v in resolve_gpu_variants(matrix, recipes, mistakes)}
+        checks.check_references(matrix, mistakes)
+        toolchains = _read_toolchains(matrix, pins, mistakes)
+        checks.check_toolchains(matrix, toolchains, mistakes)
+        cores = _platform_recipes(matrix, "recipe", recipes, mistakes)
+        added = _platform_recipes(matrix, "adds", recipes, mistakes)
+        with mistakes.caught():
+            source = Document(pins / SOURCE_FILE).validate(SourcePin)
+        model = Document(pins / "model.yaml").validate(ModelPin)
+    for name in cores:
+        if name in added:
             cores[name] = combine(cores[name], added[name])
         if source.llama_common:
             cores[name] = combine(cores[name], recipes.llama_common())
@@ -208,87 +193,29 @@ def load_project(path: Path) -> Project:
         recipes=recipes,
         toolchains=toolchains,
         source=source,
-        model=Document(pins / "model.yaml").validate(ModelPin),
+        model=model,
     )
 
 
-def _toolchain_names(matrix: Matrix) -> dict[Place, str]:
-    names: dict[Place, str | None] = {}
+def _read_toolchains(matrix: Matrix, pins: PinFiles, mistakes: Mistakes) -> dict[str, ToolchainPin]:
+    toolchains = {}
+    for place, name in checks.toolchain_names(matrix).items():
+        with mistakes.caught():
+            if not (file := toolchain_file(pins, name)).exists():
+                mistakes.add(place, f"there is no {file}, and none is built in")
+            elif name not in toolchains:
+                toolchains[name] = Document(file).validate(ToolchainPin)
+    return toolchains
+
+
+def _platform_recipes(
+    matrix: Matrix, key: str, recipes: Recipes, mistakes: Mistakes
+) -> dict[str, ResolvedRecipe]:
+    """By platform, the recipe that it names under that key."""
+    found = {}
     for row, platform in enumerate(matrix.platforms):
-        names["platforms", row, "toolchain"] = platform.toolchain
-        names["platforms", row, "qemu"] = platform.qemu
-    for row, entry in enumerate(matrix.gpu_variants):
-        names["gpu_variants", row, "lavapipe"] = entry.lavapipe
-        names |= {("gpu_variants", row, "toolchains", p): n for p, n in entry.toolchains.items()}
-    return {place: name for place, name in names.items() if name}
-
-
-def _check_toolchains(matrix: Matrix, pins: dict[str, ToolchainPin], document: Document) -> None:
-    platforms = {platform.name: platform for platform in matrix.platforms}
-    for place, name in _toolchain_names(matrix).items():
-        if place[2] in ("lavapipe", "qemu"):
-            continue
-        core = place[0] == "platforms"
-        platform = matrix.platforms[int(place[1])] if core else platforms[str(place[-1])]
-        triple = pins[name].triple.replace("arm64", "aarch64")
-        if not triple.startswith(platform.arch) or not re.search(_TRIPLES[platform.system], triple):
-            raise document.error(place, f"{name} compiles for {triple}, not for {platform.name}")
-        if core and pins[name].compiler == "msvc":
-            raise document.error(place, "MSVC builds only GPU modules; the core needs MinGW")
-
-
-def check_release_name(name: str) -> None:
-    try:
-        package = TypeAdapter(Name).validate_python(name).replace("-", "_")
-    except ValidationError as error:
-        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
-    if not package.isidentifier() or keyword.iskeyword(package):
-        raise InputError(f"Python cannot import a package named {package}")
-    if package in ("llama_cpp", "llama_cpp_python"):
-        raise InputError(f"{name} clashes with llama-cpp-python, whose package is llama_cpp")
-    if package in sys.stdlib_module_names or package == "llamaship":
-        raise InputError(f"another package is already named {package}")
-
-
-def _check_names(matrix: Matrix, document: Document) -> None:
-    try:
-        check_release_name(matrix.name)
-    except InputError as error:
-        raise document.error(("name",), str(error)) from None
-    lists: dict[Place, list[str]] = {
-        ("platforms",): [platform.name for platform in matrix.platforms],
-        ("variants",): [variant.name for variant in matrix.variants],
-        ("gpu_variants",): [variant.name for variant in matrix.gpu_variants],
-        ("wheels",): [wheel.name for wheel in matrix.wheels],
-        ("gate", "checks"): [check.name for check in matrix.gate.checks],
-    }
-    for place, names in lists.items():
-        first: dict[str, int] = {}
-        for row, name in enumerate(names):
-            if (other := first.setdefault(canonicalize_name(name), row)) != row:
-                cause = f"duplicate name {name!r}: {place[-1]}[{other}] has it too"
-                raise document.error((*place, row, "name"), cause)
-
-
-def _check_references(matrix: Matrix, variants: dict[str, Variant], document: Document) -> None:
-    references: dict[Place, Sequence[str]] = {}
-    for row, platform in enumerate(matrix.platforms):
-        references["platforms", row, "without"] = platform.without
-        floor = {"linux": "libc", "macos": "macos"}.get(platform.os)
-        if platform.toolchain and floor and not getattr(platform, floor):
-            cause = f"a platform that is built needs `{floor}`, the oldest version that it claims"
-            raise document.error(("platforms", row, "toolchain"), cause)
-    for row, wheel in enumerate(matrix.wheels):
-        references["wheels", row, "variants"] = wheel.variants or ()
-        if wheel.name in (CORE, TOOLS):
-            cause = f"{wheel.name!r} is the name of the wheel that holds the {wheel.name}"
-            raise document.error(("wheels", row, "name"), cause)
-    for place, names in references.items():
-        for index, name in enumerate(names):
-            if name not in variants:
-                cause = f"there is no variant {name!r}{suggestion(name, variants)}"
-                raise document.error((*place, index), cause)
-    for row, wheel in enumerate(matrix.wheels):
-        if len({bool(variants[name].gpu) for name in wheel.variants or ()}) > 1:
-            cause = "mixes CPU and GPU variants; give each kind a wheel of its own"
-            raise document.error(("wheels", row, "variants"), cause)
+        if name := getattr(platform, key):
+            with mistakes.caught():
+                place = "platforms", row, key
+                found[platform.name] = recipes.named(name, mistakes.document, place)
+    return found

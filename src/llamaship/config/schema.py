@@ -184,6 +184,7 @@ class Gate(Section):
 
 class Matrix(Section):
     format_version: FormatVersion
+    extends: Literal["built-in"] | None = None
     name: Name = "llama-runtime"
     version: Pep440
     # Where its releases are published.
@@ -191,6 +192,8 @@ class Matrix(Section):
     platforms: tuple[Platform, ...]
     variants: tuple[VariantEntry, ...]
     gpu_variants: tuple[GpuVariantEntry, ...] = ()
+    # Variants that every platform leaves out.
+    without: tuple[Name, ...] = ()
     wheels: tuple[Wheel, ...]
     gate: Gate = Gate()
 

@@ -1,7 +1,7 @@
 """The matrix's variants with their parents folded in."""
 
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -9,6 +9,7 @@ from llamaship.config.cpu_flags import with_implied
 from llamaship.config.cuda import Cuda
 from llamaship.config.document import Document, Place, suggestion
 from llamaship.config.fields import Emulator
+from llamaship.config.mistakes import Mistakes
 from llamaship.config.recipes import (
     MOST_ANCESTORS,
     Recipes,
@@ -92,64 +93,65 @@ class Variant:
 
 
 def resolve_variants(
-    entries: Sequence[VariantEntry], recipes: Recipes, document: Document
+    entries: Sequence[VariantEntry], recipes: Recipes, mistakes: Mistakes
 ) -> dict[str, Variant]:
+    """Without those that a mistake, of their own or of an ancestor, leaves undefined."""
     rows = {entry.name: row for row, entry in enumerate(entries)}
-    done: dict[str, Variant] = {}
+    done: dict[str, Variant | None] = {}
     for entry in entries:
-        # The way up to the first ancestor that is resolved.
-        chain: dict[str, VariantEntry] = {}
-        link: VariantEntry | None = entry
-        while link and link.name not in done:
-            chain[link.name] = link
-            place = ("variants", rows[link.name], "extends")
-            if link.extends in chain:
-                names = [*islice(chain, list(chain).index(link.extends), None), link.extends]
-                raise document.error(place, cycle(names))
-            if link.extends and link.extends not in rows:
-                hint = suggestion(link.extends, rows)
-                raise document.error(place, f"there is no variant {link.extends!r}{hint}")
-            link = entries[rows[link.extends]] if link.extends else None
-        for link in reversed(chain.values()):
-            parent = done[link.extends] if link.extends else None
-            done[link.name] = _resolve(link, rows[link.name], parent, recipes, document)
-    return {name: done[name] for name in rows}
+        for link in reversed(_unresolved_line(entry, entries, rows, done, mistakes)):
+            parent = done.get(link.extends) if link.extends else None
+            done[link.name] = _resolve(link, rows[link.name], parent, recipes, mistakes)
+    return {name: variant for name in rows if (variant := done[name])}
+
+
+def _unresolved_line(
+    entry: VariantEntry,
+    entries: Sequence[VariantEntry],
+    rows: Mapping[str, int],
+    done: Collection[str],
+    mistakes: Mistakes,
+) -> list[VariantEntry]:
+    """The way up to the first ancestor that is resolved."""
+    chain: dict[str, VariantEntry] = {}
+    link = entries[rows[entry.name]]
+    while link.name not in done:
+        chain[link.name] = link
+        place = ("variants", rows[link.name], "extends")
+        if link.extends in chain:
+            names = [*islice(chain, list(chain).index(link.extends), None), link.extends]
+            mistakes.add(place, cycle(names))
+            break
+        if not link.extends or not mistakes.refer(place, "variant", link.extends, rows):
+            break
+        link = entries[rows[link.extends]]
+    return list(chain.values())
 
 
 def _resolve(
-    entry: VariantEntry, row: int, parent: Variant | None, recipes: Recipes, document: Document
-) -> Variant:
+    entry: VariantEntry, row: int, parent: Variant | None, recipes: Recipes, mistakes: Mistakes
+) -> Variant | None:
     place = ("variants", row)
     arch = parent.arch if parent else entry.arch
-    if arch is None:
-        raise document.error(place, "needs an arch, or a variant that it extends")
-    if entry.arch not in (None, arch):
-        raise document.error((*place, "arch"), f"differs from its parent's, {arch}")
-    if entry.name == "core":
-        raise document.error((*place, "name"), "'core' is the name of the core")
+    _check_entry(entry, arch, mistakes, place)
+    own_cmake: dict[str, Setting] = {}
+    with mistakes.caught():
+        own_cmake = settings(entry.cmake, mistakes.document, (*place, "cmake"))
+    recipe = _recipe(entry, parent, recipes, mistakes, place)
     if parent and parent.ancestors == MOST_ANCESTORS:
-        raise document.error((*place, "extends"), f"has more than {MOST_ANCESTORS} ancestors")
-    _check_flags(entry.needs, arch, document, (*place, "needs"))
-    for index, fault in enumerate(entry.known_faults):
-        for key in ("with_flags", "without_flags"):
-            _check_flags(getattr(fault, key), arch, document, (*place, "known_faults", index, key))
+        mistakes.add((*place, "extends"), f"has more than {MOST_ANCESTORS} ancestors")
+        return None
+    if arch is None or recipe is None or (entry.extends and parent is None):
+        return None
 
     inherited = parent.needs if parent else ()
     needs = with_implied(inherited + entry.needs)
     added = tuple(flag for flag in dict.fromkeys(entry.needs) if flag not in inherited)
     if stray := sorted(set(entry.named_for or ()) - set(needs)):
-        raise document.error((*place, "named_for"), f"{stray[0]} is not among its needs")
+        mistakes.add((*place, "named_for"), f"{stray[0]} is not among its needs")
     # A variant that adds no flag is its parent, configured differently.
     twin = parent if not added else None
     signature = twin.signature if twin else (added,) if added else ()
-
-    recipe = parent.recipe if parent else None
-    if entry.recipe or recipe is None:
-        recipe = recipes.named(entry.recipe or "cpu", document, (*place, "recipe"))
-    if recipe.recipe.target is None:
-        cause = f"the recipe {entry.recipe or 'cpu'} has no target; give it `extends: cpu`"
-        raise document.error((*place, "recipe") if entry.recipe else place, cause)
-    own_cmake = settings(entry.cmake, document, (*place, "cmake"))
     faults = (parent.known_faults if parent else ()) + entry.known_faults
     return Variant(
         name=entry.name,
@@ -168,8 +170,36 @@ def _resolve(
     )
 
 
-def _check_flags(flags: Sequence[str], arch: str, document: Document, place: Place) -> None:
-    for index, flag in enumerate(flags):
-        if flag not in KNOWN_FLAGS[arch]:
-            hint = suggestion(flag, KNOWN_FLAGS[arch])
-            raise document.error((*place, index), f"{flag!r} is no CPU flag of {arch}{hint}")
+def _recipe(
+    entry: VariantEntry, parent: Variant | None, recipes: Recipes, mistakes: Mistakes, place: Place
+) -> ResolvedRecipe | None:
+    if parent and not entry.recipe:
+        return parent.recipe
+    name = entry.recipe or "cpu"
+    with mistakes.caught():
+        recipe = recipes.named(name, mistakes.document, (*place, "recipe"))
+        if recipe.recipe.target:
+            return recipe
+        if entry.recipe or not entry.extends:
+            cause = f"the recipe {name} has no target; give it `extends: cpu`"
+            mistakes.add((*place, "recipe") if entry.recipe else place, cause)
+    return None
+
+
+def _check_entry(entry: VariantEntry, arch: str | None, mistakes: Mistakes, place: Place) -> None:
+    if arch is None and not entry.extends:
+        mistakes.add(place, "needs an arch, or a variant that it extends")
+    if entry.arch not in (None, arch):
+        mistakes.add((*place, "arch"), f"differs from its parent's, {arch}")
+    if entry.name == CORE:
+        mistakes.add((*place, "name"), "'core' is the name of the core")
+    lists: dict[Place, Sequence[str]] = {("needs",): entry.needs}
+    for index, fault in enumerate(entry.known_faults):
+        lists["known_faults", index, "with_flags"] = fault.with_flags
+        lists["known_faults", index, "without_flags"] = fault.without_flags
+    known = KNOWN_FLAGS[arch] if arch else frozenset().union(*KNOWN_FLAGS.values())
+    for key, flags in lists.items():
+        for index, flag in enumerate(flags):
+            if flag not in known:
+                cause = f"{flag!r} is no CPU flag of {arch or 'any architecture'}"
+                mistakes.add((*place, *key, index), cause + suggestion(flag, known))

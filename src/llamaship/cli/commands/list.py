@@ -1,20 +1,32 @@
 """`llamaship list`."""
 
+import contextlib
 import json
 from argparse import ArgumentParser, Namespace
 
 from llamaship.cli.options import add_matrix, project_of
 from llamaship.cli.terminal import table
+from llamaship.config.matrix import whole_text
 from llamaship.config.project import toolchain_name
+from llamaship.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_matrix(parser)
-    parser.add_argument("--json", action="store_true")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true")
+    text = "print the whole matrix, with all that it inherits"
+    form.add_argument("--resolved", action="store_true", help=text)
 
 
 def run(options: Namespace) -> None:
     project = project_of(options, or_built_in=True)
+    if options.resolved:
+        print(whole_text(project.matrix), end="")
+        return
+    local = None
+    with contextlib.suppress(InputError):
+        local = project.local_platform()
     rows = []
     lines = []
     for platform in project.matrix.platforms:
@@ -33,7 +45,7 @@ def run(options: Namespace) -> None:
             command = "release" if variant.quick else "release --all"
             if variant.gpu:
                 command = f"release --variant {variant.name}"
-            if platform is not project.matrix.platforms[0]:
+            if platform is not local:
                 command += f" --platform {platform.name}"
             needs = " ".join(cuda.architectures if cuda else variant.needs)
             lines.append((platform.name, variant.name, command if buildable else "-", needs))
