@@ -10,9 +10,10 @@ import pytest
 
 from llamaship.artifacts.stage import contents, write_files
 from llamaship.builder.jobs import plan
-from llamaship.config.defaults import DEFAULTS, write_project
+from llamaship.config.defaults import DEFAULTS
 from llamaship.config.project import load_project
 from support.actions import Workflow
+from support.projects import write_project
 
 # It makes the wheel as cibuildwheel does, with `python -m build`, and tests nothing.
 CIBUILDWHEEL = """
@@ -100,8 +101,8 @@ def rehearsal(request, repository, cache, stand_in, tmp_path_factory):
     def environment_of(job):
         # Only the jobs that compile get this machine's cache and records; the others have none.
         if job in ("build", "gpu"):
-            return {"LLAMASHIP_CACHE": str(cache.root)}
-        settings = {"LLAMASHIP_EVIDENCE": ""}
+            return {"LLAMASHIP_CACHE": str(cache.root), "LLAMASHIP_EVIDENCE": str(cache.evidence)}
+        settings = {}
         if job == "wheels":
             path = f"{stand_ins}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
             settings |= {"PYTHONPATH": str(stand_ins), "PATH": path}
