@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from llamaship.errors import InputError, ShipError
+from llamaship.loader._urls import without_secrets
 
 _TROUBLE = re.compile(r"\berror\b|\bfatal\b|^FAILED|undefined reference|No space left", re.I)
 _CONTEXT = 4
@@ -94,9 +95,10 @@ def run_logged(
         ) as child,
     ):
         assert child.stdout is not None
-        file.write(os.fsencode(f"$ {shlex.join(arguments)}\n"))
+        file.write(os.fsencode(without_secrets(f"$ {shlex.join(arguments)}\n")))
         for line in child.stdout:
-            file.write(line)
+            text = line.decode(errors="surrogateescape")
+            file.write(without_secrets(text).encode(errors="surrogateescape"))
             lines.append(line.decode(errors="replace").rstrip("\r\n"))
             if on_line:
                 on_line(lines[-1])
@@ -111,6 +113,8 @@ def failure(what: str, lines: Sequence[str], log: Path) -> ShipError:
 
 
 def relevant_lines(lines: Sequence[str]) -> str:
+    # Before a line is cut, which could leave a password that no longer looks like one.
+    lines = [without_secrets(line) for line in lines]
     # Compiler commands are long, and hold words such as -Werror.
     lines = [line for line in lines if len(line) <= 2 * _LONGEST_LINE or " error: " in line]
     wanted = {

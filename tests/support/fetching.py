@@ -1,5 +1,6 @@
 """For the tests of `fetch`: its user, a site that may be changed, and a server that misbehaves."""
 
+import base64
 import gzip
 import hashlib
 import io
@@ -162,6 +163,9 @@ def host(folder, ending="", *faults):
             except ConnectionError:
                 pass
 
+        def do_HEAD(self):
+            self.head(405, {"Content-Length": 0})
+
         def give(self, data, stop=None):
             if self.start:
                 span = {"Content-Range": f"bytes {self.start}-{len(data) - 1}/{len(data)}"}
@@ -177,6 +181,33 @@ def host(folder, ending="", *faults):
             self.end_headers()
 
     return Host
+
+
+def private(handler, *accepted):
+    """Denies each request that has none of those values in its Authorization header."""
+
+    class Private(handler):
+        def do_GET(self):
+            if self.headers.get("Authorization") in accepted:
+                super().do_GET()
+            else:
+                self.head(401, {"WWW-Authenticate": 'Basic realm="site"', "Content-Length": 0})
+
+    return Private
+
+
+def basic(login):
+    return f"Basic {base64.b64encode(login.encode()).decode()}"
+
+
+def logins(handler):
+    """Each value of the Authorization header that it has served."""
+    return {headers.get("Authorization") for _, _, headers in handler.requests}
+
+
+def files_with(text, *folders):
+    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return [path for path in files if text.encode() in path.read_bytes()]
 
 
 def cut(at):

@@ -44,6 +44,43 @@ class Installer:
         return versions_in(self.python.parents[1])
 
 
+class LoaderUser:
+    """Runs a release's own loader, from its wheel or as installed, with a home of its own."""
+
+    def __init__(self, home, python=sys.executable, wheel=""):
+        (home / "no-index").mkdir(parents=True, exist_ok=True)
+        self.home = home
+        self._python = python
+        self._settings = {
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "HOME": home,
+            "TMPDIR": home,
+            "PYTHONPATH": wheel,
+            "LLAMA_RUNTIME_GPU": "none",
+            "PIP_CONFIG_FILE": os.devnull,
+            "PIP_NO_INDEX": "1",
+            "PIP_NO_INPUT": "1",
+            "PIP_NO_COMPILE": "1",
+            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+            "UV_NO_CONFIG": "1",
+            "UV_DEFAULT_INDEX": (home / "no-index").as_uri(),
+        }
+
+    def __call__(self, *arguments, status=0, **settings):
+        """Returns the output and the errors together."""
+        done = subprocess.run(
+            [self._python, "-m", "llama_runtime", *arguments],
+            env=self._settings | settings,
+            cwd=self.home,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+        assert (done.returncode, "Traceback" in done.stdout) == (status, False), done.stdout
+        return done.stdout
+
+
 def runtime(version):
     """What `llama-runtime[cpu]` comes to."""
     return dict.fromkeys(["llama_runtime", "llama_runtime_core", "llama_runtime_cpu"], version)

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from llamaship.cache import Cache
+from llamaship.loader._urls import without_secrets
 from llamaship.progress import Advance, Progress
 from llamaship.report.summary import printable
 
@@ -26,7 +27,8 @@ def _console(*, stderr: bool = False) -> Console:
 
 def say(text: str, *, stderr: bool = False) -> None:
     console = _console(stderr=stderr)
-    shown = printable(text).encode(console.encoding, "backslashreplace").decode(console.encoding)
+    text = printable(without_secrets(text))
+    shown = text.encode(console.encoding, "backslashreplace").decode(console.encoding)
     console.print(shown, soft_wrap=True)
 
 

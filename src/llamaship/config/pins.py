@@ -7,6 +7,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    Field,
+    field_serializer,
     model_validator,
 )
 
@@ -25,6 +27,7 @@ from llamaship.config.fields import (
     like,
 )
 from llamaship.loader._binding.names import UPSTREAM, binding_key
+from llamaship.loader._urls import without_login
 
 # The machine that each of conda's folders is for.
 SUBDIRS = {
@@ -81,7 +84,8 @@ class SourcePin(Section):
     # The package records no commit, so the hash of its files stands wherever a commit would.
     commit_is_tree: bool = False
     tree: ObjectId
-    git: Text | None = None
+    # A login in it serves this run, and is never written.
+    git: Text | None = Field(default=None, repr=False)
     build: Annotated[str, like(BUILD_NUMBER, "a build number, such as b12651")] | None = None
     sdist: Sdist | None = None
     crate: Package | None = None
@@ -91,6 +95,10 @@ class SourcePin(Section):
     llama_common: bool = False
     # Releases of other bindings that this source serves, for `fetch --binding`.
     also_for: tuple[Annotated[str, AfterValidator(binding_release)], ...] = ()
+
+    @field_serializer("git")
+    def _without_login(self, git: str | None) -> str | None:
+        return git and without_login(git)
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:

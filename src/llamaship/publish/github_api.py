@@ -31,6 +31,11 @@ class Api:
         if not token.isascii() or not token.isprintable() or not token:
             raise InputError("set GITHUB_TOKEN to a token that may write contents and pages")
         base = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+        try:
+            requests.Request(url=base).prepare()
+        except ValueError:
+            # The error would quote pieces of it, in which a password cannot be found again.
+            raise InputError("GITHUB_API_URL is no valid URL") from None
         self._base = f"{base.rstrip('/')}/repos/{repository}"
         self._progress = progress
         self._session = requests.Session()

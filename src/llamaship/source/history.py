@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from llamaship.cache import Cache, digest
 from llamaship.errors import InputError
+from llamaship.loader._urls import without_login
 from llamaship.process import run_logged
 from llamaship.source.git import new_repository
 
@@ -30,7 +31,7 @@ def fetch_history(url: str, older: str, newer: str, root: Path, cache: Cache) ->
     for name in (older, newer):
         if ".." in name or not re.fullmatch(r"(?a)\w[\w./+-]{0,200}", name):
             raise InputError(f"{name[:100]!r} is not a commit, a tag or a branch")
-    folder = cache.root / "history" / digest(str(root), url)[:16]
+    folder = cache.root / "history" / digest(str(root), without_login(url))[:16]
     log = cache.log("history")
     folder.mkdir(parents=True, exist_ok=True)
     git = new_repository(folder, log)

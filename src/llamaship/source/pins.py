@@ -9,6 +9,7 @@ from packaging.utils import parse_sdist_filename
 from llamaship.cache import Cache, file_hash
 from llamaship.config.pins import BUILD_NUMBER, Package, Patch, Registry, Sdist, SourcePin
 from llamaship.errors import InputError, ShipError
+from llamaship.loader._urls import without_login, without_secrets
 from llamaship.source import git, packages, patched_tree_hash, sdist
 from llamaship.source.trees import list_folder, tree_hash
 
@@ -27,7 +28,8 @@ def pin_commit(
         name = f"refs/tags/{tag}"
     else:
         tag_too = ", or a tag" if tags else ""
-        raise InputError(f"{name[:100]!r} is not a commit: give all 40 hex digits{tag_too}")
+        shown = without_secrets(name)[:100]
+        raise InputError(f"{shown!r} is not a commit: give all 40 hex digits{tag_too}")
     url = url or UPSTREAM
     build = tag if re.fullmatch(BUILD_NUMBER, tag) else None
     with cache.workspace("source") as scratch:
@@ -41,6 +43,9 @@ def pin_commit(
                 hint = f"A build number is a tag of upstream's. --git names where to find {build}."
             raise ShipError(f"{error}\n{hint}") from None
         ids = git.fetched_commit(scratch)
+    if url != without_login(url):
+        cure = "Give it to git through a credential helper or ~/.netrc."
+        cache.progress.note(f"A pin does not keep the login for {without_login(url)}. {cure}")
     return SourcePin.model_validate({"format_version": 1, "git": url, "build": build, **ids})
 
 

@@ -9,13 +9,18 @@ from llamaship.errors import ShipError
 
 
 def download(url: str, path: Path, sha256: str | None = None) -> Path:
+    name = url.rpartition("/")[2]
     try:
         with requests.get(url, stream=True, timeout=60) as response, path.open("wb") as file:
             response.raise_for_status()
             file.writelines(response.iter_content(1 << 20))
+    except ValueError:
+        # The error would quote pieces of the URL, in which a password cannot be found again.
+        raise ShipError(
+            f"cannot download {name}: the mirror or the proxy is no valid URL"
+        ) from None
     except requests.RequestException as error:
-        raise ShipError(f"cannot download {url.rpartition('/')[2]}: {error}") from None
+        raise ShipError(f"cannot download {name}: {error}") from None
     if sha256 and (found := file_hash(path)) != sha256:
-        name = url.rpartition("/")[2]
         raise ShipError(f"{name} has the SHA-256 {found}, but the pin says {sha256}")
     return path
