@@ -9,7 +9,7 @@ from llamaship.cache import Cache, digest
 from llamaship.config.pins import ToolchainPin
 from llamaship.errors import InputError
 from llamaship.loader._host import describe_system
-from llamaship.toolchain import debian, nvidia
+from llamaship.toolchain import conda, debian, nvidia
 from llamaship.toolchain.machine import installed
 
 # conda-forge's specs add only an RPATH into the toolchain to GCC's own.
@@ -97,9 +97,6 @@ def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
         raise InputError("the toolchain pin lists no packages; run `llamaship lock`")
 
     def make(entry: Path) -> None:
-        # Imported late: a machine that only runs the gate need not have rattler.
-        from llamaship.toolchain import conda
-
         toolchain = Toolchain(entry, pin)
         if pin.packages:
             with cache.progress.task(f"install the toolchain ({len(pin.packages)} packages)"):
@@ -118,8 +115,6 @@ def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
 
 def solve_toolchain(pin: ToolchainPin) -> str:
     """The text of the pin, with the newest packages that meet its specs."""
-    from llamaship.toolchain import conda
-
     solved = pin.model_copy(update={"packages": conda.solve(pin) if pin.specs else ()})
     if pin.debian:
         debs = pin.debian.model_copy(update={"packages": debian.solve(pin.debian)})

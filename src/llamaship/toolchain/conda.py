@@ -1,96 +1,75 @@
 """Packages from conda-forge."""
 
-import asyncio
+import json
 import os
 import shutil
+import subprocess
+import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-
-import rattler
-from rattler import exceptions
+from typing import Any
 
 from llamaship.config.pins import LockedPackage, ToolchainPin
 from llamaship.errors import ShipError
+from llamaship.loader._urls import without_secrets
+from llamaship.process import relevant_lines, started
 
 
 def install(packages: Sequence[LockedPackage], prefix: Path, licenses: Path) -> None:
     # A private download folder: nothing unpacked by an earlier run escapes the hash check.
     downloads = prefix.with_name("downloads")
     subdir = next((package.subdir for package in packages if package.subdir != "noarch"), "noarch")
-    try:
-        asyncio.run(
-            rattler.install(
-                [_record(package) for package in packages],
-                prefix,
-                cache_dir=downloads,
-                platform=rattler.Subdir(subdir),
-                execute_link_scripts=False,
-                show_progress=False,
-            )
-        )
-    except (exceptions.InstallerError, exceptions.IoError) as error:
-        raise ShipError(f"installing the toolchain failed: {error}") from None
+    _call(
+        "install",
+        "installing the toolchain",
+        packages=[package.model_dump() for package in packages],
+        subdir=subdir,
+        prefix=str(prefix),
+        downloads=str(downloads),
+    )
     for package in packages:
         stem = f"{package.name}-{package.version}-{package.build}"
         for found in downloads.glob(f"**/{stem}*/*/licenses"):
             shutil.copytree(found, licenses / package.name, dirs_exist_ok=True)
     shutil.rmtree(downloads)
+    # These records hold the channel's URL with its password.
+    shutil.rmtree(prefix / "conda-meta")
 
 
 def solve(pin: ToolchainPin) -> tuple[LockedPackage, ...]:
-    records = _solve(pin, pin.specs)
-    for spec in pin.alone:
-        records += [r for r in _solve(pin, [spec]) if rattler.MatchSpec(spec).matches(r)]
-    packages = []
-    for record in sorted(records, key=lambda record: record.name.normalized):
-        if record.sha256 is None:
-            raise ShipError(f"the channel gives no SHA-256 for {record.file_name}")
-        package = LockedPackage(
-            name=record.name.normalized,
-            version=str(record.version),
-            build=str(record.build),
-            subdir=record.subdir,
-            format="conda" if record.file_name.endswith(".conda") else "tar.bz2",
-            sha256=record.sha256.hex(),
-        )
-        packages.append(package)
-    return tuple(packages)
-
-
-def _solve(pin: ToolchainPin, specs: Sequence[str]) -> list[rattler.RepoDataRecord]:
     systems = {
         "linux": {"__glibc": pin.glibc, "__linux": "3.10", "__unix": "0"},
         "macos": {"__osx": "13.0", "__unix": "0"},
         "windows": {"__win": "10"},
     }
-    machine = [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+    # rattler's own cache would keep the channel's URL with its password.
+    with tempfile.TemporaryDirectory() as cache:
+        found = _call(
+            "solve",
+            "solving the toolchain",
+            specs=pin.specs,
+            alone=pin.alone,
+            subdir=pin.subdir,
+            system=systems[pin.machine[0]],
+            cache=cache,
         )
-        for name, version in systems[pin.machine[0]].items()
-    ]
-    try:
-        subdirs = [rattler.Subdir(pin.subdir), rattler.Subdir("noarch")]
-        return asyncio.run(
-            rattler.solve([_channel()], specs, platforms=subdirs, virtual_packages=machine)
-        )
-    except Exception as error:  # rattler's errors share no base class
-        raise ShipError(f"solving the toolchain failed: {error}") from None
+    packages = map(LockedPackage.model_validate, found)
+    return tuple(sorted(packages, key=lambda package: package.name))
 
 
-def _channel() -> rattler.Channel:
-    return rattler.Channel(os.environ.get("LLAMASHIP_CONDA_CHANNEL") or "conda-forge")
-
-
-def _record(package: LockedPackage) -> rattler.RepoDataRecord:
-    file = f"{package.name}-{package.version}-{package.build}.{package.format}"
-    channel = _channel().base_url
-    record = rattler.PackageRecord(
-        package.name,
-        package.version,
-        rattler.BuildString(package.build),
-        0,
-        package.subdir,
-        sha256=bytes.fromhex(package.sha256),
-    )
-    return rattler.RepoDataRecord(record, file, f"{channel}{package.subdir}/{file}", channel)
+def _call(name: str, what: str, **arguments: object) -> Any:
+    channel = os.environ.get("LLAMASHIP_CONDA_CHANNEL") or "conda-forge"
+    command = [sys.executable, "-P", str(Path(__file__).with_name("rattler_call.py")), name]
+    pipe = subprocess.PIPE
+    with started(command, stdin=pipe, stdout=pipe, stderr=pipe) as child:
+        output, errors = child.communicate(json.dumps(arguments | {"channel": channel}).encode())
+    if child.returncode:
+        lines = errors.decode(errors="replace").splitlines()
+        raise ShipError(f"{what} failed with status {child.returncode}:\n{relevant_lines(lines)}")
+    answer = json.loads(output)
+    if "error" in answer:
+        # A channel that is no URL is quoted whole, and the benchmark stores this text.
+        cause = without_secrets(answer["error"]).replace(channel, channel.rpartition("@")[2])
+        raise ShipError(f"{what} failed: {cause}")
+    return answer["result"]
