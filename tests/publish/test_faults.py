@@ -90,6 +90,42 @@ def test_each_lost_or_damaged_file_is_found_and_restored(ship, site, first):
         assert (ship("publish", "--dist", first, "--to", site)[0], content(site)) == (0, whole)
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        pytest.param(lambda page: bytes(len(page)), id="zeroed"),
+        pytest.param(lambda page: bytes(512) + page[512:], id="first block zeroed"),
+        pytest.param(lambda page: bytes(65536), id="zeroed and longer"),
+        pytest.param(lambda page: b"", id="empty"),
+    ],
+)
+def test_a_wrecked_home_page_is_found_and_restored(ship, site, first, damage):
+    (site / "README.md").write_text("mine")
+    whole = (site / "index.html").read_bytes()
+    (site / "index.html").write_bytes(damage(whole))
+    status, _, errors = ship("publish", "--verify", "--to", site)
+    assert (status, "  index.html is " in errors) == (1, True)
+    assert ship("publish", "--dist", first, "--to", site)[0] == 0
+    assert (site / "index.html").read_bytes() == whole
+
+
+@pytest.mark.parametrize("page", ["<p>mine".encode("utf-16"), bytes(512) + b"<p>the rest of mine"])
+def test_someones_own_home_page_with_zeros_stays(ship, site, first, page):
+    (site / "index.html").write_bytes(page)
+    assert ship("publish", "--dist", first, "--to", site)[0] == 0
+    assert (site / "index.html").read_bytes() == page
+
+
+def test_verifying_writes_nothing(ship, site):
+    def stamps():
+        return {path: path.stat().st_mtime_ns for path in (site, *site.rglob("*"))}
+
+    (site / ".lock").unlink()
+    before = stamps()
+    assert ship("publish", "--verify", "--to", site)[0] == 0
+    assert stamps() == before
+
+
 def test_a_moved_site_is_called_moved_and_is_mended_by_publishing(ship, site, first):
     moved = site.rename(site.with_name("moved"))
     status, _, errors = ship("publish", "--verify", "--to", moved)

@@ -46,6 +46,20 @@ def test_a_library_then_needs_no_constraints(folder, ship, first, index, tmp_pat
     assert (ship(*again, "--start-at", arrived[-1].name)[0], arrived[-1].exists()) == (0, True)
 
 
+@pytest.mark.parametrize("setting", ["TWINE_REPOSITORY_URL", "TWINE_REPOSITORY"])
+def test_twines_own_settings_name_the_index(
+    folder, ship, first, index, tmp_path, monkeypatch, setting
+):
+    (tmp_path / ".pypirc").write_text(
+        f"[distutils]\nindex-servers=ours\n[ours]\nrepository={index}"
+    )
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv(setting, index if setting.endswith("URL") else "ours")
+    assert ship("upload", "--dist", first)[0] == 0
+    arrived = {path.name.partition("-")[0] for path in (tmp_path / "packages").iterdir()}
+    assert arrived == set(runtime("0.1.0"))
+
+
 def test_the_size_limit_is_checked_first(folder, ship, first, index, tmp_path):
     status, _, errors = ship(
         "upload", "--dist", first, "--repository-url", index, "--size-limit", 0

@@ -14,7 +14,7 @@ import pytest
 from llamaship.artifacts.stage import write_files
 from llamaship.cache import file_hash, folder_hashes
 from llamaship.cli.terminal import TerminalProgress
-from support.installers import Installer, runtime
+from support.installers import Installer, runtime, write_public_index
 from support.placeholders import write_placeholder_release
 
 CPU = "llama-runtime[cpu]"
@@ -208,6 +208,44 @@ def test_a_web_root_keeps_its_owners_files_and_home_page(first, publish, site):
     publish(first)
     assert [(site / name).read_bytes() for name in own] == [b"mine"] * 3
     assert not (site / "index.html").exists()
+
+
+def test_nothing_is_deleted_that_only_looks_like_ours(first, second, publish, site):
+    own = ".settings/new/draft", "simple/.my_notes/new", "releases/llama-runtime/0.1.0/notes.txt"
+    write_files(site, dict.fromkeys(own, b"mine"))
+    publish(first)
+    publish(second)
+    assert [(site / name).read_bytes() for name in own] == [b"mine"] * 3
+
+
+@pytest.mark.parametrize("name", ["index.html/mine", "simple/llama-cpp-python/index.html"])
+def test_what_is_in_the_way_of_a_page_is_not_replaced(first, publish, site, name):
+    write_files(site, {name: b"mine"})
+    assert "move it" in publish(first, status=2)
+    assert (list(content(site)), (site / name).read_bytes()) == ([name], b"mine")
+
+
+def test_someones_file_outlasts_the_draft_beside_it(first, rebuilt, publish, site):
+    shutil.copytree(first / "site", site)
+    home = site / "releases" / "llama-runtime" / "0.1.0"
+    (home / "notes.txt").write_text("mine")
+    publish(rebuilt)
+    expected = folder_hashes(rebuilt / "site" / home.relative_to(site))
+    assert folder_hashes(home).keys() == {*expected, "notes.txt"}
+
+
+@each_installer
+def test_an_old_versions_constraints_bind_a_later_name(
+    installer, first, folder, edit, publish, site, tmp_path, serve
+):
+    publish(first)
+    edit("wheels:\n", "wheels:\n  - {name: small, variants: [x64]}\n")
+    publish(write_placeholder_release(folder, "0.2.0", {"x64": "passed"}))
+    public = serve(write_public_index(tmp_path / "public", [("llama_runtime_small", "99")]))
+    old = (site / "constraints" / "llama-runtime" / "0.1.0.txt").as_uri()
+    assert "not.published" in installer.install(
+        public, "-c", old, "llama-runtime-small", fails=True
+    )
 
 
 def test_a_rebuild_needs_a_new_version(first, rebuilt, changed, publish, site):

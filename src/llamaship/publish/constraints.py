@@ -34,12 +34,12 @@ def constraints_files(releases: Sequence[Release], url: str) -> dict[str, str]:
 def _choices(releases: Sequence[Release]) -> Iterator[tuple[str, Release | None, Iterable[str]]]:
     """Each file's label, its release, and the names that it binds."""
     groups = {"latest": list(releases)}
+    # A script may ask for a wheel that only earlier or later releases have.
+    every = {name for release in releases for name in release.distributions}
     for release in releases:
-        yield release.version, release, release.distributions
+        yield release.version, release, (every - {DISTRIBUTION}) | set(release.distributions)
         for label in (DISTRIBUTION, f"{DISTRIBUTION}-{release.binding}") if release.binding else ():
             groups.setdefault(label, []).append(release)
-    # A script may go on asking for a wheel that later releases have dropped.
-    every = {name for release in releases for name in release.distributions}
     for label, group in groups.items():
         one = newest(group)
         yield label, one, (every - {DISTRIBUTION}) | set(one.distributions) if one else every

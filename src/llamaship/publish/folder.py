@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from llamaship.artifacts.component import File
@@ -13,7 +13,7 @@ from llamaship.errors import InputError, ShipError
 from llamaship.progress import Progress
 from llamaship.publish.bundle import Bundle
 from llamaship.publish.catalog import Release
-from llamaship.publish.site import NEW_VERSION
+from llamaship.publish.site import NEW_VERSION, published_hashes, stored_manifest
 from llamaship.publish.switch import Switch
 
 
@@ -28,7 +28,10 @@ class Folder:
             raise InputError(f"{root} is a file, not a site's folder")
 
     @contextlib.contextmanager
-    def held(self) -> Iterator[None]:
+    def held(self, *, writing: bool = True) -> Iterator[None]:
+        if not writing:
+            yield
+            return
         self._root.mkdir(parents=True, exist_ok=True)
         with locked(self._root / ".lock", self._progress, "site"):
             yield
@@ -53,22 +56,36 @@ class Folder:
             if bundle:
                 self._prepare_files(switch, bundle, old)
             for path, data in changes.items():
+                self._require_no_folder(path)
                 if data is None:
                     switch.remove(path)
                 elif self.read(path) != data:
                     _write_page(switch.replace(path), data)
-            _remove_old_scratch(self._root / path for path in changes)
+            if bundle and old and old.draft:
+                new = {f"{bundle.release.folder}/{name}" for name in bundle.files}
+                for path in sorted(self._files_of(old) - new):
+                    self._require_no_folder(path)
+                    switch.remove(path)
+
+    def _files_of(self, release: Release) -> set[str]:
+        """Its folder may hold someone else's too."""
+        manifest = stored_manifest(self, release)
+        names = published_hashes(release, manifest) if manifest else {}
+        return {f"{release.folder}/{name}" for name in (*names, release.manifest.name)}
+
+    def _require_no_folder(self, path: str) -> None:
+        if (self._root / path).is_dir():
+            raise InputError(f"{self._root / path} is a folder where the site has a file; move it")
 
     def _prepare_files(self, switch: Switch, bundle: Bundle, old: Release | None) -> None:
         release = bundle.release
-        if old and old.draft and old.folder != release.folder:
-            switch.remove(old.folder)
-        if (old and old.draft) or not (self._root / release.folder).exists():
+        if not (self._root / release.folder).exists():
             home = switch.replace(release.folder)
             for name, file in bundle.files.items():
                 self._store(file, home / name)
             return
         for name, file in bundle.files.items():
+            self._require_no_folder(f"{release.folder}/{name}")
             found = self.file_hash(release, name)
             # Files of a run that was killed count as released: someone may have fetched them.
             if found not in (None, file.sha256) and not old:
@@ -85,14 +102,6 @@ def _write_page(file: Path, data: bytes) -> None:
         os.fsync(target.fileno())
     if file.read_bytes() != data:
         raise ShipError(f"{file} does not read back as it was written")
-
-
-def _remove_old_scratch(pages: Iterable[Path]) -> None:
-    """An older llamaship that was killed left such a folder beside a page."""
-    for parent in {page.parent for page in pages}:
-        for folder in parent.glob("." + "[a-z0-9_]" * 8):
-            if folder.is_dir() and [path.name for path in folder.iterdir()] == ["new"]:
-                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _link(file: File, place: Path) -> None:

@@ -13,6 +13,7 @@ from dulwich.objects import Blob
 
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._fetch.site import INDEX
+from llamaship.loader._urls import without_secrets
 from llamaship.progress import Progress
 from llamaship.publish.bundle import Bundle
 from llamaship.publish.catalog import Release
@@ -34,7 +35,8 @@ class GitHub:
     ) -> None:
         repository = re.sub(r"^https://github\.com/|(\.git)?/*$", "", repository.strip())
         if not re.fullmatch(r"(?a)[\w-]+/(?!\.\.?$)[\w.-]+", repository):
-            raise InputError(f"{repository[:100]!r} is not a repository, such as owner/name")
+            shown = without_secrets(repository)[:100]
+            raise InputError(f"{shown!r} is not a repository, such as owner/name")
         if tag is not None and not re.fullmatch(r"(?a)\w[\w.+-]*", tag):
             raise InputError(f"{tag[:100]!r} is not a tag of letters, digits and . + - _")
         self._api = Api(repository, progress)
@@ -44,7 +46,7 @@ class GitHub:
         self.url = self._home = self._branch = self._prefix = self._head = ""
 
     @contextlib.contextmanager
-    def held(self) -> Iterator[None]:
+    def held(self, *, writing: bool = True) -> Iterator[None]:
         """There is no lock: the branch refuses a commit whose parent is no longer its head."""
         try:
             repository = self._api.call("GET", "").json()

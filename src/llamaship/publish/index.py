@@ -68,8 +68,8 @@ def upload(wheel: Path, url: str | None) -> None:
     """twine finds the credentials, or the workflow's identity for trusted publishing."""
     if not importlib.util.find_spec("twine"):
         raise InputError('this needs twine: pip install "twine>=6.1"')
-    # twine can skip what is there only on its default index.
-    where = ["--repository-url", url] if url else ["--skip-existing"]
+    # With --skip-existing, twine would pass over another build's wheel of the same name.
+    where = ["--repository-url", url] if url else []
     command = [sys.executable, "-m", "twine", "upload", "--non-interactive", *where, str(wheel)]
     if subprocess.run([*command, "--disable-progress-bar"], check=False).returncode:
         cure = f"Those before it are whole. To go on, run this again with --start-at {wheel.name}"

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import hashlib
+import itertools
 import json
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -28,7 +29,7 @@ class Destination(Protocol):
     # Where the site is found, if nobody has said otherwise.
     url: str
 
-    def held(self) -> AbstractContextManager[None]:
+    def held(self, *, writing: bool = True) -> AbstractContextManager[None]:
         """Around the reading and the writing."""
 
     def read(self, path: str) -> bytes | None: ...
@@ -118,7 +119,7 @@ def published_hashes(release: Release, manifest: Manifest) -> dict[str, str]:
 
 def verify(site: Destination) -> tuple[int, list[str]]:
     """Returns how many files were checked, and a line for each that is not as it should be."""
-    with site.held():
+    with site.held(writing=False):
         catalog = _catalog(site)
         if not catalog.releases:
             raise InputError(f"{site.url} has no release")
@@ -206,10 +207,22 @@ def stored_manifest(site: Destination, release: Release) -> Manifest | None:
 
 
 def _changes(site: Destination, before: Catalog, after: Catalog) -> dict[str, bytes | None]:
+    ours = pages(before, before.url or site.url)
     wanted = pages(after, after.url or site.url)
-    gone = dict.fromkeys(pages(before, "").keys() - wanted.keys())
     # The site may be a part of someone's own.
-    home = next(filter(None, map(site.read, (HOME, *_JEKYLL_HOMES))), None)
-    if home and GENERATOR.encode() not in home and not wanted[HOME].startswith(home):
-        del wanted[HOME]
-    return {**wanted, **gone}
+    for path in sorted(wanted.keys() - ours.keys()):
+        if site.read(path) not in (None, wanted[path]):
+            raise InputError(f"{site.url}/{path} is not llamaship's, and would be lost; move it")
+    if _has_own_home(site, ours[HOME]):
+        del wanted[HOME], ours[HOME]
+    return {**wanted, **dict.fromkeys(ours.keys() - wanted.keys())}
+
+
+def _has_own_home(site: Destination, ours: bytes) -> bool:
+    home = site.read(HOME)
+    if home is None:
+        return any(map(site.read, _JEKYLL_HOMES))
+    # A crash or a full disk leaves our page cut short, or with zeros for some of it or all.
+    pairs = itertools.zip_longest(home, ours, fillvalue=0)
+    is_remnant = all(found in (0, written) for found, written in pairs)
+    return not is_remnant and GENERATOR.encode() not in home

@@ -26,7 +26,7 @@ class Switch:
         return self
 
     def replace(self, path: str) -> Path:
-        """Returns the place for the new file or folder."""
+        """Returns the place for the new file, or for a folder that is not there yet."""
         new = self._new / str(len(self._changes))
         self._add(path, new)
         return new
@@ -59,11 +59,11 @@ class Switch:
         undoing: list[Callable[[], object]] = []
         try:
             for target, new, kept in self._changes:
-                if target.is_dir() or not new:
+                if not new:
                     kept.unlink(missing_ok=True)
                     target.replace(kept)
                     undoing.append(functools.partial(kept.replace, target))
-                if new:
+                else:
                     back = (kept, target) if target.exists() else (target, new)
                     new.replace(target)
                     undoing.append(functools.partial(os.replace, *back))
