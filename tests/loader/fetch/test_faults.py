@@ -180,7 +180,7 @@ def test_a_kill_while_unpacking_and_while_clearing_up(fetch, site):
 def test_a_kill_between_two_renames_is_undone_by_the_next_fetch(fetch, site):
     before = snapshot(fetch.target)
     stand_in = "replacing._exchange = lambda *_: False"
-    killed(fetch, site, "os.rename", "details[0].endswith('.new')", stand_in)
+    killed(fetch, site, "os.rename", "details[0].endswith('.fetch-new')", stand_in)
     assert not fetch.target.exists()
     site.archive("cpu-avx").unlink()
     assert fetch.run(site.folder, "--variant", "avx", check=False).returncode == 1

@@ -21,8 +21,11 @@ from hypothesis import strategies as st
 
 from llamaship.loader._cli.arguments import parse
 from llamaship.loader._errors import FetchError, UsageError
+from llamaship.loader._fetch import connection
 from llamaship.loader._fetch import download as _download
-from llamaship.loader._fetch.download import PassingError, Store, read_whole, retried
+from llamaship.loader._fetch.access import Access
+from llamaship.loader._fetch.connection import PassingError
+from llamaship.loader._fetch.download import Store, read_whole, retried
 from llamaship.loader._fetch.parts import FetchOptions, fetch
 from llamaship.loader._fetch.replacing import replacing
 from llamaship.loader._fetch.site import Site, site_url
@@ -218,13 +221,25 @@ def test_pauses_double_up_to_a_minute(monkeypatch):
 
 
 def test_a_server_that_says_nothing_is_given_up(monkeypatch):
-    monkeypatch.setattr(_download, "_TIME_LIMIT", 0.05)
+    monkeypatch.setattr(connection, "_TIME_LIMIT", 0.05)
     monkeypatch.setenv("no_proxy", "*")
     with (
         HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as never_accepting,
         pytest.raises(PassingError, match="timed out"),
     ):
-        read_whole(f"http://127.0.0.1:{never_accepting.server_port}/", 9)
+        url = f"http://127.0.0.1:{never_accepting.server_port}/"
+        read_whole(url, 9, Access(url))
+
+
+def test_a_users_own_copies_beside_the_folder_are_kept(tmp_path):
+    copies = [tmp_path / name / "mine" for name in (".runtime.old", ".runtime.new")]
+    for file in copies:
+        file.parent.mkdir()
+        file.write_text("mine")
+    for name in ("first", "second"):
+        with replacing(str(tmp_path / "runtime")) as tree:
+            Path(tree, name).touch()
+    assert [file.read_text() for file in copies] == ["mine", "mine"]
 
 
 @pytest.mark.parametrize("number", [errno.EXDEV, errno.EPERM])

@@ -1,10 +1,18 @@
 """The command line's grammar."""
 
 import argparse
+from typing import NoReturn
 
 from .._binding.llama_cpp import DISTRIBUTION
+from .._installation import setting
 from .._release import NAME, VERSION
+from .._urls import without_secrets
 from .run import TOOLS
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))
 
 
 def _filled(text: str) -> str:
@@ -25,7 +33,7 @@ def _tool(text: str) -> str:
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         NAME,
         description="Fetch, inspect and run a llama.cpp runtime.",
         epilog="Exit status: 0 fine, 1 a check or a download failed, 2 bad usage.",
@@ -66,6 +74,16 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         again = "how often to repeat a request that failed; default: %(default)s"
         command.add_argument("--retries", type=_count, default=4, metavar="N", help=again)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
+    for command in (install, fetch, check):
+        command.add_argument(
+            "--trusted-host",
+            dest="trusted",
+            type=_filled,
+            action="append",
+            default=(setting("TRUSTED_HOST") or "").split(),
+            metavar="HOST",
+            help="trust plain HTTP to this host; may be repeated",
+        )
     for flag, value, text in (
         ("--to", "DIR", "a new folder, or a runtime to replace"),
         ("--version", "VERSION", "default: the newest that is not yanked"),

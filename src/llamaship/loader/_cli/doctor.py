@@ -21,6 +21,7 @@ from .._runner import describe_exit
 from .._runtime import binding_mode, load_cpu
 from .._selftest.cases import GPU_TIME_LIMIT
 from .._selftest.verdicts import own_limit
+from .._urls import without_secrets
 
 _TIME_LIMIT = 300
 
@@ -46,7 +47,7 @@ def diagnose() -> dict[str, Any]:
         "binding": None,
         "damaged": [],
         "forced": {"cpu": forced("CPU"), "gpu": forced("GPU")},
-        "environment": {k: v for k, v in os.environ.items() if k.startswith(f"{PREFIX}_")},
+        "environment": _settings(),
     }
     try:
         components = Components()
@@ -60,6 +61,15 @@ def diagnose() -> dict[str, Any]:
         # Whatever else has gone wrong may have come of that.
         report |= {"error": describe(report["damaged"]), "advice": None}
     return report
+
+
+def _settings() -> dict[str, str]:
+    """People attach the report to public issues."""
+    return {
+        name: "(set)" if name == f"{PREFIX}_TOKEN" else without_secrets(value)
+        for name, value in os.environ.items()
+        if name.startswith(f"{PREFIX}_")
+    }
 
 
 def _examine(installation: Installation) -> dict[str, Any]:

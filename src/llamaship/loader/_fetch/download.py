@@ -1,36 +1,22 @@
 """Gets files over HTTP or from a folder: resumed, retried, verified, and kept by their hash."""
 
 import contextlib
-import http.client
 import os
-import re
 import time
-import urllib.error
-import urllib.request
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from typing import TypeVar
 
 from .._damage import file_hash
 from .._errors import FetchError
 from .._locking import holding
-from .._release import NAME, VERSION
 from .._terminal import Meter, say
+from .access import Access
+from .connection import PassingError, network, open_url
 
 T = TypeVar("T")
 CHUNK = 1 << 18
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 60.0
-_TIME_LIMIT = 30
-_WORTH_REPEATING = (408, 425, 429, 500, 502, 503, 504)
-
-
-class PassingError(FetchError):
-    """Another attempt may succeed. `pause` is how long the server asked us to wait."""
-
-    def __init__(self, message: str, pause: float = 0) -> None:
-        super().__init__(message)
-        self.pause = pause
 
 
 def retried(attempt: Callable[[], T], retries: int, progress: Callable[[], int] = int) -> T:
@@ -60,60 +46,9 @@ def writing(place: str, advice: str) -> Iterator[None]:
         raise FetchError(f"cannot write {error.filename or place}: {cause}. {advice}") from None
 
 
-@contextlib.contextmanager
-def _network(url: str) -> Iterator[None]:
-    """Around what reads from the URL, and nothing that writes to the disk."""
-    try:
-        yield
-    except urllib.error.HTTPError as error:
-        error.close()
-        message = f"{url} answered {error.code} {error.reason}{_route(url)}"
-        if error.code not in _WORTH_REPEATING:
-            raise FetchError(message) from None
-        wait = re.fullmatch(r"[0-9]{1,9}", error.headers.get("Retry-After", ""))
-        raise PassingError(message, int(wait[0]) if wait else 0) from None
-    except (OSError, http.client.HTTPException, ValueError) as error:
-        cause = error.reason if isinstance(error, urllib.error.URLError) else error
-        # A bad certificate is a ValueError, and a text is urllib's own refusal of the URL.
-        lasting = isinstance(cause, ValueError | str | http.client.InvalidURL)
-        kind = FetchError if lasting or url.startswith("file:") else PassingError
-        text = re.sub(r"[^\s/']*@", "", str(getattr(cause, "strerror", None) or cause))
-        raise kind(f"cannot read {url}{_route(url)}: {text}") from None
-
-
-def _route(url: str) -> str:
-    """Without the proxy's password."""
-    with contextlib.suppress(ValueError):
-        parts = urlsplit(url)
-        proxy = urllib.request.getproxies().get(parts.scheme)
-        if proxy and not urllib.request.proxy_bypass(parts.netloc):
-            return f" through the proxy {proxy.rpartition('@')[2]}"
-    return ""
-
-
-class _Redirects(urllib.request.HTTPRedirectHandler):
-    """Only TLS vouches for the list of releases, and through it for every hash."""
-
-    def redirect_request(self, request: Any, reply: Any, *rest: Any) -> Any:
-        # urllib would read its whole body.
-        reply.close()
-        if urlsplit(rest[-1]).scheme not in ("https", urlsplit(request.full_url).scheme):
-            raise FetchError(f"{request.full_url} redirects to {rest[-1]}, which is not https")
-        return super().redirect_request(request, reply, *rest)
-
-
-def _open(url: str, headers: dict[str, str]) -> Any:
-    """urllib takes the proxies from the environment, or from the system."""
-    if url.startswith("https:") and not hasattr(http.client, "HTTPSConnection"):
-        raise FetchError(f"cannot read {url}: this Python has no ssl module; use another")
-    with _network(url):
-        request = urllib.request.Request(url, None, {"User-Agent": f"{NAME}/{VERSION}", **headers})
-        return urllib.request.build_opener(_Redirects).open(request, None, _TIME_LIMIT)
-
-
-def read_whole(url: str, limit: int) -> bytes:
+def read_whole(url: str, limit: int, access: Access) -> bytes:
     # A proxy's copy may be from before a yank.
-    with _open(url, {"Cache-Control": "no-cache"}) as reply, _network(url):
+    with open_url(url, {"Cache-Control": "no-cache"}, access) as reply, network(url):
         data: bytes = reply.read(limit + 1)
         if len(data) <= limit and getattr(reply, "length", None):
             raise PassingError(f"the connection for {url} was cut")
@@ -132,7 +67,7 @@ class Store:
         self.offline = offline
         self.retries = retries
 
-    def get(self, url: str, size: int, sha256: str) -> str:
+    def get(self, url: str, size: int, sha256: str, access: Access) -> str:
         """The path of a file with that hash."""
         path = os.path.join(self.folder, sha256)
         name = url.rpartition("/")[2]
@@ -146,7 +81,7 @@ class Store:
             with holding(f"{path}.lock", lambda: say(f"Waiting for another download of {name}")):
                 if not os.path.isfile(path) or file_hash(path) != sha256:
                     retried(
-                        lambda: _complete(url, partial, size, sha256),
+                        lambda: _complete(url, partial, size, sha256, access),
                         self.retries,
                         lambda: _size(partial),
                     )
@@ -158,18 +93,18 @@ def _size(path: str) -> int:
     return os.path.getsize(path) if os.path.exists(path) else 0
 
 
-def _complete(url: str, partial: str, size: int, sha256: str) -> None:
+def _complete(url: str, partial: str, size: int, sha256: str, access: Access) -> None:
     start = _size(partial)
     try:
         if start < size or not start:
-            _append(url, partial, start, size)
+            _append(url, partial, start, size, access)
     except PassingError:
         raise
     except FetchError:
         if not start:
             raise
         # A server may refuse only the range. What is there stays until the whole begins to come.
-        _append(url, partial, 0, size)
+        _append(url, partial, 0, size, access)
     if _size(partial) < size:
         raise PassingError(f"{url} ended after {_size(partial)} of {size} bytes")
     if _size(partial) > size or (found := file_hash(partial)) != sha256:
@@ -179,13 +114,13 @@ def _complete(url: str, partial: str, size: int, sha256: str) -> None:
         raise kind(f"{url} has {problem}, and is not the file that was published ({sha256})")
 
 
-def _append(url: str, partial: str, start: int, size: int) -> None:
-    with _open(url, {"Range": f"bytes={start}-"} if start else {}) as reply:
+def _append(url: str, partial: str, start: int, size: int, access: Access) -> None:
+    with open_url(url, {"Range": f"bytes={start}-"} if start else {}, access) as reply:
         resumed = reply.headers.get("Content-Range", "").startswith(f"bytes {start}-")
         if reply.status == 206 and not resumed:
             raise FetchError(f"{url} answered with another part than was asked for")
         done = start if resumed else 0
-        with _network(url):
+        with network(url):
             chunk = reply.read1(min(CHUNK, size + 1 - done))
         # What was downloaded before is kept.
         if not done and is_web_page(chunk):
@@ -199,5 +134,5 @@ def _append(url: str, partial: str, start: int, size: int) -> None:
                     chunk = chunk[written:]
                 if size > CHUNK and done <= size:
                     meter.show(done)
-                with _network(url):
+                with network(url):
                     chunk = reply.read1(min(CHUNK, size + 1 - done))

@@ -18,7 +18,7 @@ from .._gpu.loading import time_limit
 from .._gpu.survey import Survey
 from .._host import ask_probe, describe_system
 from .._installation import PREFIX, forced, locate
-from .._installing import FETCHED
+from .._origin import FETCHED
 from .._release import NAME
 from .._terminal import say
 from .download import writing
@@ -43,11 +43,13 @@ class FetchOptions(NamedTuple):
 def fetch(site: Site, options: FetchOptions, target: str) -> Json:
     target = os.path.realpath(os.path.expanduser(target))
     check_target(target)
+    if options.manifest_sha256 is None:
+        site.access.require_safe(", give --manifest-sha256")
     flat = options.layout == "flat"
     with reading(f"the site at {site.url}"):
-        release, manifest, parts = _find(site, options)
+        release, manifest, parts = find_release(site, options)
         files = {file["name"]: file for file in manifest["files"]}
-        _check_names(options, parts, release)
+        options = options._replace(variants=_named_variants(options, parts, release))
         # The libraries of such a release look for their rules in ../share.
         if flat and "packages" not in manifest:
             raise FetchError(f"{NAME} {release['version']} has no flat layout; leave out --layout")
@@ -83,7 +85,7 @@ def fetch(site: Site, options: FetchOptions, target: str) -> Json:
     return record | {"dir": target, "lib_dir": locate(target, "lib")}
 
 
-def _find(site: Site, options: FetchOptions) -> tuple[Json, Json, dict[str, Json]]:
+def find_release(site: Site, options: FetchOptions) -> tuple[Json, Json, dict[str, Json]]:
     """The newest release that fits the options and the platform, with that platform's parts."""
     platforms: dict[str, str] = {}
     for release in _matching(site.releases(), options):
@@ -148,14 +150,20 @@ def _variants(parts: dict[str, Json], kind: str) -> dict[str, Any]:
     return {descriptor["name"]: descriptor for descriptor in found}
 
 
-def _check_names(options: FetchOptions, parts: dict[str, Json], release: Json) -> None:
+def _named_variants(options: FetchOptions, parts: dict[str, Json], release: Json) -> list[str]:
+    """A GPU variant may be named by the extra that holds it, as the loader's advice does."""
     label = f"{NAME} {release['version']} for {parts['core']['platform']}"
-    known = [*_variants(parts, "cpu"), *_variants(parts, "gpu")]
+    gpus = _variants(parts, "gpu")
+    known = [*_variants(parts, "cpu"), *gpus]
+    named = []
     for name in options.variants:
-        if name not in known:
+        found = [name] if name in known else [gpu for gpu in gpus if gpus[gpu]["extra"] == name]
+        if not found:
             raise FetchError(f"{label} has no variant {name!r}; it has {', '.join(known)}")
+        named += found
     if options.tools and "tools" not in parts:
         raise FetchError(f"{label} was released without tools")
+    return named
 
 
 def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[str]:

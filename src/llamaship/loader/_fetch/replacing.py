@@ -13,8 +13,8 @@ from collections.abc import Iterator
 
 from .._errors import FetchError, UsageError
 from .._installation import CORE, descriptors, flat_name, is_descriptor, place
-from .._installing import FETCHED
 from .._locking import holding
+from .._origin import FETCHED
 from .._terminal import say
 
 
@@ -77,7 +77,9 @@ def _folders(names: set[str]) -> set[str]:
 def replacing(target: str) -> Iterator[str]:
     """Yields an empty folder, which then takes the target's place."""
     parent, name = os.path.split(target)
-    new, old, lock = (os.path.join(parent, f".{name}.{end}") for end in ("new", "old", "lock"))
+    # What lies under the first two names is deleted, so they are none that a user would choose.
+    ends = "fetch-new", "fetch-old", "lock"
+    new, old, lock = (os.path.join(parent, f".{name}.{end}") for end in ends)
     os.makedirs(parent, exist_ok=True)
     with holding(lock, lambda: say(f"Waiting for another fetch into {target}")):
         if os.path.isdir(old) and not os.path.exists(target):

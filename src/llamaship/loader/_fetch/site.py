@@ -10,14 +10,17 @@ import os
 import pathlib
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from .._errors import FetchError, UsageError
+from .._installation import PREFIX
 from .._release import NAME
 from .._terminal import say
-from .download import PassingError, Store, is_web_page, read_whole, retried
+from .access import Access
+from .connection import PassingError
+from .download import Store, is_web_page, read_whole, retried
 
 INDEX = "releases.json"
 _LARGEST_JSON = 32 << 20
@@ -39,17 +42,21 @@ def site_url(text: str) -> str:
     """With no slash at its end. People paste the address that they gave pip, too."""
     if not re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", text := text.strip()):
         if not os.path.isdir(folder := os.path.expanduser(text)):
-            raise UsageError(f"{text!r} is neither a folder nor a URL such as https://host/site")
+            shown = text.rpartition("@")[2]
+            raise UsageError(f"{shown!r} is neither a folder nor a URL such as https://host/site")
         text = pathlib.Path(folder).resolve().as_uri()
     try:
         parts = urlsplit(text)
         path = quote(parts.path, "/%:")
-    except ValueError as error:
-        raise UsageError(f"that is not a URL: {error}") from None
-    if parts.scheme not in ("http", "https", "file") or "@" in parts.netloc or parts.query:
-        raise UsageError("a site's URL is http, https or file, with no password and no query")
+    except ValueError:
+        raise UsageError("that is not a URL") from None
+    if "@" in parts.netloc or parts.query:
+        cure = f"A login goes into netrc, or {PREFIX}_TOKEN."
+        raise UsageError(f"a site's URL has no password and no query. {cure}")
+    if parts.scheme not in ("http", "https", "file"):
+        raise UsageError("a site's URL is http, https or file")
     if parts.scheme != "file" and not re.fullmatch(_HOST, parts.netloc):
-        raise UsageError(f"{parts.netloc!r} is not a host, or a host and a port")
+        raise UsageError("a site's URL starts with a host, or a host and a port")
     path = re.sub(rf"/+({re.escape(INDEX)}|index\.html|simple/*)?$", "", path)
     # urllib opens a Windows share only if its server is a part of the path.
     remote = parts.scheme == "file" and parts.netloc not in ("", "localhost")
@@ -74,8 +81,9 @@ def byte_count(value: object) -> int:
 
 
 class Site:
-    def __init__(self, url: str, store: Store) -> None:
+    def __init__(self, url: str, store: Store, trusted: Sequence[str] = ()) -> None:
         self.url = site_url(url)
+        self.access = Access(self.url, trusted)
         self._store = store
         key = hashlib.sha256(self.url.encode()).hexdigest()
         self._copy = os.path.join(store.folder, f"{key}.site")
@@ -122,7 +130,7 @@ class Site:
         if not re.fullmatch(r"[0-9a-f]{64}", listed["sha256"]):
             raise ValueError(f"{listed['name']} has no valid hash")
         url = url if release["assets"] else f"{self.url}/{url}"
-        return self._store.get(url, byte_count(listed["size"]), listed["sha256"])
+        return self._store.get(url, byte_count(listed["size"]), listed["sha256"], self.access)
 
     def _read_index(self) -> bytes:
         url = f"{self.url}/{INDEX}"
@@ -130,7 +138,7 @@ class Site:
         retries = min(self._store.retries, 1) if known else self._store.retries
         try:
             if not self._store.offline:
-                return retried(lambda: read_whole(url, _LARGEST_JSON), retries)
+                return retried(lambda: read_whole(url, _LARGEST_JSON, self.access), retries)
         except FetchError as error:
             if not known or not (isinstance(error, PassingError) or url.startswith("file:")):
                 raise
