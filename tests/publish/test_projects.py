@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from llamaship.artifacts.archives import write_wheel
-from support.installers import clean_environment, runtime, tool, versions_in
+from support.installers import LoaderUser, clean_environment, runtime, tool, versions_in
 from support.placeholders import write_placeholder_release
 
 pytestmark = pytest.mark.installs
@@ -116,10 +116,8 @@ def test_an_install_survives_freezing_and_is_upgraded(
 
 
 def site_known_in(app):
-    """The stand-in wheels have no loader, so ours is asked, as if it were in that environment."""
-    code = "from llamaship.loader._installing import own_site; print(own_site())"
-    start = f"import sys; sys.prefix = {str(app / '.venv')!r}"
-    return subprocess.check_output([sys.executable, "-c", f"{start}; {code}"], text=True).strip()
+    code = "from llama_runtime._origin import own_site; print(own_site())"
+    return subprocess.check_output([app / ".venv/bin/python", "-I", "-c", code], text=True).strip()
 
 
 def test_a_uv_project_keeps_the_runtime_and_is_upgraded(
@@ -134,6 +132,16 @@ def test_a_uv_project_keeps_the_runtime_and_is_upgraded(
     assert_is_ours(app / ".venv", "0.2.0")
 
 
+def test_install_adds_the_binding_to_a_uv_project_and_keeps_its_release(
+    run, app, site, public, ship, second, tmp_path
+):
+    run("uv", "add", "--index", f"llama-runtime={site}/simple/", "llama-runtime[cpu]")
+    assert ship("publish", "--dist", second, "--to", tmp_path / "site")[0] == 0
+    user = LoaderUser(tmp_path / "elsewhere", app / ".venv/bin/python")
+    user("install", BINDING, UV_DEFAULT_INDEX=public)
+    assert_is_ours(app / ".venv", "0.1.0")
+
+
 def test_uv_takes_no_name_of_ours_from_another_index(run, site):
     command = "uv", "pip", "install", "--index", f"{site}/simple/", "llama-runtime[cu12]"
     assert "llama-runtime-cu12" in run(*command, fails=True)
@@ -146,6 +154,24 @@ def test_a_poetry_project(paste, run, app, site, public):
     assert site_known_in(app) == site
     run("poetry", "add", "idna")
     assert_is_ours(app / ".venv")
+
+
+def test_a_password_in_a_poetry_source_is_not_shown(run, app, site, public, tmp_path):
+    (app / "pyproject.toml").write_text(f"{PROJECT}[tool.poetry]\npackage-mode = false\n")
+    run("poetry", "source", "add", "stand-in", public)
+    source = site.replace("//", "//me:MARKER@") + "/simple/"
+    run("poetry", "source", "add", "--priority=explicit", "llama-runtime", source)
+    run("poetry", "add", "--source", "llama-runtime", "llama-runtime")
+    assert "MARKER" in (app / "poetry.lock").read_text()
+    user = LoaderUser(tmp_path / "elsewhere", app / ".venv/bin/python")
+    path = f"{Path(where('poetry')).parent}:{os.environ['PATH']}"
+    said = user("doctor", "--json", status=1)
+    # From another folder, which is no part of the project.
+    said += user("install", PATH=path, POETRY_KEYRING_ENABLED="false")
+    assert versions_in(app / ".venv") == runtime("0.1.0")
+    next(app.glob(".venv/lib/*/*/llama_runtime/lib/*x64.so")).write_text("damaged")
+    said += user("install", "--dry-run")
+    assert (f"-c {site}/constraints/" in said, "MARKER" in said) == (True, False)
 
 
 def test_uv_adds_with_the_constraints_file(run, app, latest):

@@ -1,122 +1,72 @@
-"""Where this loader came from, and the command that gets more from there."""
+"""The commands that add to the runtime in use, or repair it."""
 
 from __future__ import annotations
 
-import contextlib
-import json
-import os
-import re
 import shlex
 import subprocess
 import sys
-from urllib.parse import quote
 
-from ._release import EXTRAS, NAME, SITE, VERSION
+from ._origin import fetch_record, installed_wheels, installer, named_folder, own_site, project
+from ._release import NAME, VERSION
+from ._urls import is_exposed
 
-FETCHED = "fetched.json"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 BINDING = "llama-cpp-python"
-_PACKAGE = NAME.replace("-", "_")
-_PREFIX = _PACKAGE.upper()
-# Where `publish --github` keeps a wheel.
-_ASSET = re.compile(r"https://github\.com/([\w-]+)/([\w.-]+)/releases/download/")
 
 
-def _text(*path: str) -> str:
-    with contextlib.suppress(OSError), open(os.path.join(*path), "rb") as file:
-        return file.read().decode(errors="replace")
-    return ""
-
-
-def _field(key: str, *path: str) -> object:
-    with contextlib.suppress(ValueError, KeyError, TypeError, RecursionError):
-        return json.loads(_text(*path))[key]
-    return None
-
-
-def _own_record(package: str = _PACKAGE) -> str:
-    """The folder in which the installer describes this loader, or another of its wheels."""
-    packages = os.path.dirname(os.path.dirname(__file__))
-    return os.path.join(packages, f"{package}-{VERSION}.dist-info")
-
-
-def _fetched() -> str | None:
-    """The folder in use, if `fetch` made it."""
-    named = os.environ.get(f"{_PREFIX}_DIR", "").strip()
-    folder = os.path.abspath(os.path.expanduser(named))
-    return folder if named and _field("site", folder, FETCHED) else None
-
-
-def _lock(name: str) -> str:
-    """The lock file of the project that this environment lies in."""
-    return _text(os.path.dirname(sys.prefix), name)
-
-
-def own_site() -> str | None:
-    """Where the files really came from goes before what the matrix says, as it may be a mirror."""
-    if folder := _fetched():
-        return str(_field("site", folder, FETCHED))
-    if source := re.search(f'"(.*)/simple/?"\\s+reference = "{NAME}"', _lock("poetry.lock")):
-        return source[1]
-    locked = re.search(f'url = "([^"]*/{_PACKAGE}-[^"]*)"', _lock("uv.lock"))
-    wheel = str(_field("url", _own_record(), "direct_url.json") or (locked and locked[1]) or "")
-    site, found, _ = wheel.rpartition(quote(f"/releases/{NAME}/"))
-    if found or SITE:
-        return site or SITE
-    if asset := _ASSET.match(wheel):
-        host = f"{asset[1].lower()}.github.io"
-        return f"https://{host}" if asset[2].lower() == host else f"https://{host}/{asset[2]}"
-    return None
-
-
-def install_command(extra: str, site: str) -> list[str]:
+def add_wheels(extra: str, site: str) -> list[str]:
     """For the installer that made this environment. `extra` may also be the binding's name."""
-    if (folder := _fetched()) and extra != BINDING:
-        return _fetch_command(extra, site, folder)
-    installer = _installer()
-    wanted = extra if extra == BINDING else f"{NAME}[{extra}]"
-    project = os.path.dirname(sys.prefix)
-    if installer.startswith("poetry"):
+    folder = project()
+    # In a project the version is named, or the newest binding would bring another release.
+    if installer() == "poetry":
         # Poetry must be told the source of each name, and the site's home page gives it this one.
-        wheels = (
-            [extra] if extra == BINDING else [f"{NAME}-{e}=={VERSION}" for e in ("core", extra)]
-        )
-        return ["poetry", "add", "--source", NAME, *wheels]
-    if installer.startswith("uv") and f'"{NAME}"' in _lock("uv.lock"):
-        exactly = wanted if extra == BINDING else f"{wanted}=={VERSION}"
-        return ["uv", "add", "--project", project, "--index", f"{NAME}={site}/simple/", exactly]
-    return [*_pip_install(site), wanted]
+        where = ["--directory", folder] if folder else []
+        wheel = extra if extra == BINDING else f"{NAME}-{extra}=={VERSION}"
+        return ["poetry", "add", *where, "--source", NAME, f"{NAME}-core=={VERSION}", wheel]
+    if folder:
+        command = ["uv", "add", "--project", folder, "--index", f"{NAME}={site}/simple/"]
+        if extra == BINDING:
+            return [*command, f"{NAME}=={VERSION}", extra]
+        return [*command, f"{NAME}[{extra}]=={VERSION}"]
+    return [*_pip_install(site), extra if extra == BINDING else f"{NAME}[{extra}]"]
 
 
-def repair_command(site: str) -> list[str]:
+def repair_wheels(site: str) -> list[str]:
     """It changes no version, so a project's lock stays true."""
-    if folder := _fetched():
-        return _fetch_command("cpu", site, folder)
-    names = [f"{NAME}-{extra}" for extra in ("core", *EXTRAS)]
-    wheels = [name for name in names if os.path.isdir(_own_record(name.replace("-", "_")))]
     # uv links the installed files to its cache, which is then damaged too.
-    return [*_pip_install(site), "--force-reinstall", "--no-cache-dir", "--no-deps", *wheels]
-
-
-def _installer() -> str:
-    return _text(_own_record(), "INSTALLER").lower()
+    anew = ["--force-reinstall", "--no-cache-dir", "--no-deps"]
+    wheels = dict.fromkeys([f"{NAME}-core", *installed_wheels()])
+    return [*_pip_install(site), *anew, *wheels]
 
 
 def _pip_install(site: str) -> list[str]:
-    if _installer().startswith("uv"):
-        start = ["uv", "pip", "install", "--python", sys.executable]
+    if installer() == "uv":
+        command = ["uv", "pip", "install", "--python", sys.executable]
     else:
-        start = [sys.executable, "-m", "pip", "install"]
+        command = [sys.executable, "-m", "pip", "install"]
+    if is_exposed(site):
+        command += ["--trusted-host", site.split("/")[2]]
     musl = "-musl" if "musl" in getattr(sys.implementation, "_multiarch", "") else ""
-    return [*start, "-c", f"{site}/constraints/{NAME}/{VERSION}{musl}.txt"]
+    return [*command, "-c", f"{site}/constraints/{NAME}/{VERSION}{musl}.txt"]
 
 
-def _fetch_command(extra: str, site: str, folder: str) -> list[str]:
-    """`fetch` finds out for itself which GPU variant the machine needs."""
-    version = str(_field("version", folder, FETCHED))
-    command = [sys.executable, "-m", _PACKAGE, "fetch", "--from", site, "--version", version]
-    if _field("layout", folder, FETCHED) == "flat":
-        command += ["--layout", "flat"]
-    if extra == "tools" or "tools" in str(_field("parts", folder, FETCHED)):
+def fetch_again(record: dict[str, Any], folder: str, extra: str | None = None) -> list[str]:
+    """Gets exactly what the record lists, and the extra."""
+    command = [sys.executable, "-m", str(__package__), "fetch", "--from", record["site"]]
+    for key in ("version", "manifest_sha256", "platform", "layout"):
+        if key in record:
+            command += [f"--{key.replace('_', '-')}", str(record[key])]
+    # With a platform and no CPU variant named, every one comes.
+    kinds = ("gpu-",) if extra == "cpu" else ("cpu-", "gpu-")
+    variants = [part.partition("-")[2] for part in record["parts"] if part.startswith(kinds)]
+    if extra not in (None, "cpu", "tools", *variants):
+        variants.append(extra)
+    for variant in variants:
+        command += ["--variant", variant]
+    if "tools" in (extra, *record["parts"]):
         command.append("--tools")
     return [*command, "--to", folder]
 
@@ -128,6 +78,10 @@ def typed(command: list[str]) -> str:
 def offer(extra: str) -> str:
     """What follows the word "install" in a message."""
     wanted = BINDING if extra == BINDING else f'"{NAME}[{extra}]"'
-    if site := own_site():
-        return f"{wanted} with `{typed(install_command(extra, site))}`"
+    folder = named_folder()
+    if folder and extra != BINDING:
+        if record := fetch_record(folder):
+            return f"{wanted} with `{typed(fetch_again(record, folder, extra))}`"
+    elif (site := own_site()) and not is_exposed(site):
+        return f"{wanted} with `{typed(add_wheels(extra, site))}`"
     return f"{wanted} from its site, with `{NAME} install {extra} --from SITE`"

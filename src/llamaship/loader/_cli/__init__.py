@@ -60,7 +60,7 @@ def _dispatch(options: argparse.Namespace) -> int:
     if options.command == "install":
         from .install import install
 
-        return install(options.extra, options.site, dry_run=options.dry_run)
+        return install(options.extra, options.site, options.trusted, dry_run=options.dry_run)
     if options.command == "run":
         return run_tool(options.tool, options.arguments)
     if options.command == "selftest" and options.reset:
@@ -74,7 +74,8 @@ def _dispatch(options: argparse.Namespace) -> int:
     from .._fetch.site import Site
 
     with _download_folder(options.cache, options.offline) as folder:
-        site = Site(options.site, Store(folder, offline=options.offline, retries=options.retries))
+        store = Store(folder, offline=options.offline, retries=options.retries)
+        site = Site(options.site, store, options.trusted)
         return (_fetch if options.command == "fetch" else _check_binding)(options, site)
 
 
