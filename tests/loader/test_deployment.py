@@ -123,7 +123,7 @@ def test_the_loader_alone_says_how_to_get_the_rest_and_gets_it(
         user(["doctor"], program=program)
 
 
-def test_install_picks_the_extra_for_the_card(user, drivers):
-    command = ["-m", "llama_runtime", "install", "--dry-run", "--from", "http://127.0.0.1/site"]
-    shown = user(command, LD_LIBRARY_PATH=drivers, STAND_IN_VULKAN="2:1002:Radeon").stdout
-    assert shown.endswith("/site/constraints/llama-runtime/0.1.0.txt 'llama-runtime[vulkan]'\n")
+def test_install_names_a_card_for_which_nothing_was_released(user, drivers, dist):
+    command = ["-m", "llama_runtime", "install", "--dry-run", "--from", dist / "site"]
+    done = user(command, LD_LIBRARY_PATH=drivers, STAND_IN_VULKAN="2:1002:Radeon")
+    assert (done.stdout, "released without a variant for this" in done.stderr) == ("", True)

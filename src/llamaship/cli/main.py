@@ -5,9 +5,11 @@ import importlib
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 from llamaship.cli.terminal import say
 from llamaship.errors import ShipError
+from llamaship.loader._urls import without_secrets
 
 COMMANDS = {
     "init": "write a matrix, pins and recipes into the current folder",
@@ -37,9 +39,14 @@ COMMANDS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))
+
+
 def make_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     """Only the wanted commands are imported: NumPy and rattler take longer than `list` does."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         "llamaship",
         description="Build, check and package llama.cpp for every variant of a matrix.",
         epilog="Exit status: 0 fine, 1 a check or a build failed, 2 bad usage or input.",

@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from llamaship.config.document import MOST_PROBLEMS, suggestion
+from llamaship.loader._urls import without_secrets
 
 FORMAT_VERSION = 1
 
@@ -27,7 +28,7 @@ FORMAT_VERSION = 1
 def like(pattern: str, what: str) -> AfterValidator:
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
-            raise ValueError(f"{value[:100]!r} is not {what}")
+            raise ValueError(f"{without_secrets(value)[:100]!r} is not {what}")
         return value
 
     return AfterValidator(check)

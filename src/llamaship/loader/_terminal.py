@@ -3,12 +3,14 @@
 import sys
 import time
 
+from ._urls import without_secrets
+
 
 def say(text: str, end: str = "\n") -> None:
     """A site's text may hold escape sequences."""
     # With no standard error, print would write among the JSON on standard output.
     if sys.stderr:
-        print(printable(text), end=end, file=sys.stderr, flush=True)
+        print(printable(without_secrets(text)), end=end, file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:

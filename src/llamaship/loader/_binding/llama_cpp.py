@@ -106,7 +106,7 @@ def installed_version(folder: str) -> str | None:
 
 def advice(root: str, version: str | None) -> str:
     """Which binding fits this runtime, and which release fits that version of the binding."""
-    from .._installing import FETCHED, own_site
+    from .._origin import FETCHED, own_site
 
     own = read_json(locate(root, CORE))
     fits = read_json(locate(root, PINNED)).get("version")
