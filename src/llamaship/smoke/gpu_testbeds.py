@@ -12,12 +12,13 @@ from llamaship.loader._gpu.choice import choose_gpu
 from llamaship.loader._gpu.loading import libraries, opening, time_limit
 from llamaship.loader._gpu.survey import Survey
 from llamaship.loader._installation import Installation
-from llamaship.loader._runner import Stop, launch, run, step
+from llamaship.loader._runner import Stop, run, step
 from llamaship.loader._runtime import why_none
 from llamaship.loader._selftest.cases import GPU_TIME_LIMIT
 from llamaship.loader._types import Card, Host
 from llamaship.smoke.execution import GpuSide, Testbed
 from llamaship.smoke.machines import Machine, Surroundings, is_translated
+from llamaship.smoke.watching import watched
 
 # A driver compiles kernels when they are first used, which takes lavapipe minutes for one type.
 _SLOWNESS = {NATIVE: 10, LAVAPIPE: 40}
@@ -65,7 +66,7 @@ def gpu_testbeds(
             runner=Path(runner),
             module=Path(cpu_module),
             needs=helper["needs"],
-            machine=Machine(machine, label, {"cpu_flags": []}, launch, _SLOWNESS[kind]),
+            machine=Machine(machine, label, {"cpu_flags": []}, watched, _SLOWNESS[kind]),
             gpu=GpuSide(Path(files[-1]), backend.name, name, _driver(backend, host, card), steps),
         )
 

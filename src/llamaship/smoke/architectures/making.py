@@ -2,11 +2,9 @@
 
 import os
 import re
-import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import gguf
 import numpy as np
 
 from llamaship.builder.builder import Builder, waivable
@@ -17,7 +15,7 @@ from llamaship.config.project import load_project
 from llamaship.errors import ShipError
 from llamaship.loader._check.trace import comparing, read_trace
 from llamaship.process import compile_jobs, run_logged
-from llamaship.smoke.architectures import cases, models
+from llamaship.smoke.architectures import borrowing, cases, models
 from llamaship.smoke.architectures.models import Architecture, Architectures, Model
 from llamaship.smoke.commit.plain import plain_testbed
 from llamaship.smoke.execution import Testbed
@@ -31,9 +29,10 @@ _TIME_LIMIT = 20
 
 def _key(builder: Builder) -> str:
     # Another llamaship's built-in pin lends other models.
-    lender = None if builder.uses_test(GENERATOR) else built_in_pin().built_tree
-    if GENERATOR in builder.project.matrix.gate.waived_tests:
-        lender = "none"
+    lender = None
+    if not builder.uses_test(GENERATOR):
+        is_waived = GENERATOR in builder.project.matrix.gate.waived_tests
+        lender = is_waived, built_in_pin().built_tree, code_digest(borrowing)
     return digest(builder.project.source.built_tree, lender, code_digest(cases, models))[:16]
 
 
@@ -60,15 +59,7 @@ def _built_in_models(builder: Builder) -> dict[str, Model]:
         return {}
     known = _architectures_in(builder)
     lent = make_architectures(lender).runnable.items()
-    return {
-        name: _for_any_commit(one.model) for name, one in lent if _architecture_of(name) in known
-    }
-
-
-def _for_any_commit(model: Model) -> Model:
-    """Older commits do not know the generator's tokeniser, and the cases need none."""
-    key = b"tokenizer.ggml.model" + struct.pack("<IQ", gguf.GGUFValueType.STRING, len("test"))
-    return model._replace(kept=model.kept.replace(key + b"test", key + b"none", 1))
+    return {name: one.model for name, one in lent if _architecture_of(name) in known}
 
 
 def _architectures_in(builder: Builder) -> list[str]:
@@ -97,12 +88,14 @@ def _run_all(
 
     def reference(name: str) -> Architecture | str:
         file = folder / f"{name}.gguf"
-        model = borrowed[name] if borrowed else models.shrink(file)
-        model.write(file)
-        try:
-            return _reference(model, file, testbed)
-        finally:
-            file.unlink()
+        outcome: Architecture | str = "it has no form to try"
+        for model in borrowing.fitted(borrowed[name], file) if borrowed else [models.shrink(file)]:
+            model.write(file)
+            outcome = _reference(model, file, testbed)
+            if isinstance(outcome, Architecture):
+                break
+        file.unlink()
+        return outcome
 
     runnable = {}
     left_out = {}
