@@ -51,7 +51,9 @@ def test_the_gate_takes_it(old_dist, ship, tmp_path, monkeypatch):
 
 def test_its_runner_still_serves_the_self_test(old_tree, user, answers, mutant):
     change(old_tree / "components" / "cpu-avx2.json", status="unverified")
-    assert user(answers, LLAMA_RUNTIME_DIR=old_tree).stdout == "avx2\n"
+    assert user(LOAD, LLAMA_RUNTIME_DIR=old_tree).stdout == "avx2 None\n"
+    refusal = user(answers, LLAMA_RUNTIME_DIR=old_tree, check=False).stderr
+    assert "install llama-runtime==0.1.0" in refusal
     shutil.copy(mutant("q3_K-lane"), old_tree / "lib")
     done = user(LOAD, LLAMA_RUNTIME_DIR=old_tree)
     assert (done.stdout, "wrong logits for q3_K" in done.stderr) == ("x64 None\n", True)

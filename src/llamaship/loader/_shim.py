@@ -5,9 +5,12 @@ import functools
 from ctypes import c_char_p, c_float, c_int32, c_int64, c_uint32, c_void_p
 from typing import Any
 
-from ._errors import InferenceError, ModelError
+from ._errors import InferenceError, LoadError, ModelError
+from ._installation import Installation
+from ._release import NAME
 from ._runtime import load
 
+_ABI_VERSION = 4
 BUFFER_TOO_SMALL = 2
 _INVALID_ARGUMENT = 1
 _OUT_OF_MEMORY = 3
@@ -33,6 +36,9 @@ _SIGNATURES: dict[str, list[Any]] = {
 @functools.cache
 def shim() -> ctypes.CDLL:
     library = load()._shim
+    if library.lrt_abi_version() < _ABI_VERSION:
+        version = Installation().core["version"]
+        raise LoadError(f"Model needs this runtime's own loader; install {NAME}=={version}")
 
     def check(status: Any, *_: object) -> Any:
         if status in (0, BUFFER_TOO_SMALL):
