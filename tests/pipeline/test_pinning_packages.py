@@ -80,6 +80,7 @@ def test_the_key_of_a_source_that_was_cached_before_is_the_same(project):
 
 def test_a_crate_is_pinned_by_the_hash_that_git_gives_its_files(pin, upstream, registry, fetch):
     moved = pin("llama-cpp-2==0.1.1")
+    assert "git" not in moved.stored()
     assert (moved.commit, moved.tree, moved.commit_is_tree) == (upstream[1], upstream[1], True)
     archive = registry.folder / "cache" / "mirror" / "llama-cpp-sys-2-0.1.1.crate"
     assert (moved.crate.sha256, moved.crate.path) == (file_hash(archive), "llama.cpp")

@@ -56,7 +56,9 @@ def write_placeholder_release(
         variants = [_checked(root, project, core, *variant) for variant in own.items()]
         files = contents(core) | describe_core(project, platform, core)
         releases.append(
-            PlatformRelease(platform, files, variants, scope=Scope(gate_cases=list(_CASES), traits={}))
+            PlatformRelease(
+                platform, files, variants, scope=Scope(gate_cases=list(_CASES), traits={})
+            )
         )
     write_release(
         project,

@@ -149,7 +149,7 @@ class SourcePin(Section):
 
     def stored(self) -> dict[str, object]:
         """Without the keys that it does not use, so that an older llamaship can read it."""
-        return self.model_dump(mode="json", exclude_defaults=True)
+        return self.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
 
 
 class LockedPackage(Section):

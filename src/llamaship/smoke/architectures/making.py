@@ -70,14 +70,16 @@ def _architecture_of(model: str) -> str:
     return model.rpartition("-")[0]
 
 
-def _generate(builder: Builder, testbed: Testbed, folder: Path) -> list[str]:
-    command = [str(testbed.runner.with_name("generator")), "-s", "1", "-o", str(folder)]
+def _generate(builder: Builder, testbed: Testbed, folder: Path, architecture: str) -> str | None:
+    """Returns why it wrote nothing, if it failed. Some commits end at the first that fails."""
+    command = [str(testbed.runner.with_name("generator")), "-a", architecture, "-s", "1"]
     settings = os.environ | {"GENERATOR_CPU_MODULE": str(testbed.module)}
-    with waivable(GENERATOR):
-        run_logged("Generating the models", command, builder.cache.log(_KIND), env=settings)
-        if not (names := sorted(file.stem for file in folder.glob("*.gguf"))):
-            raise ShipError("Generating the models failed: none was written")
-    return names
+    log = builder.cache.log(f"{_KIND}/{architecture}")
+    try:
+        run_logged("Generating", [*command, "-o", folder], log, env=settings)
+    except ShipError:
+        return "upstream's generator fails on it"
+    return None
 
 
 def _run_all(
@@ -97,27 +99,37 @@ def _run_all(
         file.unlink()
         return outcome
 
-    runnable = {}
-    left_out = {}
+    def outcomes_of(architecture: str) -> dict[str, Architecture | str]:
+        if borrowed is None:
+            problem = _generate(builder, testbed, folder, architecture)
+            names = [file.stem for file in folder.glob(f"{architecture}-*.gguf")]
+            problem = problem or "upstream's generator writes none"
+        else:
+            names = list(borrowed)
+            problem = "the built-in pin's generator writes none"
+        own = sorted(name for name in names if _architecture_of(name) == architecture)
+        return {name: reference(name) for name in own} or {architecture: problem}
+
+    known = _architectures_in(builder)
+    outcomes: dict[str, Architecture | str] = {}
     with (
         builder.cache.progress.task("run each architecture unoptimised") as advance,
         ThreadPoolExecutor(compile_jobs()) as pool,
     ):
-        names = _generate(builder, testbed, folder) if borrowed is None else list(borrowed)
-        found = pool.map(reference, names)
-        for done, (name, outcome) in enumerate(zip(names, found, strict=True)):
-            if isinstance(outcome, str):
-                left_out[name] = outcome.replace(f"{folder}{os.sep}", "")
-            else:
-                runnable[name] = outcome
-            advance(done, len(names))
-    if names and not runnable:
+        for done, found in enumerate(pool.map(outcomes_of, known)):
+            outcomes |= found
+            advance(done, len(known))
+    runnable = {name: one for name, one in sorted(outcomes.items()) if not isinstance(one, str)}
+    left_out = {
+        name: why.replace(f"{folder}{os.sep}", "")
+        for name, why in sorted(outcomes.items())
+        if isinstance(why, str)
+    }
+    if not runnable and GENERATOR not in builder.project.matrix.gate.waived_tests:
+        logs = builder.cache.root / "logs" / _KIND
         with waivable(GENERATOR):
-            raise ShipError(f"No architecture's model runs. For {names[0]}, {left_out[names[0]]}")
-    whose = "upstream's" if borrowed is None else "the built-in pin's"
-    without = set(_architectures_in(builder)) - set(map(_architecture_of, names))
-    left_out |= dict.fromkeys(without, f"{whose} generator writes none")
-    return Architectures(runnable, dict(sorted(left_out.items())))
+            raise ShipError(f"No architecture has a model that runs. Any logs are in {logs}")
+    return Architectures(runnable, left_out)
 
 
 def _reference(model: Model, file: Path, testbed: Testbed) -> Architecture | str:
