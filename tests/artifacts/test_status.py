@@ -207,3 +207,11 @@ def test_no_number_of_reruns_clears_wrong_output(records, reruns):
     history = [r for r in records if r.subject.check != "smoke" or r.machine != "native"]
     again = [record(A, B, minute=10 + number) for number in range(reruns)]
     assert status(*history, record(WRONG, B, minute=9), *again) == "failed"
+
+
+@pytest.mark.parametrize("group", ["commit", "coverage"])
+def test_a_fault_of_the_commit_stands_until_other_rules_let_its_case_through(group):
+    shared = changed(WRONG, group=group)
+    assert status(record(shared, B), record(A, B)) == "failed"
+    assert status(record(shared, B, rules="before"), record(EXCUSED, B)) == "passed"
+    assert status(record(shared, WRONG, B, rules="before"), record(EXCUSED, B)) == "failed"

@@ -65,6 +65,11 @@ class Result(BaseModel):
     threshold: float | None = None
     text: str | None = None
 
+    @property
+    def is_the_commits(self) -> bool:
+        """Whether it is about a fault of the commit, or something in it that no case covers."""
+        return self.group in (OF_THE_COMMIT, "coverage") or self.case == "coverage"
+
     @model_validator(mode="before")
     @classmethod
     def _read_skip(cls, data: Any) -> Any:

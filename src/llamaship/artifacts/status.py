@@ -10,13 +10,12 @@ from llamaship.artifacts.evidence import (
     ARCHITECTURES,
     BACKEND_OPS,
     NATIVE,
-    OF_THE_COMMIT,
     Record,
     Result,
     Skip,
     Subject,
 )
-from llamaship.config.accepted import model_of, read_accepted
+from llamaship.config.accepted import read_accepted
 from llamaship.config.project import Project
 from llamaship.loader._choice import rejection
 from llamaship.loader._types import Candidate
@@ -39,8 +38,6 @@ class Expected:
     waived_types: Collection[str] = ()
     own_checks: Collection[str] = ()
     waived_operations: Collection[str] = ()
-    # Test models. The gate then holds their cases to the commit's plain build.
-    accepted_faults: Collection[str] = ()
 
     @classmethod
     def by_matrix(
@@ -48,7 +45,6 @@ class Expected:
     ) -> "Expected":
         gate = project.matrix.gate
         accepted = read_accepted(project.root)
-        tree = project.source.built_tree
         if not (variant := project.variants.get(subject.variant)):
             # Upstream's tools, of which the matrix says nothing.
             return cls(subject, required_cases)
@@ -60,7 +56,6 @@ class Expected:
             waived_types=gate.waived_types | accepted.untested_types,
             own_checks=gate.own_names,
             waived_operations=gate.waived_operations | accepted.untested_operations,
-            accepted_faults=[name for name, f in accepted.faults.items() if f.tree == tree],
         )
 
 
@@ -120,13 +115,14 @@ def _stands(failure: Result, record: Record, clean: Sequence[Record], expected: 
     wrong_output = record.subject.check == "smoke" and not failure.stopped
     if record.subject.check == "own" and failure.case not in expected.own_checks:
         return False
-    if failure.group == OF_THE_COMMIT and model_of(failure.case) in expected.accepted_faults:
-        return False
     if wrong_output and _is_excused(failure, expected):
         return False
     for later in clean:
         if _place(later) == _place(record) and later.time > record.time:
             again = [result for result in later.results if result.case == failure.case]
+            # It was never the build's, and the rules have since accepted or explained it.
+            if failure.is_the_commits and again and later.subject.rules != record.subject.rules:
+                return False
             if wrong_output and any(_passes_under_other_terms(failure, r) for r in again):
                 return False
             if not wrong_output and any(_ran_to_its_end(result) for result in again):

@@ -7,7 +7,6 @@ from llamaship.artifacts.evidence import NATIVE, Record
 from llamaship.artifacts.status import Verdict
 from llamaship.cli.terminal import say, table
 from llamaship.errors import ShipError
-from llamaship.pipeline.accepting import is_acceptable
 from llamaship.report.files import append_job_summary, write_reports
 from llamaship.report.summary import Summary, describe, printable
 
@@ -22,7 +21,7 @@ def report(summary: Summary, folder: Path) -> None:
     if summary.failed:
         message = f"{', '.join(summary.failed)} failed; {folder / 'report.html'} has every result."
         failures = [result for record in summary.records for result in record.failures]
-        if summary.gate == "smoke" and all(map(is_acceptable, failures)):
+        if summary.gate == "smoke" and all(failure.is_the_commits for failure in failures):
             again = [f"--variant={name}" for name in summary.failed]
             command = shlex.join(["llamaship", "accept", *again, *summary.arguments])
             message += (

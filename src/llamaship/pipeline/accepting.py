@@ -9,15 +9,10 @@ from llamaship.pipeline.setbacks import Setbacks
 from llamaship.smoke.case import worst_share
 
 
-def is_acceptable(failure: Result) -> bool:
-    """Whether it is the commit's fault, or something of the commit's that no case covers."""
-    return failure.group in (OF_THE_COMMIT, "coverage") or failure.case == "coverage"
-
-
 def with_failures(
     accepted: Accepted, failures: Sequence[Result], tree: str, reason: str
 ) -> tuple[Accepted, list[str]]:
-    """Returns it with those of them that are acceptable, and a line for each that is added."""
+    """Returns it with those of them that are the commit's, and a line for each that is added."""
     by_model: dict[str, list[Result]] = {}
     for failure in failures:
         if failure.group == OF_THE_COMMIT:

@@ -8,7 +8,7 @@ from llamaship.cli.options import add_build_options, add_variants
 from llamaship.cli.terminal import say, user_cache
 from llamaship.config.accepted import read_accepted, write_accepted
 from llamaship.errors import InputError
-from llamaship.pipeline.accepting import is_acceptable, with_failures, with_setbacks
+from llamaship.pipeline.accepting import with_failures, with_setbacks
 from llamaship.pipeline.setbacks import find_setbacks
 
 # The message that leads here shows it in place of a reason.
@@ -37,7 +37,7 @@ def run(options: Namespace) -> None:
 
     verdicts = pipeline.check_all(variants, dist)
     failures = [f for verdict in verdicts for record in verdict.records for f in record.failures]
-    if not all(map(is_acceptable, failures)):
+    if not all(failure.is_the_commits for failure in failures):
         say("Nothing is accepted: not every failure is the commit's own.", stderr=True)
         building.require_passes(verdicts)
     setbacks = find_setbacks(project, pipeline.gate.materials.scope, dist, user_cache().progress)
