@@ -9,8 +9,18 @@ _NOT_INFERENCE = re.compile(
     r"NONE|COUNT|UNARY|GLU|POOL_(MAX|AVG|COUNT)|VIEW|RESHAPE|PERMUTE|TRANSPOSE|SLEEP"
     r"|MAP_.*|CUSTOM|.*_BACK|OPT_STEP_.*|CROSS_ENTROPY_LOSS|COUNT_EQUAL"
 )
-# No model of llama.cpp's uses these, and upstream has no test of them.
-UNUSED = frozenset({"ADD_REL_POS", "DIAG_MASK_ZERO", "GET_REL_POS", "WIN_PART", "WIN_UNPART"})
+# No model of llama.cpp's uses these, and some commits have no test of them.
+UNUSED = frozenset(
+    {
+        "ADD1",
+        "ADD_REL_POS",
+        "DIAG_MASK_INF",
+        "DIAG_MASK_ZERO",
+        "GET_REL_POS",
+        "WIN_PART",
+        "WIN_UNPART",
+    }
+)
 
 
 def operations_in(header: Path) -> list[str]:
