@@ -90,7 +90,8 @@ def fork(tmp_path, local_git, serve, monkeypatch):
         do_POST = do_GET
 
     monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "http:file")
-    # It would need a compiler.
+    # These would need a compiler.
+    monkeypatch.setattr(pinning, "try_pin", lambda *_: [])
     monkeypatch.setattr(pinning, "describe_abi", lambda *_: tmp_path / "abi.json")
     monkeypatch.setattr(pinning, "differences", lambda *_: [])
     (tmp_path / "abi.json").write_text("{}")
