@@ -10,14 +10,16 @@ from llamaship.smoke.real_model import checked, from_hub
 # `check` has limits of its own, which grow with the file.
 _TIMEOUT = 86_400
 # The gate asks whether the variant is right. The model need not be one for English.
-_CHECK = """
-import json, subprocess, sys
-command = [sys.executable, "-m", sys.argv[1], "check", sys.argv[2], "--json"]
-report = subprocess.run(command, stdout=subprocess.PIPE).stdout
-found = json.loads(report or "{}")
-print(found.get("message", ""))
-sys.exit(found.get("verdict") not in ("agree", "alone", "gibberish"))
-"""
+# A check's argument is one line.
+_CHECK = "; ".join(
+    [
+        "import json, subprocess, sys",
+        "command = [sys.executable, '-m', sys.argv[1], 'check', sys.argv[2], '--json']",
+        "found = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout or '{}')",
+        "print(found.get('message', ''))",
+        "sys.exit(found.get('verdict') not in ('agree', 'alone', 'gibberish'))",
+    ]
+)
 
 
 def model_checks(project: Project) -> list[Check]:
