@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -21,8 +22,9 @@ class Arithmetic:
     half_sums_below: int = 0
     # For a single token, each thread then sums its own part of the cache.
     half_sums_in_parts: bool = False
-    # The conformer's spectrogram has a periodic window and another floor than NeMo's.
-    periodic_window: bool = False
+    # The conformer's spectrogram has a periodic window and another floor than NeMo's. This is the
+    # type in which that commit unfolds a convolution's input.
+    periodic_window: Literal["f32", "f16"] | None = None
     # Vector code computes x + scale * bias for ggml_scale_bias. No reference follows that.
     swapped_bias: bool = False
 

@@ -50,7 +50,8 @@ TRAITS = (
         name="periodic-window",
         does="the conformer's spectrogram has a periodic window and another floor than NeMo's",
         probe=CONFORMER,
-        forms=[{"periodic_window": True}],
+        # The later of these commits unfold a convolution's input into half precision.
+        forms=[{"periodic_window": unfolded_into} for unfolded_into in ("f32", "f16")],
     ),
     Trait(
         name="swapped-bias",
@@ -77,7 +78,8 @@ def excused_tests(arithmetic: Arithmetic) -> dict[str, str]:
 def audio_reference(pinned: AudioReference, arithmetic: Arithmetic) -> AudioReference:
     if not arithmetic.periodic_window:
         return pinned
-    return read_reference(Path(__file__).with_name("periodic-window.json"), AudioReference)
+    file = f"periodic-window-{arithmetic.periodic_window}.json"
+    return read_reference(Path(__file__).with_name(file), AudioReference)
 
 
 def find_arithmetic(
