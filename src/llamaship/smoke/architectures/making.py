@@ -27,38 +27,53 @@ _NAMES = re.compile(r'\{ *LLM_ARCH_(?!UNKNOWN|CLIP)\w+, *"([^"]+)"')
 _TIME_LIMIT = 20
 
 
-def _key(builder: Builder) -> str:
+def _key(builder: Builder, borrowed: bool) -> str:
     # Another llamaship's built-in pin lends other models.
     lender = None
-    if not builder.uses_test(GENERATOR):
-        is_waived = GENERATOR in builder.project.matrix.gate.waived_tests
-        lender = is_waived, built_in_pin().built_tree, code_digest(borrowing)
+    if borrowed:
+        lender = _is_waived(builder), built_in_pin().built_tree, code_digest(borrowing)
     return digest(builder.project.source.built_tree, lender, code_digest(cases, models))[:16]
 
 
+def _is_waived(builder: Builder) -> bool:
+    return GENERATOR in builder.project.matrix.gate.waived_tests
+
+
 def has_architectures(builder: Builder) -> bool:
-    """Whether `make_architectures` will find them in the cache."""
-    return builder.cache.has(_KIND, _key(builder))
+    """Whether the cache has those that `make_architectures` will try first."""
+    return builder.cache.has(_KIND, _key(builder, borrowed=not builder.uses_test(GENERATOR)))
 
 
 def make_architectures(builder: Builder) -> Architectures:
     """The builder's platform must be this machine's."""
+    found = _made(builder, borrowed=False) if builder.uses_test(GENERATOR) else None
+    # A binding's patch to the loading of models can break the generator for most of them.
+    if not found or len(found.runnable) < len(found.left_out):
+        lent = _made(builder, borrowed=True)
+        found = found if found and len(found.runnable) >= len(lent.runnable) else lent
+    if not found.runnable and not _is_waived(builder):
+        logs = builder.cache.root / "logs" / _KIND
+        with waivable(GENERATOR):
+            raise ShipError(f"No architecture has a model that runs. Any logs are in {logs}")
+    return found
 
+
+def _made(builder: Builder, borrowed: bool) -> Architectures:
     def make(entry: Path) -> None:
-        borrowed = None if builder.uses_test(GENERATOR) else _built_in_models(builder)
+        lent = _built_in_models(builder) if borrowed else None
         with plain_testbed(builder) as testbed:
-            _run_all(builder, testbed, borrowed).save(entry / _FILE)
+            _run_all(builder, testbed, lent).save(entry / _FILE)
 
-    return models.load(builder.cache.entry(_KIND, _key(builder), make) / _FILE)
+    return models.load(builder.cache.entry(_KIND, _key(builder, borrowed), make) / _FILE)
 
 
 def _built_in_models(builder: Builder) -> dict[str, Model]:
-    """For a tree that has no generator: those of the architectures that it knows."""
+    """Those of the architectures that the builder's tree knows."""
     lender = Builder(load_project(DEFAULTS / MATRIX_FILE).for_platform(), builder.cache)
-    if GENERATOR in builder.project.matrix.gate.waived_tests or not lender.uses_test(GENERATOR):
+    if _is_waived(builder) or not lender.uses_test(GENERATOR):
         return {}
     known = _architectures_in(builder)
-    lent = make_architectures(lender).runnable.items()
+    lent = _made(lender, borrowed=False).runnable.items()
     return {name: one.model for name, one in lent if _architecture_of(name) in known}
 
 
@@ -125,10 +140,6 @@ def _run_all(
         for name, why in sorted(outcomes.items())
         if isinstance(why, str)
     }
-    if not runnable and GENERATOR not in builder.project.matrix.gate.waived_tests:
-        logs = builder.cache.root / "logs" / _KIND
-        with waivable(GENERATOR):
-            raise ShipError(f"No architecture has a model that runs. Any logs are in {logs}")
     return Architectures(runnable, left_out)
 
 
