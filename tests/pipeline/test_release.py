@@ -129,6 +129,9 @@ def from_git(repository, uv_install, tmp_path):
     mine = tmp_path / "my bindïng"
     mine.mkdir()
     subprocess.run([tool, "init"], cwd=mine, check=True)
+    # The wheels name each GPU variant of their matrix, so this one inherits them all.
+    matrix = mine / "build_matrix.yaml"
+    matrix.write_text(re.sub(r"(?m)^(platforms|gpu_variants):.*", "", matrix.read_text()))
     return tool, mine
 
 
@@ -145,7 +148,7 @@ def test_installed_from_git_it_releases_under_another_name(
     """The name is part of each library, so this builds a second core."""
     tool, mine = from_git
     matrix = (mine / "build_matrix.yaml").read_text().replace("llama-runtime", "acme-llm")
-    (mine / "build_matrix.yaml").write_text(matrix + "  - {name: avx2, variants: [avx2]}\n")
+    (mine / "build_matrix.yaml").write_text(matrix + "wheels: [{name: avx2, variants: [avx2]}]")
     subprocess.run([tool, "release", "--variant", "avx2"], cwd=mine, check=True)
     links = ["--no-index", "--find-links", dist, "--find-links", mine / "dist"]
     both = pip_install(tmp_path / "both", *links, "llama-runtime[cpu]", "acme-llm[avx2]")
