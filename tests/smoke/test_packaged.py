@@ -55,8 +55,14 @@ def carried(original, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def gate(drivers, tmp_path_factory):
-    home = tmp_path_factory.mktemp("gpu-machine")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("gpu-machine")
+
+
+@pytest.fixture
+def gate(drivers, home):
+    """The machine keeps its canaries from test to test, but not its records of wrong output."""
+    shutil.rmtree(home / ".local", ignore_errors=True)
 
     def run(dist, cards, *arguments):
         """With no program on PATH, no project, and a cache that has no source or toolchain."""
