@@ -38,7 +38,7 @@ def test_it_plants(shared, name):
 
 
 @pytest.mark.parametrize(
-    ("variable", "evidence"), [("LLAMASHIP_CACHE", "evidence"), ("LLAMASHIP_EVIDENCE", "")]
+    ("variable", "evidence"), [("XDG_DATA_HOME", "llamaship/evidence"), ("LLAMASHIP_EVIDENCE", "")]
 )
 def test_a_planted_record_reaches_neither_the_user_nor_another_test(
     repository, tmp_path, variable, evidence
