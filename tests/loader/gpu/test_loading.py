@@ -51,7 +51,9 @@ def test_only_the_cards_that_it_serves_are_used(chosen, machine):
 def test_a_model_answers_on_the_gpu_beside_a_cpu_without_avx(machine, answers):
     code = f"{answers}\nprint(llama_runtime.load().gpu)"
     done = machine(code, "cu12", "8.6:A10", LLAMA_RUNTIME_CPU="x64")
-    assert (done.stdout, done.stderr) == ("x64\ncu12\n", "")
+    assert done.stdout == "x64\ncu12\n"
+    # On a busy machine the self-test is slow enough to announce itself.
+    assert all("before its first use" in line for line in done.stderr.splitlines())
 
 
 @pytest.mark.parametrize(
