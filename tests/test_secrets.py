@@ -17,7 +17,7 @@ from llamaship.cache import Cache
 from llamaship.cli.main import main
 from llamaship.config.project import load_project
 from llamaship.errors import InputError, ShipError
-from llamaship.loader._urls import without_login, without_secrets
+from llamaship.loader._messages.urls import without_login, without_secrets
 from llamaship.pipeline import pinning
 from llamaship.process import run_logged
 from llamaship.progress import Progress
@@ -256,7 +256,8 @@ def test_the_package_index(run, nothing, monkeypatch):
 
 def test_the_model_hub(home, folder, nothing):
     """Its client reads the variable when it is imported."""
-    code = "from llamaship.cli.main import exit_status; from llamaship.smoke.real_model import *; "
+    code = "from llamaship.cli.main import exit_status; "
+    code += "from llamaship.smoke.cases.real_model import *; "
     code += "exit_status(lambda: from_hub('a/b', 'c' * 40, 'd'))"
     env = os.environ | {"HF_ENDPOINT": nothing(f"me:{MARKER}")}
     said = subprocess.check_output([sys.executable, "-c", code], env=env, stderr=subprocess.STDOUT)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from llamaship.errors import InputError, ShipError
-from llamaship.loader._urls import without_secrets
+from llamaship.loader._messages.urls import without_secrets
 
 _TROUBLE = re.compile(r"\berror\b|\bfatal\b|^FAILED|undefined reference|No space left", re.I)
 _CONTEXT = 4

@@ -16,7 +16,7 @@ SHA256 = hashlib.sha256(CONTENT).hexdigest()
 JOB = """
 from pathlib import Path
 from llamaship.config.project import load_project
-from llamaship.smoke.real_model import download, from_hub
+from llamaship.smoke.cases.real_model import download, from_hub
 
 project = load_project(Path("build_matrix.yaml"))
 (own,) = project.matrix.gate.models

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from llamaship.loader._check.outputs import difference
 from llamaship.loader._check.trace import read_trace
-from llamaship.smoke.real_model import convert
+from llamaship.smoke.cases.real_model import convert
 
 CHECK = ["-m", "llama_runtime", "check"]
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from llamaship import loader
 from llamaship.artifacts.descriptors import candidate
-from llamaship.loader._choice import choose
-from llamaship.loader._host import KNOWN_FLAGS, x86_flags
+from llamaship.evaluator.cpu import choose
+from llamaship.loader._find.system import KNOWN_FLAGS, x86_flags
 
 HOSTS = json.loads((Path(__file__).parents[1] / "data" / "hosts.json").read_bytes())["hosts"]
 HASWELL = next(host for host in HOSTS if "Broadwell" in host["name"])

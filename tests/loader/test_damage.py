@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from llamaship.loader import LoadError
-from llamaship.loader._installation import Installation
+from llamaship.loader._find.layout import Installation
 from support.fuzzing import changed
 
 LOAD = "import llama_runtime; print(llama_runtime.load().cpu)"

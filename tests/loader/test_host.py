@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llamaship.artifacts.descriptors import candidate
-from llamaship.loader._choice import choose
-from llamaship.loader._host import KNOWN_FLAGS, arm_host, ask_probe
+from llamaship.evaluator.cpu import choose
+from llamaship.loader._find.system import KNOWN_FLAGS, arm_host, ask_probe
 
 ON, OFF = b"\1\0\0\0", bytes(4)
 M1 = {f"hw.optional.arm.FEAT_{name}": ON for name in ("LSE", "RDM", "DotProd", "FP16", "FHM")}

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from llamaship.loader._host import KNOWN_FLAGS
+from llamaship.loader._find.system import KNOWN_FLAGS
 from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.models import sequence
-from llamaship.smoke.case import distances
+from llamaship.smoke.cases.case import distances
 from llamaship.smoke.thresholds import CPU
 
 SHOW = "import llama_runtime; print(llama_runtime.load().cpu)"

@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from llamaship.artifacts.descriptors import candidate, gpu_candidate
-from llamaship.loader._choice import choose
-from llamaship.loader._gpu.choice import choose_gpu
-from llamaship.loader._runner import launch, run, step
+from llamaship.evaluator.cpu import choose
+from llamaship.evaluator.gpu import choose_gpu
+from llamaship.loader._load.steps import step
+from llamaship.smoke.runner import launch, run
 
 RECORDED = json.loads((Path(__file__).parents[1] / "data" / "hosts.json").read_bytes())["hosts"]
 FLAGS = ["sse2", "avx", "avx2", "fma", "sve", "i8mm"]

@@ -10,7 +10,7 @@ import pytest
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.cache import file_hash, folder_hashes
 from llamaship.errors import ShipError
-from llamaship.loader._installation import flat_name
+from llamaship.loader._find.layout import flat_name
 from llamaship.package.flat import flatten
 from support.packed import RUNNER, members, stand_in_packages
 

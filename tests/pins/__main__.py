@@ -17,7 +17,7 @@ from llamaship.cache import Cache, digest, folder_hashes
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
 from llamaship.config.project import load_project
 from llamaship.progress import Progress
-from llamaship.smoke.real_model import real_model
+from llamaship.smoke.cases.real_model import real_model
 
 PYTHON = "llama-cpp-python"
 PINS = [

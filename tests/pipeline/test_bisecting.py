@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llamaship.pipeline.bisecting import search
-from llamaship.smoke.real_model import convert
+from llamaship.smoke.cases.real_model import convert
 from proof.faults import BY_NAME
 
 

@@ -9,11 +9,12 @@ import zipfile
 import pytest
 
 from llamaship.cache import Cache, file_hash, folder_hashes
-from llamaship.loader._runner import launch, open_steps, run, step, token_bytes
+from llamaship.loader._load.steps import open_steps, step, token_bytes
 from llamaship.pipeline.steps import Pipeline
 from llamaship.progress import Progress
-from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference
-from llamaship.smoke.references import read_reference
+from llamaship.smoke.cases.real import MODEL_REFERENCE, ModelReference
+from llamaship.smoke.cases.references import read_reference
+from llamaship.smoke.runner import launch, run
 from llamaship.toolchain import install_toolchain
 
 

@@ -13,7 +13,7 @@ import requests
 
 from llamaship.cli.main import main
 from llamaship.process import started
-from llamaship.smoke.tools_check import check_tools
+from llamaship.smoke.cases.tools import check_tools
 from support.projects import write_project
 
 long = pytest.mark.long

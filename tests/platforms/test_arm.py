@@ -12,7 +12,7 @@ import pytest
 from llamaship.builder.builder import Builder
 from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.models import sequence
-from llamaship.smoke.case import distances
+from llamaship.smoke.cases.case import distances
 from llamaship.smoke.thresholds import CPU
 from llamaship.toolchain import install_toolchain
 from support import choosers

@@ -10,9 +10,9 @@ import pytest
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.builder.builder import Builder
 from llamaship.smoke.gate import Gate
-from llamaship.smoke.machines import Surroundings, wine_command
 from llamaship.smoke.request import Request
 from llamaship.smoke.run import Run
+from llamaship.smoke.testbeds.machines import Surroundings, wine_command
 
 pytestmark = pytest.mark.platforms
 

@@ -16,15 +16,16 @@ from llamaship.builder.builder import Builder
 from llamaship.cache import Cache, digest
 from llamaship.cli.terminal import TerminalProgress
 from llamaship.config.project import load_project
-from llamaship.loader._choice import rejection
-from llamaship.loader._gpu.backends import BACKENDS
-from llamaship.loader._runner import open_steps, run, step, token_bytes
+from llamaship.evaluator.cpu import rejection
+from llamaship.loader._load.steps import open_steps, step, token_bytes
+from llamaship.smoke.cases.real import MODEL_REFERENCE, ModelReference
+from llamaship.smoke.cases.real_model import convert
+from llamaship.smoke.cases.references import read_reference
 from llamaship.smoke.gate import Gate
-from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference
-from llamaship.smoke.real_model import convert
-from llamaship.smoke.references import read_reference
 from llamaship.smoke.request import Request
+from llamaship.smoke.runner import run
 from llamaship.smoke.thresholds import for_gpu
+from llamaship.tables.backends import BACKENDS
 from proof.faults import BY_NAME
 from proof.instructions import catch_random_faults
 from proof.planting import from_other_commit, plant

@@ -11,9 +11,9 @@ import lief
 import numpy as np
 
 from llamaship.artifacts.evidence import BACKEND_OPS, NATIVE
-from llamaship.smoke.execution import execute
 from llamaship.smoke.gate import Gate
 from llamaship.smoke.request import Request
+from llamaship.smoke.testbeds.execution import execute
 from llamaship.toolchain import install_toolchain
 
 INT3 = 0xCC

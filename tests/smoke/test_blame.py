@@ -6,7 +6,7 @@ import pytest
 from llamaship.artifacts.evidence import OF_THE_COMMIT, Skip
 from llamaship.config.accepted import Fault
 from llamaship.smoke.canaries.arithmetic import Arithmetic, half_summed
-from llamaship.smoke.case import Case, close_replies, floats
+from llamaship.smoke.cases.case import Case, close_replies, floats
 from llamaship.smoke.commit.blame import Blame
 from llamaship.smoke.commit.plain import Answer, load_answers, save_answers
 from llamaship.smoke.thresholds import CPU

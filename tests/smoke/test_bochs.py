@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from llamaship.smoke import bochs
+from llamaship.smoke.testbeds import bochs
 
 pytestmark = pytest.mark.bochs
 

@@ -8,12 +8,12 @@ import tarfile
 
 import pytest
 
-from llamaship.loader._runner import launch
 from llamaship.pipeline.steps import Pipeline
 from llamaship.smoke.canaries.catalogue import WEIGHT_TYPES
-from llamaship.smoke.cpu_testbeds import cpu_testbed
-from llamaship.smoke.machines import Surroundings
-from llamaship.smoke.qemu_faults import unfit_for
+from llamaship.smoke.runner import launch
+from llamaship.smoke.testbeds.cpu import cpu_testbed
+from llamaship.smoke.testbeds.machines import Surroundings
+from llamaship.smoke.testbeds.qemu_faults import unfit_for
 from llamaship.toolchain.qemu import find_qemu
 
 

@@ -9,9 +9,9 @@ import zlib
 import pytest
 
 from llamaship.artifacts.evidence import NATIVE
-from llamaship.smoke.machines import Surroundings
 from llamaship.smoke.request import Request
 from llamaship.smoke.run import Run
+from llamaship.smoke.testbeds.machines import Surroundings
 from llamaship.smoke.thresholds import CPU, CUDA, for_gpu
 
 CARDS = {

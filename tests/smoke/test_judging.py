@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llamaship.loader._runner import run
 from llamaship.smoke.canaries.catalogue import Canary, WeightType
 from llamaship.smoke.canaries.models import TestModels
 from llamaship.smoke.canaries.weights import matrix_shapes, wrong_types
-from llamaship.smoke.case import Case
-from llamaship.smoke.kernel_cases import coverage
-from llamaship.smoke.real_case import answer_problems
+from llamaship.smoke.cases.case import Case
+from llamaship.smoke.cases.kernels import coverage
+from llamaship.smoke.cases.real import answer_problems
+from llamaship.smoke.runner import run
 from llamaship.smoke.thresholds import CPU
 
 EXPECTED = np.random.RandomState(0).standard_normal((64, 512))

@@ -7,7 +7,7 @@ import pytest
 
 from llamaship.config.project import load_project
 from llamaship.errors import InputError, ShipError
-from llamaship.smoke.own_models import model_checks
+from llamaship.smoke.own.models import model_checks
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from llamaship.smoke import backend_ops
-from llamaship.smoke.execution import execute
-from llamaship.smoke.tokenisers import tokeniser_cases
+from llamaship.smoke.cases.tokenisers import tokeniser_cases
+from llamaship.smoke.testbeds.execution import execute
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from llamaship.loader import LoadError
-from llamaship.loader._runner import Failure, Stop
+from llamaship.loader._load.steps import Failure, Stop
 from llamaship.smoke import gpu_testbeds
 
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from llamaship.smoke.watching import watched
+from llamaship.smoke.testbeds.watching import watched
 
 
 def python(code):

@@ -13,7 +13,7 @@ import pytest
 from llamaship.cache import Cache, file_hash
 from llamaship.pipeline.steps import Pipeline
 from llamaship.progress import Progress
-from llamaship.smoke.real_model import real_model
+from llamaship.smoke.cases.real_model import real_model
 from llamaship.toolchain import install_toolchain
 from proof.faults import BY_NAME
 from proof.planting import plant

@@ -8,6 +8,7 @@ from llamaship.cache import digest, file_hash
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform
 from llamaship.config.variants import Variant
+from llamaship.tables.systems import BY_OS
 
 
 @dataclass(frozen=True)
@@ -42,20 +43,17 @@ class Component:
 
 
 def library_file(name: str, os: str) -> str:
-    return {"windows": f"lib/{name}.dll", "macos": f"lib/lib{name}.dylib"}.get(
-        os, f"lib/lib{name}.so"
-    )
+    return f"lib/{BY_OS[os].library.format(name)}"
 
 
 def module_file(variant: Variant) -> str:
     alone = variant.gpu and variant.name == variant.backend
     name = f"ggml-{variant.name}" if alone else f"ggml-{variant.backend}-{variant.name}"
-    # On macOS too, ggml's modules end in .so.
-    return library_file(name, "windows" if variant.os == "windows" else "linux")
+    return f"lib/{BY_OS[variant.os].module.format(name)}"
 
 
 def program_file(name: str, os: str) -> str:
-    return f"lib/{name}.exe" if os == "windows" else f"lib/{name}"
+    return f"lib/{BY_OS[os].program.format(name)}"
 
 
 def tools_file(project: Project, platform: Platform) -> str:

@@ -15,8 +15,7 @@ from llamaship.config.project import Project
 from llamaship.config.schema import Platform
 from llamaship.config.variants import Variant
 from llamaship.config.wheels import owner
-from llamaship.loader._descriptors import FORMAT_VERSION
-from llamaship.loader._types import (
+from llamaship.evaluator.records import (
     Candidate,
     Core,
     CudaCode,
@@ -28,6 +27,7 @@ from llamaship.loader._types import (
     Target,
     Tools,
 )
+from llamaship.loader._find.components import FORMAT_VERSION
 
 SELFTEST = "share/selftest.bin"
 RULES = "share/rules.json"
@@ -39,7 +39,6 @@ def roles(project: Project, platform: Platform) -> dict[str, str]:
     return {
         "llama": library_file("llama", os),
         "mtmd": library_file("mtmd", os),
-        "probe": library_file(f"{package}-probe", os),
         "shim": library_file(f"{package}-shim", os),
         "runner": program_file(f"{package}-runner", os),
         "selftest": SELFTEST,

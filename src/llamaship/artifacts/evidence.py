@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 
 from llamaship.cache import digest, write_atomically
 from llamaship.errors import InputError
-from llamaship.loader._types import Host
+from llamaship.evaluator.records import Host
 
 NATIVE = "native"
 LAVAPIPE = "lavapipe"

@@ -17,8 +17,8 @@ from llamaship.artifacts.evidence import (
 )
 from llamaship.config.accepted import read_accepted
 from llamaship.config.project import Project
-from llamaship.loader._choice import rejection
-from llamaship.loader._types import Candidate
+from llamaship.evaluator.cpu import rejection
+from llamaship.evaluator.records import Candidate
 
 Status = Literal["failed", "unverified", "emulated", "passed"]
 # From the worst to the best.

@@ -14,10 +14,11 @@ from elftools.elf.sections import NoteSection, SymbolTableSection
 from elftools.elf.segments import InterpSegment
 
 from llamaship.audit.code import Code, FormatError
+from llamaship.tables.architectures import ARCHITECTURES
 
 # The bit that says so in each of these entries.
 _NOW = {"DT_FLAGS": 0x8, "DT_FLAGS_1": 0x1}
-_ARCHS = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
+_ARCHS = {row.elf_machine: row.name for row in ARCHITECTURES.values()}
 
 
 @dataclass(frozen=True)

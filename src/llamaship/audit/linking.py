@@ -10,6 +10,8 @@ from pathlib import Path
 from llamaship.artifacts.archives import write_wheel
 from llamaship.audit.elf import Elf
 
+# Before the name of a library that is needed from the same folder, and from no other.
+BESIDE = "$ORIGIN/"
 _OPENMP_LIBRARY = re.compile(r"lib(gomp|i?omp)")
 _OPENMP_SYMBOL = re.compile(r"GOMP_|omp_[gs]et_|__kmpc_")
 # musl has no symbol versions.
@@ -31,7 +33,7 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 def dependencies(elf: Elf, own: Collection[str], system: Collection[str]) -> Iterator[str]:
     for library in elf.needed:
-        if library not in own and library not in system:
+        if library.removeprefix(BESIDE) not in own and library not in system:
             yield f"needs {library}, which neither ships nor is in the recipe's system_libraries"
 
 
@@ -80,9 +82,9 @@ def isolation(elf: Elf) -> Iterator[str]:
         yield "asks for an executable stack, which glibc 2.41 and later refuse"
 
 
-def pages(elf: Elf) -> Iterator[str]:
-    if elf.page_size < 65536:
-        yield f"is aligned for pages of {elf.page_size} bytes, and some arm64 kernels use 65536"
+def pages(elf: Elf, largest: int) -> Iterator[str]:
+    if elf.page_size < largest:
+        yield f"is aligned for pages of {elf.page_size} bytes, and some kernels use {largest}"
 
 
 def c_library(elf: Elf, libc: str) -> Iterator[str]:

@@ -9,7 +9,8 @@ from typing import Any
 import lief
 
 from llamaship.audit.code import Code, FormatError, function_spans, split_at
-from llamaship.loader._choice import version
+from llamaship.loader._find.system import version
+from llamaship.tables.architectures import Architecture
 
 _SYSTEM = ("/usr/lib/", "/System/Library/Frameworks/")
 _OWN = ("@rpath/", "@loader_path/")
@@ -30,15 +31,17 @@ class MachO:
         if any(s.file_offset + s.file_size > len(self.data) for s in segments):
             raise FormatError("it is cut short")
 
-    def rules(self, arch: str, macos: str, own: Collection[str]) -> dict[str, Iterable[str]]:
+    def rules(
+        self, arch: Architecture, macos: str, own: Collection[str]
+    ) -> dict[str, Iterable[str]]:
         """`macos` is the oldest release that the wheel claims, and `own` the files that ship."""
         binary = self._binary
         return {
-            "architecture": _architecture(binary, arch.replace("aarch64", "arm64")),
+            "architecture": _architecture(binary, arch.machines["macos"]),
             "deployment target": _deployment_target(binary, macos),
             "install names": _install_names(binary, own),
             "RPATH": _search_paths(binary),
-            "signature": _signature(binary, self.data, required=arch == "aarch64"),
+            "signature": _signature(binary, self.data, required=arch.needs_signature),
         }
 
     @property

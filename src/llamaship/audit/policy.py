@@ -1,5 +1,6 @@
 """Holds a component to every rule, and lists every violation."""
 
+import importlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import metadata
@@ -41,7 +42,7 @@ class Policy:
 
     @property
     def digest(self) -> str:
-        disassembler = "capstone" if self.platform.arch == "aarch64" else "iced-x86"
+        disassembler = self.platform.architecture.disassembler
         return digest(
             self.platform.model_dump(include={"os", "arch", "libc", "macos"}),
             self.recipe.model_dump(),
@@ -61,12 +62,14 @@ def audit(component: Component, core: Component, policy: Policy) -> Iterator[Res
         yield from results
         if results[0].group == "format":
             return
-    if policy.platform.system == "glibc":
+    if policy.platform.system.name == "glibc":
         files = contents(core) | contents(component)
         libraries = {name: files[name] for name in _closure(component, core)}
-        untrue = linking.auditwheel(
-            libraries, str(policy.platform.libc), policy.platform.arch, policy.external
-        )
+        # It takes those for the system's. Our own rule on dependencies covers them.
+        beside = [linking.BESIDE + Path(name).name for name in libraries]
+        platform = policy.platform
+        external = [*policy.external, *beside]
+        untrue = linking.auditwheel(libraries, str(platform.libc), platform.arch, external)
         yield from _results("manylinux", component.name, untrue)
 
 
@@ -75,11 +78,11 @@ def audit_file(
 ) -> list[Result]:
     """`name` is the one that it ships under, and `own` holds all such names if they are known."""
     platform = policy.platform
-    examine = {"linux": _elf, "windows": _pe, "macos": _macho}[platform.os]
+    examine = {"elf": _elf, "pe": _pe, "macho": _macho}[platform.system.file_format]
     try:
         findings = examine(path, name, symbols, own or (), policy)
     except FormatError as error:
-        kind = "an x86-64" if platform.arch == "x86_64" else "an arm64"
+        kind = f"an {platform.architecture.title}"
         return _results("format", name, [f"is not {kind} library for {platform.os}: {error}"])
     findings["build paths"] = linking.build_paths(path.read_bytes(), policy.build_folders)
     return [result for rule, found in findings.items() for result in _results(rule, name, found)]
@@ -91,17 +94,17 @@ def _elf(path: Path, name: str, symbols: Path, own: Collection[str], policy: Pol
     if elf.arch != policy.platform.arch:
         raise FormatError(f"it is for {elf.arch}")
     # musl is one library, and a musllinux wheel may count on no other.
-    musl = policy.platform.system == "musl"
+    musl = policy.platform.system.name == "musl"
     system = ("libc.so",) if musl else policy.recipe.system_libraries + policy.external
     return {
-        **_instructions(elf.code, _scan(elf.code, elf.arch), policy),
+        **_instructions(elf.code, _scan(elf.code, policy.platform), policy),
         "dependencies": [*linking.dependencies(elf, own, system), *linking.c_library(elf, libc)],
         "OpenMP": linking.openmp(elf),
         "symbol versions": linking.symbol_versions(elf, own, libc),
         "RPATH": linking.search_paths(elf),
         "isolation": linking.isolation(elf),
-        "hardening": hardening.of_elf(elf, name, policy.platform.system),
-        **({"page size": linking.pages(elf)} if elf.arch == "aarch64" else {}),
+        "hardening": hardening.of_elf(elf, name, policy.platform.system.name),
+        "page size": linking.pages(elf, policy.platform.architecture.page_bytes),
         **_cuda(path, name, elf.needed, elf.defined, policy),
     }
 
@@ -133,7 +136,7 @@ def _macho(path: Path, name: str, symbols: Path, own: Collection[str], policy: P
 
     file = MachO(path)
     platform = policy.platform
-    rules = file.rules(platform.arch, str(platform.macos), own)
+    rules = file.rules(platform.architecture, str(platform.macos), own)
     findings: Findings = {rule: list(violations) for rule, violations in rules.items()}
     if policy.recipe.target == "ggml-metal":
         findings["shaders"] = list(file.metal())
@@ -141,17 +144,13 @@ def _macho(path: Path, name: str, symbols: Path, own: Collection[str], policy: P
         return findings
     code = file.code
     findings["hardening"] = hardening.stack_guards(code, file.symbols)
-    return findings | _instructions(code, _scan(code, platform.arch), policy)
+    return findings | _instructions(code, _scan(code, platform), policy)
 
 
-def _scan(code: Code, arch: str) -> list[Use]:
-    if arch == "aarch64":
-        from llamaship.audit import arm
-
-        return arm.scan(code)
-    from llamaship.audit import x86
-
-    return x86.scan(code)
+def _scan(code: Code, platform: Platform) -> list[Use]:
+    """Imported late: a machine may lack another architecture's disassembler."""
+    scanner = importlib.import_module(f"llamaship.audit.{platform.architecture.scanner}")
+    return list(scanner.scan(code))
 
 
 def _instructions(code: Code, uses: Sequence[Use], policy: Policy) -> Findings:

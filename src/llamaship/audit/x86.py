@@ -7,7 +7,7 @@ import iced_x86
 
 from llamaship.audit.code import UNKNOWN, Code, Use
 from llamaship.audit.x86_decoding import instructions
-from llamaship.loader._host import KNOWN_FLAGS
+from llamaship.tables.architectures import ARCHITECTURES
 
 # iced-x86's names for what every x86-64 CPU has.
 _BASELINE = {
@@ -21,7 +21,7 @@ _RENAMED = {
     "avx512ifma": "AVX512_IFMA",
     "avx512vbmi": "AVX512_VBMI",
 }
-FLAG_OF_FEATURE = {_RENAMED.get(flag, flag.upper()): flag for flag in KNOWN_FLAGS["x86_64"]}
+FLAG_OF_FEATURE = {_RENAMED.get(flag, flag.upper()): flag for flag in ARCHITECTURES["x86_64"].flags}
 
 
 def _names(enumeration: object) -> dict[int, str]:

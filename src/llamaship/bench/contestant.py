@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from llamaship.errors import ShipError
-from llamaship.loader._runner import describe_exit
 from llamaship.process import failure, started
+from llamaship.smoke.runner import describe_exit
 
 _WORKER = Path(__file__).with_name("worker.py")
 # Takes the name of one of the worker's jobs and its arguments, and waits for the result.

@@ -11,8 +11,8 @@ from llamaship.builder.builder import Builder
 from llamaship.cache import digest
 from llamaship.config.pins import ToolchainPin
 from llamaship.errors import ShipError
-from llamaship.loader._host import describe_system
-from llamaship.loader._types import Host
+from llamaship.evaluator.records import Host
+from llamaship.loader._find.system import describe_system
 from llamaship.process import compile_jobs, program, run_logged
 from llamaship.toolchain import Toolchain, conda, install_toolchain
 

@@ -22,8 +22,8 @@ from llamaship.cache import Cache, write_atomically
 from llamaship.config.project import Project
 from llamaship.config.variants import CORE, Variant
 from llamaship.errors import InputError, ShipError
-from llamaship.loader._choice import platform_mismatch, rejection
-from llamaship.loader._host import describe_system
+from llamaship.evaluator.cpu import rejection
+from llamaship.loader._find.system import describe_system, platform_mismatch
 from llamaship.pipeline.steps import Pipeline
 from llamaship.process import usable_cpus
 from llamaship.report.files import write_reports
@@ -133,8 +133,8 @@ def _has(release: ReleaseDir, project: Project, variant: Variant) -> bool:
     return release.archive(project.platform.name, f"cpu-{variant.name}") in release.hashes
 
 
-def _contestant(name: str, about: str, runtime: str, tree: Path, variant: Variant) -> Contestant:
-    core = "llama", f"{runtime.replace('-', '_')}-ggml"
+def _contestant(name: str, about: str, tree: Path, variant: Variant) -> Contestant:
+    core = "llama", "ggml"
     llama, ggml = (tree / library_file(library, variant.os) for library in core)
     return Contestant(name, about, llama=llama, ggml=ggml, modules=[tree / module_file(variant)])
 
@@ -145,7 +145,7 @@ def _ours(pipeline: Pipeline, variants: Sequence[Variant], tree: Path) -> Iterat
     for variant in variants:
         write_files(tree, contents(pipeline.builder.module(variant)))
         about = f"{project.name} {project.matrix.version}"
-        yield _contestant(variant.name, about, project.name, tree, variant)
+        yield _contestant(variant.name, about, tree, variant)
 
 
 def _earlier(
@@ -164,7 +164,7 @@ def _earlier(
         name = _EARLIER.format(variant.name)
         if _has(release, project, variant):
             write_files(tree, release.tree(platform, f"cpu-{variant.name}"))
-            yield _contestant(name, about, manifest.name, tree, variant)
+            yield _contestant(name, about, tree, variant)
         else:
             not_run[name] = f"is not in {release.folder}"
 

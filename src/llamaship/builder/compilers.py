@@ -10,8 +10,6 @@ from llamaship.config.schema import Platform
 from llamaship.toolchain import Toolchain, require_its_machine
 from llamaship.toolchain.machine import installed
 
-_SYSTEM_NAMES = {"linux": "Linux", "windows": "Windows", "macos": "Darwin"}
-
 
 @dataclass(frozen=True)
 class Compilers:
@@ -33,7 +31,7 @@ class Compilers:
 def compilers(toolchain: Toolchain, platform: Platform, work: Path, cache: Path) -> Compilers:
     options: dict[str, str | Path] = {}
     if toolchain.pin.machine != (platform.os, platform.arch) or toolchain.pin.compiler == "zig":
-        options["CMAKE_SYSTEM_NAME"] = _SYSTEM_NAMES[platform.os]
+        options["CMAKE_SYSTEM_NAME"] = platform.system.in_cmake
         options["CMAKE_SYSTEM_PROCESSOR"] = platform.arch
     if platform.macos:
         options["CMAKE_OSX_DEPLOYMENT_TARGET"] = platform.macos
@@ -45,7 +43,7 @@ def compilers(toolchain: Toolchain, platform: Platform, work: Path, cache: Path)
     own = installed(toolchain.pin.compiler, toolchain.pin.toolset)
     path = os.pathsep.join([str(toolchain.bin), own.environment["PATH"]])
     if platform.macos:
-        options["CMAKE_OSX_ARCHITECTURES"] = platform.arch.replace("aarch64", "arm64")
+        options["CMAKE_OSX_ARCHITECTURES"] = platform.machine
     environment = own.environment | {"PATH": path}
     scripts = {}
     if toolchain.pin.compiler == "msvc":

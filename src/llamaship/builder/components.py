@@ -17,7 +17,7 @@ from llamaship.cache import Cache, folder_hashes
 from llamaship.config.defaults import DEFAULTS
 from llamaship.config.variants import CORE
 from llamaship.progress import Advance
-from llamaship.toolchain import install_toolchain
+from llamaship.toolchain import install_headers, install_toolchain
 from llamaship.toolchain.nvcc import check_toolkit
 
 
@@ -44,6 +44,11 @@ def build(job: Job, source: Callable[[], Path], cache: Cache) -> Component:
                     shutil.copy(built, entry / "tree/lib")
             if job.ships:
                 _copy_texts(job, notices, cmake.files_read(), tree, entry / "tree")
+            if job.name == CORE:
+                # Boost's licence asks for no notice beside a binary.
+                notices_of_vulkan = install_headers(cache).licenses / "libvulkan-headers"
+                notice = min(notices_of_vulkan.rglob("MIT*"))
+                shutil.copyfile(notice, entry / "tree" / "licenses" / CORE / "vulkan-headers.txt")
 
     return open_component(job.name, cache.entry("builds", f"{job.label}-{job.key}", make))
 
@@ -86,6 +91,9 @@ def _configured(
     toolchain = install_toolchain(job.toolchain, cache)
     cuda = cuda_toolkit(job, cache)
     with cache.workspace(job.label) as work, cache.progress.task(f"{verb} {job.name}") as advance:
+        if job.has_core:
+            headers = install_headers(cache).folder / "prefix" / "include"
+            (work / "headers").symlink_to(headers, target_is_directory=True)
         cmake = CMakeBuild(work, toolchain, job.platform, cache.root, cache.log(job.label), cuda)
         cmake.configure(source, job.own_files, wrapper, job.options)
         yield cmake, advance

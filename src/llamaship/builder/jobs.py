@@ -15,7 +15,7 @@ from llamaship.config.project import Project, toolchain_name
 from llamaship.config.recipes import Setting
 from llamaship.config.schema import Platform, Recipe
 from llamaship.config.variants import CORE, TOOLS, Variant
-from llamaship.toolchain import Toolchain
+from llamaship.toolchain import Toolchain, own_pin, toolchain_key
 from llamaship.toolchain.nvcc import check_toolkit, without_toolkit
 
 HEADERS = ("include/*.h", "ggml/include/*.h", "tools/mtmd/mtmd.h", "tools/mtmd/mtmd-helper.h")
@@ -63,12 +63,11 @@ class Job:
     @property
     def own_files(self) -> dict[str, bytes]:
         """Those of native/ that this job reads."""
-        patterns = ["CMakeLists.txt", "hardening.cmake", f"{self.platform.system}.cmake"]
-        if self.platform.os == "linux":
-            patterns.append("elf.cmake")
-        patterns += _OWN_FILES.get(self.wrapper.get("SHIP_TARGET", self.name), ["stamp.c"])
-        paths = sorted(path for pattern in patterns for path in NATIVE.glob(pattern))
-        return {path.relative_to(NATIVE).as_posix(): path.read_bytes() for path in paths}
+        return _native_files(self.platform, self.wrapper.get("SHIP_TARGET", self.name))
+
+    @property
+    def has_core(self) -> bool:
+        return self.name in (CORE, TOOLS, REFERENCE)
 
     @property
     def key(self) -> str:
@@ -89,15 +88,56 @@ class Job:
             [self.shipped, STRIPPING],
             None if self.is_for_gpu else [[row.name, row.signs] for row in FEATURES],
             [HEADERS, file_hash(DEFAULTS / "LICENSE")] if self.name == CORE else None,
+            toolchain_key(own_pin("headers")) if self.has_core else None,
         )[:16]
+
+
+def base_prefix(project: Project, platform: Platform) -> str:
+    """How the names start of the libraries that modules link with.
+
+    A dynamic linker takes any loaded library of the name that is wanted, so each build of them has
+    its own. What only shapes the rest of the core is left out, and so rebuilds no module.
+    """
+    options = project.core_recipes[platform.name].cmake
+    inputs = digest(
+        project.source.built_tree,
+        toolchain_key(project.toolchains[str(platform.toolchain)]),
+        {k: v.value for k, v in options.items() if not k.startswith(("LLAMA_", "MTMD_", "QUICK_"))},
+    )
+    return f"{project.package}-{inputs[:8]}"
+
+
+def core_prefix(project: Project, platform: Platform) -> str:
+    """The same for the core's other libraries, but for those that programs ask for by name."""
+    options = project.core_recipes[platform.name].cmake
+    inputs = digest(
+        base_prefix(project, platform),
+        project.source.commit,
+        {name: setting.value for name, setting in options.items()},
+        {name: data.hex() for name, data in _native_files(platform, CORE).items()},
+    )
+    return f"{project.package}-{inputs[:8]}"
+
+
+def _native_files(platform: Platform, what: str) -> dict[str, bytes]:
+    patterns = ["CMakeLists.txt", "hardening.cmake", f"{platform.system.name}.cmake"]
+    if platform.system.file_format == "elf":
+        patterns.append("elf.cmake")
+    patterns += _OWN_FILES.get(what, ["stamp.c"])
+    paths = sorted(path for pattern in patterns for path in NATIVE.glob(pattern))
+    return {path.relative_to(NATIVE).as_posix(): path.read_bytes() for path in paths}
 
 
 def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
     """The job for a variant's module or, given none, for the core."""
     toolchain = project.toolchains[str(toolchain_name(platform, variant))]
     cuda = None
-    wrapper = {"SHIP_PACKAGE": project.package, "SHIP_COMMIT": project.source.commit}
-    wrapper["SHIP_SYSTEM"] = platform.system
+    wrapper = {
+        "SHIP_PACKAGE": project.package,
+        "SHIP_COMMIT": project.source.commit,
+        "SHIP_SYSTEM": platform.system.name,
+        "SHIP_BASE": base_prefix(project, platform),
+    }
     recipe = variant.recipe if variant else project.core_recipes[platform.name]
     if variant:
         cuda = variant.cuda
@@ -105,6 +145,8 @@ def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
         wrapper["SHIP_MODULE"] = Path(module_file(variant)).stem.removeprefix("lib")
     else:
         wrapper["SHIP_PART"] = CORE
+        wrapper["SHIP_CORE"] = core_prefix(project, platform)
+        wrapper["SHIP_ARCH"] = platform.arch
     return Job(
         name=variant.name if variant else CORE,
         platform=platform,

@@ -15,7 +15,7 @@ from llamaship.config.defaults import DEFAULTS
 from llamaship.config.pin_files import BUILT_IN_PINS
 from llamaship.config.project import Project
 from llamaship.errors import InputError, ShipError
-from llamaship.loader._host import describe_system
+from llamaship.loader._find.system import describe_system
 from llamaship.smoke.packaged import native_platform
 
 

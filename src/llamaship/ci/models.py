@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from llamaship.config.project import Project
-from llamaship.smoke.real_model import download, from_hub
+from llamaship.smoke.cases.real_model import download, from_hub
 
 
 def write_models(project: Project, folder: Path) -> None:

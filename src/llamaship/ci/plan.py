@@ -108,7 +108,7 @@ def _jobs_of(
             shard = {"number": str(number), "share": f"{number}/{count}"}
             shard["sessions"] = f"build({variant.name})"
             yield Planned("shares", job | shard, estimates.shard(variant))
-        if gpu_runner and variant.gpu and (platform.system, platform.arch) == _GPU_RUNNER:
+        if gpu_runner and variant.gpu and (platform.system.name, platform.arch) == _GPU_RUNNER:
             # By name, so that the job fails if the card cannot run it.
             which = f"--variant={variant.name}"
             requires = "\n".join(variant.gpu.entry.requires)

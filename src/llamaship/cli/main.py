@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from llamaship.cli.terminal import say
 from llamaship.errors import ShipError
-from llamaship.loader._urls import without_secrets
+from llamaship.loader._messages.urls import without_secrets
 
 COMMANDS = {
     "init": "write a short matrix and the source's pin into the current folder",

@@ -13,7 +13,7 @@ from llamaship.publish.site import Destination
 
 def add_site(parser: ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group(required=True)
-    where.add_argument("--to", "--site", metavar="DIR", help="a site in this folder")
+    where.add_argument("--to", metavar="DIR", help="a site in this folder")
     text = "a site in this repository's Releases and Pages; needs GITHUB_TOKEN"
     where.add_argument("--github", metavar="OWNER/NAME", help=text)
 

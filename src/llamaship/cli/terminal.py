@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from llamaship.cache import Cache
-from llamaship.loader._urls import without_secrets
+from llamaship.loader._messages.urls import without_secrets
 from llamaship.progress import Advance, Progress
 from llamaship.report.summary import printable
 

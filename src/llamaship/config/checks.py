@@ -18,14 +18,6 @@ from llamaship.config.schema import Matrix
 from llamaship.config.variants import CORE, TOOLS
 from llamaship.errors import InputError
 
-# What a compiler's triple holds, by the platform's system.
-_TRIPLES = {
-    "glibc": "linux-gnu",
-    "musl": "musl",
-    "windows": "mingw|windows",
-    "macos": "apple|macos",
-}
-
 
 def check_release_name(name: str) -> None:
     try:
@@ -66,7 +58,10 @@ def check_references(matrix: Matrix, mistakes: Mistakes) -> None:
     references: dict[Place, Sequence[str]] = {("without",): matrix.without}
     for row, platform in enumerate(matrix.platforms):
         references["platforms", row, "without"] = platform.without
-        floor = {"linux": "libc", "macos": "macos"}.get(platform.os)
+        if platform.toolchain and platform.os not in platform.architecture.detections:
+            cause = f"llamaship cannot build for {platform.arch} on {platform.os}"
+            mistakes.add(("platforms", row, "toolchain"), cause)
+        floor = platform.system.floor
         if platform.toolchain and floor and not getattr(platform, floor):
             cause = f"a platform that is built needs `{floor}`, the oldest version that it claims"
             mistakes.add(("platforms", row, "toolchain"), cause)
@@ -112,7 +107,7 @@ def check_toolchains(matrix: Matrix, pins: dict[str, ToolchainPin], mistakes: Mi
         if place[2] in ("lavapipe", "qemu") or platform is None or name not in pins:
             continue
         triple = pins[name].triple.replace("arm64", "aarch64")
-        if not triple.startswith(platform.arch) or not re.search(_TRIPLES[platform.system], triple):
+        if not triple.startswith(platform.arch) or not re.search(platform.system.triple, triple):
             mistakes.add(place, f"{name} compiles for {triple}, not for {platform.name}")
         elif core and pins[name].compiler == "msvc":
             mistakes.add(place, "MSVC builds only GPU modules; the core needs MinGW")

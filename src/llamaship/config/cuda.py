@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llamaship.errors import InputError
-from llamaship.loader._choice import version
-from llamaship.loader._gpu.choice import capability
+from llamaship.evaluator.cuda import capability
+from llamaship.loader._find.system import version
 
 # Each major version's oldest and newest compute capability, within what llama.cpp supports.
 _CAPABILITIES = {11: ((5, 0), (9, 0)), 12: ((5, 0), (12, 1)), 13: ((7, 5), (12, 1))}

@@ -20,7 +20,9 @@ from pydantic import (
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from llamaship.config.document import MOST_PROBLEMS, Place, closest, suggestion
-from llamaship.loader._urls import without_secrets
+from llamaship.loader._messages.urls import without_secrets
+from llamaship.tables.architectures import ARCHITECTURES
+from llamaship.tables.systems import BY_OS
 
 FORMAT_VERSION = 1
 
@@ -94,7 +96,8 @@ HubRepository = Annotated[str, like(r"\w[\w.-]*/\w[\w.-]*", "a repository, such 
 RelativePath = Annotated[str, AfterValidator(_inside)]
 Libc = Annotated[str, like(r"(glibc|musl) \d{1,3}\.\d{1,3}", "a C library, such as glibc 2.17")]
 Dotted = Annotated[str, like(r"(?a)\d{1,3}\.\d{1,3}", "a version of two numbers, such as 12.9")]
-Arch = Literal["x86_64", "aarch64"]
+Arch = Annotated[str, like("|".join(ARCHITECTURES), f"one of {', '.join(ARCHITECTURES)}")]
+Os = Annotated[str, like("|".join(BY_OS), f"one of {', '.join(sorted(BY_OS))}")]
 Emulator = Literal["qemu", "sde", "bochs"]
 CpuModel = Annotated[str, like(r"\w[\w.,+=-]*", "a CPU model")]
 LeastStatus = Literal["unverified", "emulated", "passed"]

@@ -11,8 +11,8 @@ from llamaship.config.mistakes import Mistakes
 from llamaship.config.recipes import Recipes, Setting, settings
 from llamaship.config.schema import GpuVariantEntry, Matrix, Platform
 from llamaship.config.variants import CORE, Gpu, Variant
-from llamaship.loader._choice import version
-from llamaship.loader._gpu.backends import BACKENDS
+from llamaship.loader._find.system import version
+from llamaship.tables.backends import BACKENDS
 
 DEPLOYMENT_TARGET = "CMAKE_OSX_DEPLOYMENT_TARGET"
 
@@ -113,7 +113,7 @@ def _check_options(
 
 
 def _cuda(entry: GpuVariantEntry, mistakes: Mistakes, place: Place) -> cuda.Cuda | None:
-    if (entry.backend == "cuda") != (entry.cuda is not None):
+    if (BACKENDS[entry.backend].section == "cuda") != (entry.cuda is not None):
         mistakes.add(place, "needs a `cuda` section if its backend is cuda, and only then")
     if entry.cuda is None:
         return None

@@ -27,7 +27,7 @@ from llamaship.config.fields import (
     like,
 )
 from llamaship.loader._binding.names import UPSTREAM, binding_key
-from llamaship.loader._urls import without_login
+from llamaship.loader._messages.urls import without_login
 
 # The machine that each of conda's folders is for.
 SUBDIRS = {

@@ -19,7 +19,7 @@ from llamaship.config.recipes import Recipes, ResolvedRecipe, combine
 from llamaship.config.schema import Matrix, Platform, Recipe
 from llamaship.config.variants import Variant, resolve_variants
 from llamaship.errors import InputError
-from llamaship.loader._host import describe_system
+from llamaship.loader._find.system import describe_system
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,11 @@ class Project:
         host = describe_system()
         system = (host["libc"] or host["os"]).partition(" ")[0]
         for platform in self.matrix.platforms:
-            if platform.toolchain and platform.system == system and platform.arch == host["arch"]:
+            if (
+                platform.toolchain
+                and platform.system.name == system
+                and platform.arch == host["arch"]
+            ):
                 return platform
         raise InputError(
             f"no platform of the matrix has a toolchain for {host['os']} on {host['arch']}"

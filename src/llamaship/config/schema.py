@@ -26,6 +26,7 @@ from llamaship.config.fields import (
     Name,
     ObjectId,
     Option,
+    Os,
     Pep440,
     RelativePath,
     Section,
@@ -37,6 +38,8 @@ from llamaship.config.fields import (
     listed,
     pep508,
 )
+from llamaship.tables.architectures import ARCHITECTURES, Architecture
+from llamaship.tables.systems import BY_OS, SYSTEMS, System
 
 Site = Annotated[
     str,
@@ -56,7 +59,7 @@ def _names_the_file(command: tuple[str, ...]) -> tuple[str, ...]:
 
 class Platform(Section):
     name: Name
-    os: Literal["linux", "windows", "macos"]
+    os: Os
     arch: Arch
     libc: Libc | None = None
     # The oldest release that it claims.
@@ -76,9 +79,19 @@ class Platform(Section):
     sign: Annotated[tuple[Value, ...], AfterValidator(_names_the_file)] | None = None
 
     @property
-    def system(self) -> str:
-        """glibc, musl, windows or macos."""
-        return (self.libc or "glibc").partition(" ")[0] if self.os == "linux" else self.os
+    def system(self) -> System:
+        if self.os == "linux" and self.libc:
+            return SYSTEMS[self.libc.partition(" ")[0]]
+        return BY_OS[self.os]
+
+    @property
+    def architecture(self) -> Architecture:
+        return ARCHITECTURES[self.arch]
+
+    @property
+    def machine(self) -> str:
+        """What its OS calls the architecture."""
+        return self.architecture.machines[self.os]
 
 
 class KnownFault(Section):

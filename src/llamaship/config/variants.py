@@ -19,8 +19,8 @@ from llamaship.config.recipes import (
     settings,
 )
 from llamaship.config.schema import GpuVariantEntry, KnownFault, Platform, VariantEntry
-from llamaship.loader._choice import version
-from llamaship.loader._host import KNOWN_FLAGS
+from llamaship.loader._find.system import version
+from llamaship.tables.architectures import ARCHITECTURES
 
 # The components that are no variant.
 CORE = "core"
@@ -197,7 +197,9 @@ def _check_entry(entry: VariantEntry, arch: str | None, mistakes: Mistakes, plac
     for index, fault in enumerate(entry.known_faults):
         lists["known_faults", index, "with_flags"] = fault.with_flags
         lists["known_faults", index, "without_flags"] = fault.without_flags
-    known = KNOWN_FLAGS[arch] if arch else frozenset().union(*KNOWN_FLAGS.values())
+    known = {
+        flag for row in ARCHITECTURES.values() if arch in (None, row.name) for flag in row.flags
+    }
     for key, flags in lists.items():
         for index, flag in enumerate(flags):
             if flag not in known:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
-from ._installation import is_flat
-from ._libraries import open_library
-from ._runtime import binding_mode, load
+from ._load.libraries import binding_mode, open_library, role
+from ._load.runtime import load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,11 +22,10 @@ def _pointed_here() -> bool:
 def _admit(spec: Any) -> None:
     from ._binding.llama_cpp import admit
 
-    folder = runtime.lib_dir
-    admit(spec, folder if is_flat(folder) else os.path.dirname(folder))
+    admit(spec, runtime._core.root)
     if spec.name == "llama_cpp.mtmd_cpp":
         # Another ggml may have come into the global scope since the runtime was loaded.
-        open_library(runtime._installation.role("mtmd"), binding_mode())
+        open_library(role(runtime._core, "mtmd"), binding_mode())
 
 
 class _Guard:
@@ -45,7 +43,7 @@ class _Guard:
 
 
 def _is_old_x86() -> bool:
-    flags = runtime._installation.host["cpu_flags"]
+    flags = runtime._report["host"]["cpu_flags"]
     return "sse2" in flags and not {"ssse3", "sse4_2", "popcnt"}.issubset(flags)
 
 
@@ -81,8 +79,8 @@ class _Checking:
 def _users_own() -> str | None:
     """A setting that leads to another of our runtimes was only passed on by a parent process."""
     folder = os.environ.get("LLAMA_CPP_LIB_PATH")
-    probe = os.path.basename(runtime._installation.role("probe"))
-    return folder if folder and not os.path.exists(os.path.join(folder, probe)) else None
+    shim = os.path.basename(role(runtime._core, "shim"))
+    return folder if folder and not os.path.exists(os.path.join(folder, shim)) else None
 
 
 def _warn(message: str) -> None:

@@ -1,5 +1,8 @@
 # Wraps the unpatched llama.cpp tree, which the build links beside this folder.
-# SHIP_PACKAGE    import name of the release; prefix of every private library name
+# SHIP_PACKAGE    import name of the release
+# SHIP_BASE       start of the private names of the libraries that modules link with
+# SHIP_CORE       the same for the core's other libraries; unset for a module
+# SHIP_ARCH       x86_64 or aarch64; unset for a module
 # SHIP_COMMIT     the pinned commit
 # SHIP_SYSTEM     glibc, musl, windows or macos: the file beside this one that says how to link
 # SHIP_PART       core or tools, the folder beside this file; unset for a module
@@ -76,7 +79,7 @@ block()
     endif()
     add_subdirectory("${SHIP_UPSTREAM}" upstream EXCLUDE_FROM_ALL)
 endblock()
-ship(ggml-base ${SHIP_PACKAGE}-ggml-base)
+ship(ggml-base ${SHIP_BASE}-ggml-base)
 
 if(DEFINED SHIP_TARGET)
     ship(${SHIP_TARGET} ${SHIP_MODULE})

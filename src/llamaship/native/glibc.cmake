@@ -33,5 +33,5 @@ add_library(ship-cxx SHARED "${CMAKE_BINARY_DIR}/empty.c")
 # Its data, such as std::cout, may be copied into a program, and must then be found there.
 target_link_options(ship-cxx PRIVATE LINKER:--version-script=cxx.map,-Bsymbolic-functions)
 target_link_libraries(ship-cxx PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${CMAKE_BINARY_DIR}/weak.a>" m dl pthread)
-ship(ship-cxx ${SHIP_PACKAGE}-cxx)
+ship(ship-cxx ${SHIP_BASE}-cxx)
 set(SHIP_RUNTIME ship-cxx m pthread)

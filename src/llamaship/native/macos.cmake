@@ -12,8 +12,8 @@ endif()
 
 # dyld takes any loaded library of the same @rpath name, so ours have private ones.
 function(ship_llama)
-    ship(llama ${SHIP_PACKAGE}-llama)
-    ship(mtmd ${SHIP_PACKAGE}-mtmd)
+    ship(llama ${SHIP_CORE}-llama)
+    ship(mtmd ${SHIP_CORE}-mtmd)
 endfunction()
 
 function(ship_stubs library major)

@@ -36,7 +36,7 @@ endif()
 # Windows takes any loaded DLL of the same name. So a library has a private one, and a DLL with the
 # plain name forwards each function to it.
 function(ship_llama)
-    ship(llama ${SHIP_PACKAGE}-llama)
+    ship(llama ${SHIP_CORE}-llama)
 endfunction()
 
 function(ship_stubs library major)
@@ -45,7 +45,7 @@ function(ship_stubs library major)
     endif()
     target_link_options(${library} PRIVATE LINKER:--output-def,${library}.def)
     add_custom_command(OUTPUT forward-${library}.def DEPENDS ${library}
-                       COMMAND "${CMAKE_COMMAND}" -DLIBRARY=${library} -DOWNER=${SHIP_PACKAGE}-${library}
+                       COMMAND "${CMAKE_COMMAND}" -DLIBRARY=${library} -DOWNER=$<TARGET_FILE_BASE_NAME:${library}>
                                -DEXPORTS=${CMAKE_BINARY_DIR}/${library}.def -P "${CMAKE_CURRENT_SOURCE_DIR}/forward.cmake")
     add_library(ship-stub-${library} SHARED "${CMAKE_BINARY_DIR}/empty.c" forward-${library}.def)
     # Windows seeks a DLL beside the stub if the stub imports it, but not if it only forwards to it.

@@ -3,23 +3,17 @@
 from collections.abc import Sequence
 
 from llamaship.config.schema import Platform
-from llamaship.loader._choice import version
+from llamaship.loader._find.system import version
 
 # Beside the source folders: the release's other wheels.
 SIBLINGS = "siblings"
 PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
-_ARCHS = {
-    ("windows", "x86_64"): "AMD64",
-    ("windows", "aarch64"): "ARM64",
-    ("macos", "aarch64"): "arm64",
-}
 
 
 def settings(package: str, platform: Platform, siblings: Sequence[str]) -> dict[str, object]:
     """`siblings` are the distributions without which the wheel cannot run."""
-    arch = _ARCHS.get((platform.os, platform.arch), platform.arch)
-    family = {"glibc": "manylinux", "musl": "musllinux", "windows": "win", "macos": "macosx"}
-    target = f"{family[platform.system]}_{arch.lower()}"
+    arch = platform.machine
+    target = f"{platform.system.in_wheels}_{arch.lower()}"
     # From the folder alone: an index may have a stranger's package under our names.
     install = f"python -m pip install --no-index --no-deps --find-links {{project}}/{SIBLINGS}"
     table: dict[str, object] = {
@@ -33,7 +27,7 @@ def settings(package: str, platform: Platform, siblings: Sequence[str]) -> dict[
         # A hosted runner's GPU is absent or virtual; the gate runs where there is a real one.
         "test-environment": {f"{package.upper()}_GPU": "none"},
     }
-    if platform.system == "glibc":
+    if platform.system.name == "glibc":
         # The oldest image on which the wheel installs.
         glibc = version(str(platform.libc))
         images = {(2, 17): "manylinux2014", (2, 28): "manylinux_2_28"}

@@ -7,11 +7,12 @@ from pathlib import Path
 from llamaship.artifacts.release_dir import WHEEL_PREFIX
 from llamaship.config.project import Project
 from llamaship.config.wheels import widest_cpu_wheel
-from llamaship.loader._types import GpuModule
+from llamaship.evaluator.records import GpuModule
 from llamaship.package.amending import amend
 from llamaship.package.release import PlatformRelease
 from llamaship.package.wheel_variants import CudaWheel, write_variants
 from llamaship.package.wheels import platform_tag
+from llamaship.tables.backends import BACKENDS
 
 _APPLE_SILICON = 'sys_platform == "darwin" and platform_machine == "arm64"'
 
@@ -27,7 +28,7 @@ def add_defaults(project: Project, releases: Sequence[PlatformRelease], folder: 
     metal = []
     cuda = []
     for release, module in _gpu_modules(releases):
-        if module["backend"] == "metal":
+        if BACKENDS[module["backend"]].is_default:
             metal.append(f"{exactly(module['extra'])}; {_APPLE_SILICON}")
         if code := module["cuda"]:
             tag = platform_tag(project.variants[module["name"]].on(release.platform))

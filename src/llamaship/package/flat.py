@@ -8,7 +8,7 @@ from llamaship.artifacts.archives import file_mode, write_tar
 from llamaship.artifacts.component import Files
 from llamaship.cache import file_hash
 from llamaship.errors import ShipError
-from llamaship.loader._installation import flat_name
+from llamaship.loader._find.layout import flat_name
 
 HASH_FILE = ".sha256"
 # The same bytes are compressed for three files. zlib's usual 6 takes 70% longer to save 1%.

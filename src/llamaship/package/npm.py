@@ -8,11 +8,9 @@ from llamaship.artifacts.descriptors import roles
 from llamaship.artifacts.manifest import Package
 from llamaship.config.project import Project
 from llamaship.config.schema import Platform
-from llamaship.loader._installation import flat_name
+from llamaship.loader._find.layout import flat_name
 from llamaship.package.flat import LEVEL, FlatFiles
 
-_SYSTEMS = {"linux": "linux", "windows": "win32", "macos": "darwin"}
-_MACHINES = {"x86_64": "x64", "aarch64": "arm64"}
 _LIBRARIES = ("llama", "mtmd", "shim")
 _LICENSE = "LICENSE.txt"
 
@@ -33,10 +31,10 @@ def write_npm(
         "version": package.version,
         "description": description,
         "license": f"SEE LICENSE IN {_LICENSE}",
-        "os": [_SYSTEMS[platform.os]],
-        "cpu": [_MACHINES[platform.arch]],
+        "os": [platform.system.in_python],
+        "cpu": [platform.architecture.short_name],
         # Elsewhere npm finds no libc, and would refuse a package that names one.
-        **({"libc": [platform.system]} if platform.os == "linux" else {}),
+        **({"libc": [platform.system.name]} if platform.os == "linux" else {}),
         "main": "index.js",
         "types": "index.d.ts",
         # A client makes these executable, whatever has become of the modes in the archive.

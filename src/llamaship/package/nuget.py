@@ -14,13 +14,11 @@ from llamaship.artifacts.manifest import Package
 from llamaship.config.schema import Platform
 from llamaship.package.flat import LEVEL, FlatFiles
 
-_SYSTEMS = {"glibc": "linux", "musl": "linux-musl", "windows": "win", "macos": "osx"}
-_MACHINES = {"x86_64": "x64", "aarch64": "arm64"}
 _LICENSE = "LICENSE.txt"
 
 
 def runtime_identifier(platform: Platform) -> str:
-    return f"{_SYSTEMS[platform.system]}-{_MACHINES[platform.arch]}"
+    return f"{platform.system.in_nuget}-{platform.architecture.short_name}"
 
 
 def write_nuget(

@@ -13,10 +13,10 @@ from llamaship.package.npm import write_npm
 from llamaship.package.nuget import write_nuget
 from llamaship.package.release import PlatformRelease
 from llamaship.package.semver import semver
+from llamaship.tables.backends import BACKENDS
 
-# Metal's module is small, and every machine of its platform can use it. The other GPU modules
-# would make each user of these packages download up to a gigabyte.
-_BACKENDS_IN_PACKAGES = ("cpu", "metal")
+# The other GPU modules would make each user of these packages download up to a gigabyte.
+_BACKENDS_IN_PACKAGES = ("cpu", *(row.name for row in BACKENDS.values() if row.is_default))
 
 # A package, and what writes it to a path.
 _Planned = tuple[Package, Callable[[Path], None]]

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from llamaship.loader._gpu.choice import least_driver
-from llamaship.loader._types import CudaCode
+from llamaship.evaluator.cuda import least_driver
+from llamaship.evaluator.records import CudaCode
 from llamaship.package.amending import amend
 
 # In dist/. Beside the plain wheels, they would puzzle an installer that is given that folder.

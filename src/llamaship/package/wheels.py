@@ -15,7 +15,7 @@ from llamaship.config.project import Project, toolchain_name
 from llamaship.config.schema import Platform
 from llamaship.config.variants import TOOLS, Variant
 from llamaship.config.wheels import assign_wheels, extras, widest_cpu_wheel
-from llamaship.loader._choice import version
+from llamaship.loader._find.system import version
 from llamaship.package import backend, cibuildwheel
 from llamaship.package.licences import expression
 from llamaship.package.sbom import UPSTREAM, sbom
@@ -34,13 +34,13 @@ class _Build:
 
 def platform_tag(platform: Platform) -> str:
     if platform.os == "windows":
-        return "win_amd64" if platform.arch == "x86_64" else "win_arm64"
-    if platform.system == "musl":
+        return f"win_{platform.machine.lower()}"
+    if platform.system.name == "musl":
         return "musllinux_{}_{}_{}".format(*version(str(platform.libc)), platform.arch)
     if platform.macos:
         # Since macOS 11, pip knows only whole releases.
         major, minor = version(platform.macos)
-        return f"macosx_{major + bool(minor)}_0_{platform.arch.replace('aarch64', 'arm64')}"
+        return f"macosx_{major + bool(minor)}_0_{platform.machine}"
     glibc = str(platform.libc).removeprefix("glibc ").replace(".", "_")
     # pip before 20.3 knows only the older spelling.
     older = f"manylinux2014_{platform.arch}." if glibc == "2_17" else ""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from llamaship.artifacts.evidence import OF_THE_COMMIT, Result
 from llamaship.config.accepted import Accepted, Fault, model_of
 from llamaship.pipeline.setbacks import Setbacks
-from llamaship.smoke.case import worst_share
+from llamaship.smoke.cases.case import worst_share
 
 
 def with_failures(

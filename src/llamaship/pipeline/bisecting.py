@@ -21,6 +21,7 @@ from llamaship.pipeline.pinning import at_commit
 from llamaship.smoke.gate import Gate
 from llamaship.smoke.request import Request
 from llamaship.smoke.rules import rules_of
+from llamaship.smoke.runner import run
 from llamaship.source.history import Commit, History
 
 Answer = Literal["good", "bad", "skip"]
@@ -135,7 +136,9 @@ class Bisection:
 
     def _output(self, gate: Gate, model: Path) -> Output:
         with gate.testbed(self._variant) as testbed:
-            runs = Runs(str(testbed.runner), str(model.absolute()), gpu_layers=-1)
+            runs = Runs(
+                functools.partial(run, str(testbed.runner)), str(model.absolute()), gpu_layers=-1
+            )
             subject = Subject("", str(testbed.module), testbed.gpu.steps if testbed.gpu else ())
             problem = runs.prepare(subject)
             return Output([], problem) if problem else runs.output(subject)

@@ -11,7 +11,7 @@ from llamaship.config.project import Project
 from llamaship.errors import ShipError
 from llamaship.smoke.architectures.cases import case_name
 from llamaship.smoke.architectures.models import Architectures
-from llamaship.smoke.case import distances
+from llamaship.smoke.cases.case import distances
 from llamaship.smoke.gate import Gate
 from llamaship.smoke.request import Request
 from llamaship.smoke.thresholds import CPU

@@ -20,11 +20,12 @@ from llamaship.config.document import read_limited
 from llamaship.config.project import Project
 from llamaship.config.schema import KnownFault
 from llamaship.errors import InputError
-from llamaship.loader._choice import choose, platform_mismatch, version
-from llamaship.loader._gpu.advice import advice
-from llamaship.loader._gpu.backends import BACKENDS
-from llamaship.loader._gpu.choice import Unmet, choose_gpu, not_arm64
-from llamaship.loader._types import Candidate, Card, Failures, GpuCandidate, Host
+from llamaship.evaluator.advice import advice
+from llamaship.evaluator.cpu import choose
+from llamaship.evaluator.gpu import choose_gpu, not_arm64
+from llamaship.evaluator.records import Candidate, Card, Failures, GpuCandidate, Host
+from llamaship.loader._find.system import platform_mismatch, version
+from llamaship.tables.backends import BACKENDS
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -69,11 +70,6 @@ def _capability(value: object) -> object:
     return f"{major}.{minor}"
 
 
-def _failure(text: str) -> str:
-    """The stored report has only the words."""
-    return Unmet(text) if text.startswith("needs") else text
-
-
 Spelled = Annotated[str, BeforeValidator(_spell)]
 _Arch = Annotated[str, Field(pattern="^[0-9]{2,3}[af]?$")]
 
@@ -114,12 +110,14 @@ class _HostFile(_Described):
     cpu_flags: Annotated[list[Spelled], BeforeValidator(_words)]
     cpu_id: str | None = None
     sve_bits: int | None = None
+    translated: bool = False
     cuda_driver: Annotated[str, BeforeValidator(_driver)] | None = None
     gpus: Annotated[
         list[_Card], BeforeValidator(lambda value: value or []), Field(max_length=256)
     ] = []
     gpu_problems: dict[str, str] = {}
     faulty_drivers: list[str] = []
+    unasked_drivers: list[str] = []
     gpu_signs: list[Literal["nvidia", "amd", "intel"]] = []
 
     def host(self) -> Host:
@@ -163,7 +161,7 @@ class _Report(BaseModel):
     broken: dict[str, str]
     gpu_components: list[_GpuComponent] = []
     gpu_offers: list[_GpuComponent] = []
-    gpu_failures: dict[str, dict[str, Annotated[str, AfterValidator(_failure)]]] = {}
+    gpu_failures: dict[str, dict[str, str]] = {}
     forced: dict[str, str | None]
     tuned: _Tuned = _Tuned()
     error: str | None

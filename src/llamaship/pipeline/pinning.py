@@ -18,7 +18,7 @@ from llamaship.cache import Cache, write_atomically
 from llamaship.config.pins import Patch, SourcePin, binding_release
 from llamaship.config.project import Project
 from llamaship.errors import InputError, ShipError
-from llamaship.loader._types import Abi
+from llamaship.loader._binding.types import Abi
 from llamaship.pipeline.pin_targets import NEED_COMMON, RELEASED_WITH, Target, parse_target
 from llamaship.source import binding_code, fetch_source
 from llamaship.source.pins import own_patch, pin_commit, pin_package, pin_sdist, with_patches

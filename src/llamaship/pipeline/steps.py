@@ -37,9 +37,9 @@ from llamaship.pipeline.release import write_release
 from llamaship.process import compile_jobs
 from llamaship.report.summary import Summary
 from llamaship.smoke.gate import Gate
-from llamaship.smoke.machines import why_not_native
 from llamaship.smoke.materials import gate_jobs
 from llamaship.smoke.request import Request
+from llamaship.smoke.testbeds.machines import why_not_native
 from llamaship.source import binding_source
 
 

@@ -13,12 +13,12 @@ from llamaship.cache import code_digest, digest
 from llamaship.config.project import Project
 from llamaship.config.variants import TOOLS, Variant
 from llamaship.errors import InputError
-from llamaship.loader._choice import choose
+from llamaship.evaluator.cpu import choose
 from llamaship.package.release import Checked
 from llamaship.pipeline.steps import Pipeline
-from llamaship.smoke import tools_check
-from llamaship.smoke.case import short_digest
-from llamaship.smoke.machines import is_translated, why_not_native
+from llamaship.smoke.cases import tools as tools_check
+from llamaship.smoke.cases.case import short_digest
+from llamaship.smoke.testbeds.machines import is_translated, why_not_native
 
 
 def require_free_name(project: Project) -> None:
@@ -59,7 +59,6 @@ def _run(pipeline: Pipeline, entry: Entry, variants: Sequence[Variant]) -> str |
     gate = pipeline.gate
     if reason := why_not_native(target(builder.platform)):
         return f"the runtime {reason}"
-    # Another libc's probe does not open in this process.
     native = builder.platform == project.local_platform()
     name = choose(gate.host, map(candidate, variants)).cpu if native else builder.baseline.name
     if name is None:

@@ -5,10 +5,9 @@ from urllib.parse import quote
 
 from llamaship.loader._binding.llama_cpp import DISTRIBUTION
 from llamaship.publish.catalog import Release, Wheel, newest
+from llamaship.tables.architectures import ARCHITECTURES
+from llamaship.tables.systems import SYSTEMS
 
-# By the start and the end of a wheel's platform tag.
-_SYSTEMS = {"manylinux": "linux", "musllinux": "linux", "win": "win32", "macosx": "darwin"}
-_MACHINES = {"amd64": "AMD64", "x86_64": "x86_64", "aarch64": "aarch64", "arm64": "arm64"}
 # No public index takes a local version.
 _UNPUBLISHED = "==0+not.published"
 # pip finds this false. uv has no `in` for extras, and passes over the marker.
@@ -77,9 +76,9 @@ def _lines(
 
 def _machine(wheel: Wheel) -> tuple[str, str]:
     tag = wheel.platform_tag
-    system = next(text for start, text in _SYSTEMS.items() if tag.startswith(start))
-    machine = next(text for end, text in _MACHINES.items() if tag.endswith(end))
-    return system, machine.upper() if system == "win32" else machine
+    system = next(row for row in SYSTEMS.values() if tag.startswith(row.in_wheels))
+    machines = (row.machines[system.os] for row in ARCHITECTURES.values())
+    return system.in_python, next(name for name in machines if tag.endswith(name.lower()))
 
 
 def _direct(release: Release, wheel: Wheel, url: str) -> str:

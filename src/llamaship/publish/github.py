@@ -13,7 +13,7 @@ from dulwich.objects import Blob
 
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._fetch.site import INDEX
-from llamaship.loader._urls import without_secrets
+from llamaship.loader._messages.urls import without_secrets
 from llamaship.progress import Progress
 from llamaship.publish.bundle import Bundle
 from llamaship.publish.catalog import Release

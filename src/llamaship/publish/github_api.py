@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import requests
 
 from llamaship.errors import InputError, ShipError
+from llamaship.loader._fetch.retrying import retried
 from llamaship.progress import Progress
 
 T = TypeVar("T")
 TIME_LIMIT = 120
-_ATTEMPTS = 5
+_RETRIES = 5
 _PERMISSIONS = "X-Accepted-GitHub-Permissions"
 _LONGEST_WAIT = 3700
 
@@ -50,16 +51,9 @@ class Api:
         self._session.auth = sign
 
     def retried(self, attempt: Callable[[], T]) -> T:
-        for failures in range(_ATTEMPTS - 1):
-            try:
-                return attempt()
-            except (PassingError, requests.RequestException) as error:
-                pause = max(2.0**failures, getattr(error, "pause", 0))
-                if pause > _LONGEST_WAIT:
-                    raise
-                self._progress.note(f"{error}; trying again in {pause:.0f} s")
-                time.sleep(pause)
-        return attempt()
+        passing = PassingError, requests.RequestException
+        tell = self._progress.note
+        return retried(attempt, _RETRIES, passing=passing, longest_pause=_LONGEST_WAIT, tell=tell)
 
     def once(
         self, method: str, path: str, accept: Collection[int] = (), **options: Any
@@ -75,7 +69,8 @@ class Api:
         except (ValueError, KeyError, TypeError):
             cause = reply.reason
         message = f"GitHub answered {method} {url} with {reply.status_code}: {cause}"
-        if (pause := _rate_limit(reply)) is not None or reply.status_code >= 500:
+        pause = _rate_limit(reply)
+        if (pause is not None and pause <= _LONGEST_WAIT) or reply.status_code >= 500:
             raise PassingError(message, pause or 0)
         if needed := reply.status_code == 403 and reply.headers.get(_PERMISSIONS):
             message += f". The token needs {needed}; in a workflow, add that to `permissions`"

@@ -81,6 +81,4 @@ def bundled_models(release: ReleaseDir, cache: Cache) -> TestModels:
 
 
 def bundled_architectures(release: ReleaseDir) -> Architectures:
-    """An older release has none."""
-    file = bundled_file(release, ARCHITECTURES)
-    return load(file) if file else Architectures()
+    return load(_required(release, ARCHITECTURES))

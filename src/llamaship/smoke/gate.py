@@ -32,21 +32,22 @@ from llamaship.builder.builder import Builder
 from llamaship.cache import digest
 from llamaship.config.variants import Variant
 from llamaship.errors import ShipError
+from llamaship.evaluator.cpu import rejection
+from llamaship.evaluator.records import Host
 from llamaship.loader import LoadError
-from llamaship.loader._choice import platform_mismatch, rejection
-from llamaship.loader._host import describe_cpu, describe_system
-from llamaship.loader._types import Host
-from llamaship.smoke.audio_case import AudioReference, audio_step
-from llamaship.smoke.case import Case
+from llamaship.loader._find.system import describe_system, platform_mismatch
+from llamaship.smoke.cases.audio import AudioReference, audio_step
+from llamaship.smoke.cases.case import Case
 from llamaship.smoke.commit.plain import Answer
-from llamaship.smoke.cpu_testbeds import cpu_testbed
-from llamaship.smoke.execution import ASSERTION, Testbed
-from llamaship.smoke.gpu_testbeds import lavapipe_setup
-from llamaship.smoke.machines import Surroundings
 from llamaship.smoke.materials import Materials
-from llamaship.smoke.own_checks import run_checks
+from llamaship.smoke.own.checks import run_checks
 from llamaship.smoke.request import NotRun, Request, nothing_ran
 from llamaship.smoke.run import Run
+from llamaship.smoke.runner import launch
+from llamaship.smoke.testbeds.cpu import cpu_testbed
+from llamaship.smoke.testbeds.execution import ASSERTION, Testbed
+from llamaship.smoke.testbeds.gpu import lavapipe_setup
+from llamaship.smoke.testbeds.machines import Surroundings, detect
 from llamaship.toolchain import install_toolchain
 from llamaship.toolchain.qemu import find_qemu
 
@@ -75,7 +76,11 @@ class Gate:
 
     @functools.cached_property
     def host(self) -> Host:
-        return describe_cpu(str(self._compiled.files[self._roles["probe"]].path))
+        with staged(self._cache.root / "stages", self._compiled) as tree:
+            host = detect(tree / self._roles["runner"], launch, "the build machine")
+        if not host:
+            raise ShipError("the core's runner crashes on the build machine")
+        return host
 
     @functools.cached_property
     def _qemu(self) -> Path | None:

@@ -16,7 +16,6 @@ from llamaship.cache import digest
 from llamaship.config.accepted import model_of
 from llamaship.smoke.architectures.making import has_architectures, make_architectures
 from llamaship.smoke.architectures.models import Architectures
-from llamaship.smoke.backend_ops import HEADER
 from llamaship.smoke.bundle import (
     TOKENISERS,
     TestBundle,
@@ -30,17 +29,18 @@ from llamaship.smoke.bundle import (
 from llamaship.smoke.canaries.arithmetic import Arithmetic
 from llamaship.smoke.canaries.catalogue import WEIGHT_TYPES
 from llamaship.smoke.canaries.models import TestModels, make_models
-from llamaship.smoke.case import Case
+from llamaship.smoke.cases.backend_ops import HEADER
+from llamaship.smoke.cases.case import Case
+from llamaship.smoke.cases.operations import operations_in
+from llamaship.smoke.cases.real import real_cases
+from llamaship.smoke.cases.real_model import real_model
+from llamaship.smoke.cases.tokenisers import pack_samples, tokeniser_cases
 from llamaship.smoke.commit.cases import canary_cases
 from llamaship.smoke.commit.plain import Answer, plain_answer
 from llamaship.smoke.commit.traits import find_arithmetic, traits_in
-from llamaship.smoke.operations import operations_in
-from llamaship.smoke.real_case import real_cases
-from llamaship.smoke.real_model import real_model
 from llamaship.smoke.rules import Rules, rules_of
 from llamaship.smoke.run import required_cases
 from llamaship.smoke.thresholds import CPU
-from llamaship.smoke.tokenisers import pack_samples, tokeniser_cases
 from llamaship.source import tree_with
 
 _TRAITS = "traits"

@@ -10,7 +10,7 @@ from llamaship.artifacts.manifest import Entry
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import scratch_folder, write_files
 from llamaship.artifacts.status import Expected, judge
-from llamaship.cache import Cache, digest, write_atomically
+from llamaship.cache import Cache, write_atomically
 from llamaship.errors import InputError
 from llamaship.report.summary import Summary
 from llamaship.smoke.bundle import (
@@ -23,10 +23,10 @@ from llamaship.smoke.bundle import (
     bundled_rules,
     operation_tests_file,
 )
-from llamaship.smoke.machines import Surroundings, why_not_native
 from llamaship.smoke.request import NotRun, Request, nothing_ran
 from llamaship.smoke.rules import Rules, gate_code
 from llamaship.smoke.run import Run
+from llamaship.smoke.testbeds.machines import Surroundings, why_not_native
 
 
 def native_platform(release: ReleaseDir, wanted: str | None = None) -> str:
@@ -68,10 +68,9 @@ class PackagedGate:
         chosen = chosen or list(filter(release.has, usual)) or usual
         rules = bundled_rules(release)
         if rules.code != gate_code():
-            self._cache.progress.note(
-                f"This llamaship's gate ({gate_code()[:12]}) is not the one that made the release "
-                f"({rules.code[:12]}). Its records say so: a failure stands, but a pass counts "
-                "only if the llamaship that made the release runs it."
+            raise InputError(
+                f"the release in {release.folder} has another gate than this llamaship; install "
+                "the llamaship that made it"
             )
         if request.only is None:
             # Found out before the run, not after it.
@@ -119,8 +118,6 @@ class PackagedGate:
     ) -> tuple[Expected, list[Record], dict[str, NotRun]]:
         release = self._release
         subject = entry.subject
-        if rules.code != gate_code():
-            subject = subject.model_copy(update={"rules": digest(subject.rules, gate_code())})
         answers = bundled_answers(release)
         on_gpu = entry.backend != "cpu"
         # One CPU module that runs there is enough, so the others need not have been brought.

@@ -10,13 +10,12 @@ from llamaship.config.accepted import Fault, read_accepted
 from llamaship.config.pins import ModelPin
 from llamaship.config.project import Project
 from llamaship.errors import InputError
-from llamaship.loader import _runner
 from llamaship.loader._check import trace
-from llamaship.loader._selftest import cases as _selftest
-from llamaship.smoke.audio_case import AUDIO_REFERENCE, AudioReference
+from llamaship.loader._load import steps
 from llamaship.smoke.canaries.arithmetic import EXACT, Arithmetic
-from llamaship.smoke.real_case import MODEL_REFERENCE, ModelReference, pin_digest
-from llamaship.smoke.references import read_reference
+from llamaship.smoke.cases.audio import AUDIO_REFERENCE, AudioReference
+from llamaship.smoke.cases.real import MODEL_REFERENCE, ModelReference, pin_digest
+from llamaship.smoke.cases.references import read_reference
 
 
 class Rules(BaseModel):
@@ -30,8 +29,6 @@ class Rules(BaseModel):
     # Those of the pinned commit.
     known_limits: dict[str, str] = {}
     waived_operations: dict[str, str] = {}
-    # The runner of an older release cannot encode an image.
-    vision: bool = False
     # What the tree lacks, by the names in builder/tree/features.py.
     lacks: list[str] = []
     # How the commit's plain build computes.
@@ -48,7 +45,7 @@ class Rules(BaseModel):
 def gate_code() -> str:
     return digest(
         [folder_hashes(Path(__file__).parent, f"**/*.{kind}") for kind in ("py", "json")],
-        [file_hash(Path(str(part.__file__))) for part in (_runner, _selftest, trace)],
+        [file_hash(Path(str(part.__file__))) for part in (steps, trace)],
     )
 
 
@@ -68,6 +65,5 @@ def rules_of(project: Project) -> Rules:
         waived_operations=project.matrix.gate.waived_operations | accepted.untested_operations,
         tree=project.source.built_tree,
         accepted=accepted.faults,
-        vision=True,
         known_limits=project.matrix.gate.known_limits.get(project.source.commit, {}),
     )

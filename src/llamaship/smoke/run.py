@@ -7,34 +7,35 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from llamaship.artifacts.descriptors import SELFTEST
 from llamaship.artifacts.evidence import LAVAPIPE, NATIVE, TRANSLATED, WINE, Record, Skip, Subject
+from llamaship.evaluator.cpu import rejection
 from llamaship.loader import LoadError
-from llamaship.loader._choice import rejection
 from llamaship.progress import Progress
-from llamaship.smoke import backend_ops
 from llamaship.smoke.architectures.cases import architecture_cases, case_name, left_out
 from llamaship.smoke.architectures.models import Architectures
 from llamaship.smoke.architectures.operations import operation_cases
-from llamaship.smoke.audio_case import CONFORMER
-from llamaship.smoke.backend_ops import OperationTests
 from llamaship.smoke.canaries.arithmetic import EXACT
 from llamaship.smoke.canaries.models import TestModels
-from llamaship.smoke.case import Case
+from llamaship.smoke.cases import backend_ops
+from llamaship.smoke.cases.audio import CONFORMER
+from llamaship.smoke.cases.backend_ops import OperationTests
+from llamaship.smoke.cases.case import Case
+from llamaship.smoke.cases.kernels import coverage, kernel_case_names
+from llamaship.smoke.cases.real import real_cases
+from llamaship.smoke.cases.tokenisers import tokeniser_cases
+from llamaship.smoke.cases.vision import VISION
 from llamaship.smoke.commit.blame import Blame
 from llamaship.smoke.commit.cases import canary_cases
 from llamaship.smoke.commit.plain import Answer
 from llamaship.smoke.commit.traits import excused_tests
-from llamaship.smoke.cpu_testbeds import cpu_testbed
-from llamaship.smoke.execution import IDENTITY, SELFTEST_CASE, Testbed, execute
-from llamaship.smoke.gpu_testbeds import gpu_testbeds
-from llamaship.smoke.kernel_cases import coverage, kernel_case_names
-from llamaship.smoke.machines import Surroundings
-from llamaship.smoke.real_case import real_cases
 from llamaship.smoke.request import NotRun, Request
 from llamaship.smoke.rules import Rules
+from llamaship.smoke.testbeds.cpu import cpu_testbed
+from llamaship.smoke.testbeds.execution import IDENTITY, SELFTEST_CASE, Testbed, execute
+from llamaship.smoke.testbeds.gpu import gpu_testbeds
+from llamaship.smoke.testbeds.machines import Surroundings
 from llamaship.smoke.thresholds import CPU, Thresholds, for_gpu
-from llamaship.smoke.tokenisers import tokeniser_cases
-from llamaship.smoke.vision_case import VISION
 
 
 def required_cases(
@@ -96,12 +97,6 @@ class Run:
             if any(record.failures for record in records):
                 break
         return records, not_run
-
-    @property
-    def _selftest_data(self) -> Path:
-        """As it ships."""
-        core = json.loads((self.tree / "components" / "core.json").read_bytes())
-        return self.tree / str(core["roles"]["selftest"])
 
     def testbeds(self, kind: str, patience: float = 1) -> Sequence[Testbed | NotRun]:
         variant = self.subject.variant
@@ -200,7 +195,7 @@ class Run:
             if request.wants("coverage"):
                 results += coverage(self.models, self.rules.waived_types)
             if selftest and not any(result.problem for result in results):
-                results.append(testbed.selftest(self._selftest_data))
+                results.append(testbed.selftest(self.tree / SELFTEST))
         results += [c.result(skipped=Skip.NO_MODEL.value) for c in lacking if request.wants(c.name)]
         if request.only is None and (self.on_gpu or machine.kind == NATIVE):
             results += left_out(self.architectures)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from llamaship.cache import Cache, digest
 from llamaship.errors import InputError
-from llamaship.loader._urls import without_login
+from llamaship.loader._messages.urls import without_login
 from llamaship.process import run_logged
 from llamaship.source.git import new_repository
 

@@ -9,7 +9,7 @@ from packaging.utils import parse_sdist_filename
 from llamaship.cache import Cache, file_hash
 from llamaship.config.pins import BUILD_NUMBER, Package, Patch, Registry, Sdist, SourcePin
 from llamaship.errors import InputError, ShipError
-from llamaship.loader._urls import without_login, without_secrets
+from llamaship.loader._messages.urls import without_login, without_secrets
 from llamaship.source import git, packages, patched_tree_hash, sdist
 from llamaship.source.trees import list_folder, tree_hash
 

@@ -1,14 +1,16 @@
 """Compilers and build tools, locked by hash."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from llamaship.cache import Cache, digest
+from llamaship.config.document import Document
 from llamaship.config.pins import ToolchainPin
 from llamaship.errors import InputError
-from llamaship.loader._host import describe_system
+from llamaship.loader._find.system import describe_system
 from llamaship.toolchain import conda, debian, nvidia
 from llamaship.toolchain.machine import installed
 
@@ -95,7 +97,10 @@ def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
     require_its_machine(pin)
     if not is_locked(pin):
         raise InputError("the toolchain pin lists no packages; run `llamaship lock`")
+    return _install(pin, cache)
 
+
+def _install(pin: ToolchainPin, cache: Cache) -> Toolchain:
     def make(entry: Path) -> None:
         toolchain = Toolchain(entry, pin)
         if pin.packages:
@@ -111,6 +116,17 @@ def install_toolchain(pin: ToolchainPin, cache: Cache) -> Toolchain:
                 nvidia.install(pin.nvidia, toolchain.cuda, advance)
 
     return Toolchain(cache.entry("toolchains", toolchain_key(pin), make, rehash=False), pin)
+
+
+@functools.cache
+def own_pin(name: str) -> ToolchainPin:
+    """One that llamaship itself needs, whatever the project. It lies beside this file."""
+    return Document(Path(__file__).with_name(f"{name}.yaml")).validate(ToolchainPin)
+
+
+def install_headers(cache: Cache) -> Toolchain:
+    """They hold no program, so they install on any machine."""
+    return _install(own_pin("headers"), cache)
 
 
 def solve_toolchain(pin: ToolchainPin) -> str:

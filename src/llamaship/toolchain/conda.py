@@ -12,7 +12,7 @@ from typing import Any
 
 from llamaship.config.pins import LockedPackage, ToolchainPin
 from llamaship.errors import ShipError
-from llamaship.loader._urls import without_secrets
+from llamaship.loader._messages.urls import without_secrets
 from llamaship.process import relevant_lines, started
 
 

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from llamaship.loader._installation import flat_name
+from llamaship.loader._find.layout import flat_name
 from support.fetching import DIRECT, sha256, snapshot
 from support.packed import RUNNER, members
 

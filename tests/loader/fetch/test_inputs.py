@@ -30,7 +30,7 @@ from llamaship.loader._fetch.parts import FetchOptions, fetch
 from llamaship.loader._fetch.replacing import replacing
 from llamaship.loader._fetch.site import Site, site_url
 from llamaship.loader._fetch.unpack import unpack
-from llamaship.loader._terminal import printable
+from llamaship.loader._messages.terminal import printable
 
 # With no colon, no text is an address on the web.
 TEXT = st.text(st.characters(exclude_characters=":"))

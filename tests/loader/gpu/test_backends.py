@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from llamaship.loader._gpu.advice import advice, advice_without_wheel
-from llamaship.loader._gpu.backends import BACKENDS, Backend
-from llamaship.loader._gpu.choice import choose_gpu
+from llamaship.evaluator.advice import advice, advice_without_wheel
+from llamaship.evaluator.gpu import choose_gpu
+from llamaship.tables.backends import BACKENDS, Backend
 
 LINUX = {"os": "linux", "arch": "x86_64", "libc": "glibc 2.36"}
 RADEON = {"vendor": "amd", "name": "Radeon", "vulkan": True}

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llamaship.artifacts.descriptors import gpu_candidate
-from llamaship.loader._gpu.advice import advice, advice_without_wheel
-from llamaship.loader._gpu.choice import choose_gpu, least_driver
+from llamaship.evaluator.advice import advice, advice_without_wheel
+from llamaship.evaluator.cuda import least_driver
+from llamaship.evaluator.gpu import choose_gpu
 from llamaship.loader._gpu_signs import nvidia_release, signs
 
 HOSTS = json.loads((Path(__file__).parents[2] / "data" / "hosts.json").read_bytes())["hosts"]

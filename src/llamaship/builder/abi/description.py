@@ -9,7 +9,7 @@ from llamaship.builder.abi import declarations, dwarf
 from llamaship.builder.compilers import compilers
 from llamaship.cache import Cache, code_digest, digest
 from llamaship.config.project import Project
-from llamaship.loader._types import Abi, AbiFunction, AbiType
+from llamaship.loader._binding.types import Abi, AbiFunction, AbiType
 from llamaship.process import run_logged
 from llamaship.toolchain import compiler_identity, install_toolchain
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from llamaship.loader._binding.abi import DESCRIPTIVE
-from llamaship.loader._types import Abi, AbiFunction, AbiType
+from llamaship.loader._binding.types import Abi, AbiFunction, AbiType
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFInfo
 from elftools.elf.elffile import ELFFile
 
-from llamaship.loader._types import AbiField, AbiType
+from llamaship.loader._binding.types import AbiField, AbiType
 
 Entry = Any
 

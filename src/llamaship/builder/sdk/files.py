@@ -23,9 +23,9 @@ from llamaship.source import binding_source
 def completed(
     core: Component, project: Project, source: Callable[[], Path], cache: Cache
 ) -> Component:
-    files = linking_files(project) | {RULES: rules(project)}
+    files = linking_files(project) | {RULES: rules(project.platform)}
     if project.platform.os == "windows":
-        files |= import_libraries(core, [*PLAIN_NAMES, f"{project.package}-shim"])
+        files |= import_libraries(core, [*PLAIN_NAMES, f"{project.package}-shim"], cache)
     if binding := binding_source(source()):
         files[PINNED] = fingerprint(binding)
     key = digest({name: data.hex() for name, data in files.items()})[:16]

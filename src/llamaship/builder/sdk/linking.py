@@ -6,9 +6,10 @@ Both layouts have the same bytes, so each file must work in either.
 from packaging.version import Version
 
 from llamaship.artifacts.component import library_file
+from llamaship.builder.jobs import base_prefix, core_prefix
 from llamaship.builder.sdk.import_libraries import import_library_file
 from llamaship.config.project import Project
-from llamaship.loader._installation import CORE, flat_name
+from llamaship.loader._find.layout import CORE, flat_name
 
 PLAIN_NAMES = ("llama", "ggml", "ggml-base", "mtmd")
 
@@ -17,10 +18,13 @@ def linking_files(project: Project) -> dict[str, bytes]:
     name = project.name
     package = project.package
     os = project.platform.os
-    libraries = {
-        "shim": [f"{package}-shim"],
-        "llama": ["llama", f"{package}-ggml", f"{package}-ggml-base"],
-        "mtmd": ["mtmd"],
+    # By the name of its target: the stem of each library's file.
+    stems = {
+        "shim": f"{package}-shim",
+        "llama": "llama",
+        "ggml": f"{core_prefix(project, project.platform)}-ggml",
+        "ggml-base": f"{base_prefix(project, project.platform)}-ggml-base",
+        "mtmd": "mtmd",
     }
     # One word: pkgconf joins two that start with -Wl, and then no longer escapes their spaces.
     search = "" if os == "windows" else " -Wl,-rpath,${libdir},-rpath,${prefix}"
@@ -29,22 +33,25 @@ def linking_files(project: Project) -> dict[str, bytes]:
             name=name + suffix,
             about=f"{about} of llama.cpp {project.source.commit[:9]}",
             version=project.matrix.version,
-            libs=" ".join(f"-l{library}" for part in parts for library in libraries[part]) + search,
+            libs=" ".join(f"-l{stems[part]}" for part in parts) + search,
         )
         for suffix, about, parts in (
             ("", "The flat interface", ["shim"]),
-            ("-llama", "The flat interface and the own API", ["shim", "mtmd", "llama"]),
+            (
+                "-llama",
+                "The flat interface and the own API",
+                ["shim", "mtmd", "llama", "ggml", "ggml-base"],
+            ),
         )
     }
     targets = "".join(
         _TARGET.format(
-            target=f"{name}::{library.removeprefix(f'{package}-')}",
-            file=flat_name(library_file(library, os), package),
+            target=f"{name}::{target}",
+            file=flat_name(library_file(stem, os), package),
             # On Windows, the DLLs with plain names forward to the private ones.
-            link=import_library_file(library.replace(f"{package}-ggml", "ggml")),
+            link=import_library_file(target if target in PLAIN_NAMES else stem),
         )
-        for part in libraries.values()
-        for library in part
+        for target, stem in stems.items()
     )
     texts[f"share/cmake/{name}/{name}-config.cmake"] = _CONFIG.format(
         name=name, commit=project.source.commit, flat_core=flat_name(CORE, package), targets=targets

@@ -116,6 +116,8 @@ FEATURES = (
         _field(_THREADS, "ggml_threadpool", "n_barrier_passed"),
         _field(_THREADS, "ggml_threadpool", "workers"),
         Sign(_THREADS, r"GGML_THREADPOOL_N_THREADS_MASK|\bn_threads_cur;"),
+        Sign(_THREADS, r"ggml_thread_create\([^;]*, &workers\[j\]\);"),
+        Sign(_THREADS, r"if \(n_threads > threadpool->n_threads(_max)?\)"),
     ),
     _optional(
         "thread_pool",

@@ -6,10 +6,10 @@ from llamaship.builder.builder import Builder
 from llamaship.cache import write_atomically
 from llamaship.cli.options import add_matrix, project_of
 from llamaship.cli.terminal import say, user_cache
-from llamaship.smoke.audio_case import AUDIO_REFERENCE
+from llamaship.smoke.cases.audio import AUDIO_REFERENCE
+from llamaship.smoke.cases.real import MODEL_REFERENCE
+from llamaship.smoke.cases.references import make_model_reference
 from llamaship.smoke.gate import Gate
-from llamaship.smoke.real_case import MODEL_REFERENCE
-from llamaship.smoke.references import make_model_reference
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping, Sequence
     from typing import Any
 
-    from .._types import Abi, AbiType
+    from .types import Abi, AbiType
 
 # The ends of constants that describe the library, and are passed to no function.
 DESCRIPTIVE = ("_COUNT", "_VERSION")

@@ -5,14 +5,14 @@ from __future__ import annotations
 import importlib.metadata
 import os
 
-from .._installation import PACKAGE as OWN_PACKAGE
-from .._installation import Components
-from .._installing import offer
+from .._find.components import Component
+from .._find.installing import offer
+from .._find.layout import PACKAGE as OWN_PACKAGE
 from .._release import NAME, VERSION
 from .llama_cpp import DISTRIBUTION, PINNED, read_json
 
 
-def installed_binding(components: Components) -> tuple[str | None, str | None]:
+def installed_binding(core: Component) -> tuple[str | None, str | None]:
     """Its name and version if it is installed, and what is amiss with it."""
     try:
         binding = importlib.metadata.distribution(DISTRIBUTION)
@@ -20,7 +20,7 @@ def installed_binding(components: Components) -> tuple[str | None, str | None]:
         return None, None
     label = f"{DISTRIBUTION} {binding.version}"
     version, _, local = binding.version.partition("+")
-    fits = read_json(components.path(PINNED)).get("version")
+    fits = read_json(core.path(PINNED)).get("version")
     cure = f" Install {offer(DISTRIBUTION)}." if fits else ""
     if version != fits:
         wanted = f"version {fits}" if fits else "no published version"
@@ -28,6 +28,6 @@ def installed_binding(components: Components) -> tuple[str | None, str | None]:
     if not local.startswith(NAME.replace("-", ".")):
         how = f"unless a program imports {OWN_PACKAGE}.auto first"
         return label, f"{label} is not the wheel of {NAME} {VERSION}, and ignores it {how}.{cure}"
-    if (own := os.environ.get("LLAMA_CPP_LIB_PATH")) and own != components.path("lib"):
+    if (own := os.environ.get("LLAMA_CPP_LIB_PATH")) and own != core.path("lib"):
         return label, f"LLAMA_CPP_LIB_PATH makes {label} use {own}; unset it to use {NAME}."
     return label, None

@@ -10,7 +10,7 @@ import os
 import re
 
 from .._errors import LoadError
-from .._installation import CORE, locate
+from .._find.layout import CORE, locate
 from .._release import NAME
 
 TYPE_CHECKING = False
@@ -106,7 +106,7 @@ def installed_version(folder: str) -> str | None:
 
 def advice(root: str, version: str | None) -> str:
     """Which binding fits this runtime, and which release fits that version of the binding."""
-    from .._origin import FETCHED, own_site
+    from .._find.origin import FETCHED, own_site
 
     own = read_json(locate(root, CORE))
     fits = read_json(locate(root, PINNED)).get("version")

@@ -2,8 +2,8 @@
 
 import importlib.metadata
 
-from .._choice import version
 from .._errors import LoadError
+from .._find.system import version
 
 _FIRST_FOR_V2 = 2, 4
 

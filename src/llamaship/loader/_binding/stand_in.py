@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from typing import Any
 
-    from .._types import Abi
+    from .types import Abi
 
 
 def is_our_library(name: object) -> bool:

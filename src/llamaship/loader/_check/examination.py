@@ -7,8 +7,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from .._installation import PREFIX
-from .._runner import Failure, Stop, step
+from .._find.layout import PREFIX
+from .._load.steps import Failure, Stop, step
 from . import english
 from .outputs import Rows, difference, is_finite
 from .runs import UNSUPPORTED, Runs, Subject
@@ -90,6 +90,8 @@ class Finding(NamedTuple):
     settings: Mapping[str, str] = {}
     comparisons: Sequence[Comparison] = ()
     english_score: float | None = None
+    # What kept it from a conclusion.
+    stop: Stop | None = None
 
 
 class Examination:
@@ -161,7 +163,7 @@ class Examination:
             return Finding(Verdict.RUNTIME, words, settings)
         if faulty:
             hint = " --gpu-layers puts less of the model on the card." if self._gpus else ""
-            return Finding(Verdict.INCONCLUSIVE, f"The check could not finish. {faults}{hint}")
+            return _unfinished(f"The check could not finish. {faults}{hint}", faulty[0].problem)
         names = " and ".join(comparison.subject.name for comparison in in_use)
         verb = "agrees" if len(in_use) == 1 else "agree"
         verdict, words = Verdict.AGREE, f"{names} {verb} with {self._plain.name}."
@@ -187,7 +189,7 @@ class Examination:
         """The plain module crashed or gave NaN. If the chosen one does too, the file is why."""
         what = f"{self._plain.name} {problem or 'gives NaN'}"
         if problem and (problem.circumstantial or problem.status == UNSUPPORTED):
-            return Finding(Verdict.INCONCLUSIVE, f"The check could not finish. {what}.")
+            return _unfinished(f"The check could not finish. {what}.", problem)
         for subject in self._cpus[:1]:
             self._announce(f"Running it on {subject.name}")
             found, other = self._runs.output(subject)
@@ -203,10 +205,16 @@ class Examination:
         return Finding(Verdict.FILE, words)
 
 
+def _unfinished(words: str, problem: Failure | None) -> Finding:
+    stop = problem.stop if problem and problem.circumstantial else None
+    return Finding(Verdict.INCONCLUSIVE, words, stop=stop)
+
+
 def _unopened(problem: Failure) -> Finding:
     detail = problem.detail.strip().rstrip(".")
     if problem.circumstantial or problem.status in (_MODULE_FAILED, UNSUPPORTED):
-        return Finding(Verdict.INCONCLUSIVE, f"The check could not start: {detail}.")
+        words = f"The model was not examined: the runner {str(problem).rstrip('. ')}."
+        return _unfinished(words, problem)
     if any(sign in detail for sign in _SIGNS_OF_A_NEWER_MODEL):
         words = f"This llama.cpp does not know the model, so try a newer release: {detail}."
         return Finding(Verdict.ARCHITECTURE, words)

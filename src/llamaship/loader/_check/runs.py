@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._runner import Failure, Outcome, ask, open_steps, step, token_bytes
+from .._load.steps import Failure, Outcome, Runner, Stop, open_steps, step, token_bytes
 from . import english
 from .outputs import Rows
 from .trace import Node, comparing, read_trace
@@ -39,7 +39,7 @@ class Output(NamedTuple):
 
 
 class Runs:
-    def __init__(self, runner: str, model: str, gpu_layers: int) -> None:
+    def __init__(self, runner: Runner, model: str, gpu_layers: int) -> None:
         self._runner = runner
         self._model = model
         self._opening = open_steps(model, context=256, batch=64, gpu_layers=gpu_layers)
@@ -92,9 +92,9 @@ class Runs:
     def _run(self, subject: Subject, before: Sequence[bytes], work: Sequence[bytes]) -> Outcome:
         loading = [step("module", subject.module), *subject.gpu]
         start = [*loading, *before, *self._opening]
-        replies, problem = ask(self._runner, [*start, *work], self._time_limit)
+        replies, problem = self._runner([*start, *work], self._time_limit)
         if problem and len(loading) <= len(replies) < len(loading) + len(before):
-            # The disk is full, or the runtime is from before it had this step.
-            detail = f"its operations cannot be compared here ({problem.detail})"
-            problem = problem._replace(detail=detail, circumstantial=True)
+            # That step only makes a file.
+            detail = f"the operations cannot be written down ({problem.detail})"
+            problem = Failure(Stop.OUT_OF_RESOURCES, detail)
         return Outcome(replies[len(start) :], problem)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .._runner import step
+from .._load.steps import step
 
 _LAYER = re.compile(r"^blk\.(\d+)\.|-(\d+)\b")
 

@@ -9,22 +9,18 @@ import json
 import os
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 
-from .._damage import with_damage
 from .._errors import LlamaRuntimeError, LoadError, UsageError
-from .._gpu.loading import Gpus
-from .._installation import PREFIX, Installation, forced
+from .._find.caches import cache_folder
+from .._find.components import find_core
+from .._find.layout import PREFIX
+from .._load.asking import ask
+from .._load.libraries import open_core
+from .._messages.terminal import printable, say
 from .._release import NAME
-from .._runtime import why_none
-from .._selftest import verdicts as _verdicts
-from .._selftest.notice import announced
-from .._stored import cache_folder
-from .._terminal import printable, say
 from .arguments import parse
-from .doctor import diagnose
-from .doctor_text import show_report
+from .doctor import doctor
 from .run import run_tool
 
 # What needs the network's modules is imported by the commands that use it.
@@ -48,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _dispatch(options: argparse.Namespace) -> int:
     if options.command == "doctor":
-        return _doctor(options.json)
+        return doctor(options.json)
     if options.command == "check":
         from .check_model import check_model
 
@@ -63,11 +59,8 @@ def _dispatch(options: argparse.Namespace) -> int:
         return install(options.extra, options.site, options.trusted, dry_run=options.dry_run)
     if options.command == "run":
         return run_tool(options.tool, options.arguments)
-    if options.command == "selftest" and options.reset:
-        print(f"Verdicts forgotten: {_verdicts.forget()}")
-        return 0
     if options.command == "selftest":
-        return _selftest()
+        return _selftest(reset=options.reset)
     if options.site is None:
         return _check_binding(options, None)
     from .._fetch.download import Store
@@ -132,47 +125,10 @@ def _check_binding(options: argparse.Namespace, site: Site | None) -> int:
     return 1 if report["differences"] else 0
 
 
-def _doctor(as_json: bool) -> int:
-    report = diagnose()
-    if as_json:
-        print(json.dumps(report, indent=2))
-    else:
-        show_report(report)
-    return 1 if report["error"] else 0
-
-
-def _selftest() -> int:
-    installation = Installation()
-    name = installation.choose(forced("CPU")).cpu
-    if name is None:
-        raise LoadError(why_none(installation, forced("CPU")))
-    if not _try(name, _verdicts.cpu_trial(installation, installation.modules[name])):
-        return 1
-    gpus = Gpus(installation)
-    choice = gpus.choose()
-    if choice.gpu is None:
-        if gpus.forced not in (None, "none"):
-            raise LoadError(gpus.why_none())
-        if gpus.modules and gpus.forced is None:
-            print(f"No GPU was tested; `{NAME} doctor` says why.")
-        return 0
-    try:
-        trials = [gpus.trial(gpus.modules[choice.gpu], card, name) for card in gpus.cards(choice)]
-    except LoadError as error:
-        raise LoadError(f"{choice.gpu} {error}") from None
-    return int(sum(not _try(choice.gpu, trial) for trial in trials) > 0)
-
-
-def _try(name: str, trial: _verdicts.Trial) -> bool:
-    start = time.monotonic()
-    name = name + trial.where
-    with announced(f"Testing {name}, for up to {trial.time_limit:.0f} s"):
-        problem, conclusive, _, types = _verdicts.test(trial)
-    if types:
-        print(f"{name} is used, but not for {', '.join(types)}: it {problem}")
-    elif problem:
-        how = f"{name} failed: it {problem}" if conclusive else f"{name}: the self-test {problem}"
-        print(with_damage(how))
-    else:
-        print(f"{name} passed in {time.monotonic() - start:.1f} s")
-    return not problem
+def _selftest(*, reset: bool) -> int:
+    report = ask(open_core(find_core()), action="reset" if reset else "selftest")
+    for test in report["tests"]:
+        print(printable(test["words"]))
+    if report["error"]:
+        raise LoadError(report["error"])
+    return 0 if all(test["passed"] for test in report["tests"]) else 1

@@ -4,9 +4,9 @@ import argparse
 from typing import NoReturn
 
 from .._binding.llama_cpp import DISTRIBUTION
-from .._installation import setting
+from .._find.layout import setting
+from .._messages.urls import without_secrets
 from .._release import NAME, VERSION
-from .._urls import without_secrets
 from .run import TOOLS
 
 

@@ -16,20 +16,18 @@ from .._binding import llama_cpp as _llama_cpp
 from .._binding.abi import Comparison
 from .._binding.cffi_binding import Declaring, add_declarations, recording
 from .._binding.stand_in import StandIn, compare, is_our_library, read_abi
-from .._errors import LoadError, UsageError
+from .._errors import UsageError
 from .._fetch.site import Site
-from .._installation import Installation
+from .._find.components import find_core
 from .._release import NAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .._types import Abi
+    from .._binding.types import Abi
 
 
 def check_binding(module: str, site: Site | None) -> dict[str, Any]:
-    installation = Installation()
-    if not os.path.exists(path := installation.path(_llama_cpp.ABI)):
-        raise LoadError(f"the runtime in {installation.root} has no ABI description; upgrade it")
+    core = find_core()
     # Importing it loads the runtime.
     from .. import auto
 
@@ -39,19 +37,19 @@ def check_binding(module: str, site: Site | None) -> dict[str, Any]:
     if module.endswith(".py") and os.path.isfile(module):
         sys.path.insert(0, os.path.dirname(os.path.abspath(module)))
         module = os.path.basename(module).removesuffix(".py")
-    found = _compare(module, read_abi(path))
+    found = _compare(module, read_abi(core.path(_llama_cpp.ABI)))
     advice = None
     if not found.functions and not found.structs:
         raise UsageError(f"importing {module} declares no function or struct of llama.cpp")
     if found.differences and site:
-        advice = _fitting_release(module, site, installation.core["platform"])
+        advice = _fitting_release(module, site, core.descriptor["platform"])
         site.remember(unless_known=True)
     elif found.differences and module.partition(".")[0] == _llama_cpp.PACKAGE:
         version = _llama_cpp.installed_version(sys.modules[_llama_cpp.PACKAGE].__path__[0])
-        advice = _llama_cpp.advice(installation.root, version)
+        advice = _llama_cpp.advice(core.root, version)
     return {
         "module": module,
-        "commit": installation.core["commit"],
+        "commit": core.descriptor["commit"],
         "functions": found.functions,
         "structs": len({name for _, name in found.structs}),
         "constants": found.constants,

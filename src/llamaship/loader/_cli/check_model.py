@@ -6,97 +6,93 @@ import json
 import math
 import os
 import time
+from typing import Any
 
 from .._check.examination import Comparison, Examination, Finding, Verdict
 from .._check.runs import Runs, Subject
-from .._damage import damaged_files, describe
 from .._errors import LoadError, UsageError
-from .._gpu.backends import BACKENDS
-from .._gpu.loading import Gpus
-from .._installation import Installation, forced
+from .._find.components import find_core
+from .._find.damage import describe
+from .._find.system import describe_system
+from .._messages.terminal import printable, say
 from .._release import NAME, VERSION
-from .._runtime import objection_to, why_none
-from .._terminal import printable, say
+from .examined import DamageError, Examined
+
+_SOUND = (Verdict.AGREE, Verdict.ALONE)
 
 
 def check_model(path: str, gpu_layers: int, as_json: bool) -> int:
-    """No module is loaded into this process, which so survives any of them."""
     model = os.path.abspath(os.path.expanduser(path))
     if not os.path.isfile(model):
         raise UsageError(f"there is no file {path}")
-    installation = Installation()
-    if damaged := damaged_files(installation):
-        finding = Finding(Verdict.RUNTIME, f"The runtime is wrong here: {describe(damaged)}")
-        reference = None
-    else:
-        cpus = _cpus(installation)
-        finding = _examine(installation, cpus, model, gpu_layers)
-        reference = cpus[-1].name
+    about: dict[str, Any] = {"host": describe_system(), "reference": None}
+    try:
+        finding = _examine(Examined(), model, gpu_layers, about)
+    except DamageError as error:
+        finding = Finding(Verdict.RUNTIME, f"The runtime is wrong here: {error}")
     if as_json:
-        print(json.dumps(_report(installation, model, reference, finding), indent=2))
+        print(json.dumps(_report(model, finding) | about, indent=2))
     else:
         print(printable(finding.words))
-    return 0 if finding.verdict in (Verdict.AGREE, Verdict.ALONE) else 1
+    return 0 if finding.verdict in _SOUND else 1
 
 
-def _examine(
-    installation: Installation, cpus: list[Subject], model: str, gpu_layers: int
-) -> Finding:
+def _examine(runtime: Examined, model: str, gpu_layers: int, about: dict[str, Any]) -> Finding:
+    """Notes the host and the reference in `about`."""
     start = time.monotonic()
 
     def announce(stage: str) -> None:
         say(f"{time.monotonic() - start:5.0f} s  {stage}")
 
-    runs = Runs(installation.role("runner"), model, gpu_layers)
-    gpus = _gpus(installation, cpus) if gpu_layers else []
-    return Examination(runs, cpus, gpus, announce).find()
+    report = runtime.report(cpu_only=not gpu_layers)
+    if report["error"]:
+        raise LoadError(report["error"])
+    cpus = _cpus(report)
+    about |= {"host": report["host"], "reference": cpus[-1].name}
+    runs = Runs(runtime.run, model, gpu_layers)
+    finding = Examination(runs, cpus, _gpus(report, cpus[-1]), announce).find()
+    if runtime.changed and finding.verdict not in _SOUND:
+        raise DamageError(f"{describe(runtime.changed)} That may be why: {finding.words}")
+    if runtime.changed:
+        say(f"Note: {len(runtime.changed)} of the runtime's files are not as released, but work.")
+    return finding
 
 
-def _cpus(installation: Installation) -> list[Subject]:
+def _cpus(report: dict[str, Any]) -> list[Subject]:
     """From the one in use down to the plainest."""
-    asked = installation.choose(forced("CPU")).usable
-    chosen = next((name for name in asked if not objection_to(installation, name)), None)
-    if chosen is None:
-        raise LoadError(why_none(installation, forced("CPU")))
-    modules = installation.modules
-    rank = modules[chosen]["rank"]
-    plainer = [name for name in installation.choose().usable if modules[name]["rank"] < rank]
-    return [Subject(n, installation.path(modules[n]["module"])) for n in (chosen, *plainer)]
+    ranks = {module["name"]: module["rank"] for module in report["components"]}
+    chosen = report["cpu"]
+    plainer = [name for name in report["runnable"] if ranks[name] < ranks[chosen]]
+    return [Subject(name, report["steps"]["modules"][name]) for name in (chosen, *plainer)]
 
 
-def _gpus(installation: Installation, cpus: list[Subject]) -> list[Subject]:
+def _gpus(report: dict[str, Any], plainest: Subject) -> list[Subject]:
     """Each card has the plainest module beside it, so that a fault is its own."""
-    if not installation.gpu_modules:
-        return []
-    gpus = Gpus(installation)
-    choice = gpus.settle(cpus[0].name)
-    if choice.gpu is None:
-        return []
-    module = gpus.modules[choice.gpu]
-    switch = BACKENDS[module["backend"]].full_precision
+    steps = report["steps"]
     return [
         Subject(
-            f"{choice.gpu} on {card['name']}", cpus[-1].module, gpus.opening(module, card), switch
+            f"{report['gpu']} on {report['host']['gpus'][card['index']]['name']}",
+            plainest.module,
+            list(map(os.fsencode, card["steps"])),
+            steps["full_precision"],
         )
-        for card in gpus.cards(choice)
+        for card in steps["cards"]
+        if card["chosen"]
     ]
 
 
-def _report(
-    installation: Installation, model: str, reference: str | None, finding: Finding
-) -> dict[str, object]:
+def _report(model: str, finding: Finding) -> dict[str, object]:
     return {
         "format_version": 1,
         "release": NAME,
         "version": VERSION,
-        "commit": installation.core["commit"],
-        "host": installation.host,
+        "commit": find_core().descriptor.get("commit"),
         "model": {"name": os.path.basename(model), "bytes": os.path.getsize(model)},
         "verdict": finding.verdict.value,
+        "stopped": finding.stop and finding.stop.value,
         "message": finding.words,
         "settings": finding.settings,
         "english_score": _number(finding.english_score),
-        "reference": reference,
         "modules": [_row(comparison) for comparison in finding.comparisons],
     }
 

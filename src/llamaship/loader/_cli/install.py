@@ -8,20 +8,19 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._choice import platform_mismatch
-from .._damage import damaged_files
 from .._errors import FetchError, LoadError, UsageError
 from .._fetch.download import Store
 from .._fetch.parts import find_release
 from .._fetch.site import Site, reading
-from .._gpu.choice import choose_gpu
-from .._gpu.loading import Gpus
-from .._host import describe_system
-from .._installation import Components, Installation, forced
-from .._installing import BINDING, typed
-from .._origin import named_folder
+from .._find.components import find_components, part_of
+from .._find.damage import damaged_files
+from .._find.installing import BINDING, typed
+from .._find.layout import forced, named_folder
+from .._find.system import describe_system, platform_mismatch
+from .._load.asking import ask_runner
+from .._load.libraries import require_fitting, role
+from .._messages.terminal import printable, say
 from .._release import EXTRAS, NAME
-from .._terminal import printable, say
 from .install_targets import Folder, Wheels
 
 Json = dict[str, Any]
@@ -74,36 +73,44 @@ def _run(command: list[str], target: Folder | Wheels, site: Site, extra: str | N
 
 def _is_damaged(target: Folder | Wheels) -> bool:
     try:
-        components = Components(target.root)
+        lost = set(map(part_of, target.descriptors)) - find_components().keys()
     except LoadError:
         return bool(target.descriptors)
-    lost = set(target.descriptors) - components.described.keys()
-    return bool(lost or damaged_files(components))
+    return bool(lost or damaged_files())
 
 
 def _has_cpu_module() -> bool:
     try:
-        return bool(Components().modules)
+        return any(part.startswith("cpu-") for part in find_components())
     except LoadError:
         return False
 
 
 def _lacking_gpu(source: _Source) -> str | None:
     """The extra with the best variant that was released for this machine's cards."""
-    components = Components()
-    if forced("GPU") == "none" or platform_mismatch(describe_system(), components.core):
+    components = find_components()
+    core = components["core"]
+    if forced("GPU") == "none" or platform_mismatch(describe_system(), core.descriptor):
         return None
-    offers = components.gpu_offers
-    survey = Gpus(Installation()).survey
-    survey.ask({offer["backend"] for offer in offers})
-    here = (None, *components.gpu_modules)
-    if choose_gpu(survey.host, offers).gpu in here:
-        return None
+    require_fitting(core)
+
+    def best_of(offers: list[Json]) -> Json | None:
+        # In a child, since Windows cannot replace a library that is open.
+        report = ask_runner(
+            role(core, "runner"), action="choose", gpu="require", gpu_variants=offers
+        )
+        if not report:
+            raise LoadError(f"the runner cannot say which GPU this is; see `{NAME} doctor`")
+        return next((offer for offer in offers if offer["name"] == report["gpu"]), None)
+
     # The core offers all that its matrix could build.
-    released = [offer for offer in offers if source.has(offer["extra"])]
-    if (best := choose_gpu(survey.host, released).gpu) is None:
+    offers = core.descriptor.get("gpu_offers", [])
+    best = best_of(offers)
+    if not best or f"gpu-{best['name']}" in components:
+        return None
+    if not (best := best_of([offer for offer in offers if source.has(offer["extra"])])):
         say(f"{source.label} was released without a variant for this machine's GPU.")
-    return None if best in here else next(o["extra"] for o in released if o["name"] == best)
+    return None if not best or f"gpu-{best['name']}" in components else str(best["extra"])
 
 
 class _Source:

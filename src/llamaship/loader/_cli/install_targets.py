@@ -8,13 +8,13 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from .._descriptors import read_descriptor
 from .._errors import LoadError
 from .._fetch.parts import FetchOptions
 from .._fetch.site import Site
-from .._installation import PREFIX, Components, descriptors, place
-from .._installing import BINDING, add_wheels, fetch_again, repair_wheels
-from .._origin import (
+from .._find.components import Component, find_components, part_of
+from .._find.installing import BINDING, add_wheels, fetch_again, repair_wheels
+from .._find.layout import PREFIX, descriptors
+from .._find.origin import (
     fetch_record,
     installed_descriptors,
     installed_hash,
@@ -58,23 +58,21 @@ class Folder:
         return contextlib.nullcontext(dict(os.environ))
 
     def has(self, extra: str) -> bool:
-        components = Components(self.root)
+        parts = find_components()
         if extra == "cpu":
-            return bool(components.modules)
-        if extra == "tools":
-            return components.tools is not None
-        gpus = components.gpu_modules
-        return extra in (*components.modules, *gpus, *(gpu["extra"] for gpu in gpus.values()))
+            return any(part.startswith("cpu-") for part in parts)
+        extras = {component.descriptor.get("extra") for component in parts.values()}
+        return extra in extras or bool(parts.keys() & {extra, f"cpu-{extra}", f"gpu-{extra}"})
 
 
 def _described(root: str) -> Json:
     """What `fetch` would have recorded of a folder that tar or a package manager made."""
     for flat in (True, False):
         names = descriptors(root, flat=flat)
-        parts = {name.removeprefix("components/").removesuffix(".json") for name in names}
+        parts = set(map(part_of, names))
         for name in names:
             with contextlib.suppress(LoadError, KeyError):
-                descriptor = read_descriptor(place(root, name, flat=flat))
+                descriptor = Component(root, name, flat=flat).descriptor
                 record = {key: descriptor[key] for key in ("version", "platform", "core")}
                 layout = "flat" if flat else "tree"
                 return record | {"parts": sorted({"core", *parts}), "layout": layout}
@@ -86,7 +84,6 @@ def _described(root: str) -> Json:
 
 class Wheels:
     def __init__(self) -> None:
-        self.root = None
         self.site = wheels_site() or own_site()
         self.no_site = "this loader does not know its site"
         self._wheels = installed_wheels()

@@ -6,17 +6,15 @@ import os
 import statistics
 import tempfile
 import time
+from typing import Any
 
-from .._cpus import count_cpus
-from .._damage import damaged_files, describe
 from .._errors import InferenceError, LoadError, UsageError
-from .._installation import Installation
+from .._messages.terminal import say
 from .._release import NAME
-from .._runtime import objection_to, why_none
-from .._stored import store_tunings, tunings
-from .._terminal import say
 from .._tuning.model import write_model
+from .._tuning.stored import store_tunings, tunings
 from .._tuning.timing import Rounds, Setting, Speed, fastest, race, time_once
+from .examined import Examined
 
 # A process that is stopped at this time has ended before 30 s are over.
 _SECONDS = 26
@@ -25,9 +23,12 @@ _MOST_MODULES = 6
 
 def tune(model: str | None, *, reset: bool) -> int:
     deadline = time.monotonic() + _SECONDS
-    installation = Installation()
-    core = installation.core["core"]
-    machine = installation.host["cpu_model"]
+    runtime = Examined()
+    report = runtime.report(cpu_only=True)
+    if not report["host"]:
+        raise LoadError(report["error"])
+    core = runtime.core.descriptor["core"]
+    machine = report["host"]["cpu_model"]
     others = {name: found for name, found in tunings(core).items() if name != machine}
     if reset and machine not in tunings(core):
         print("This machine was not tuned, so there is nothing to reset.")
@@ -38,9 +39,7 @@ def tune(model: str | None, *, reset: bool) -> int:
         return 0
     if model and not os.path.isfile(model := os.path.abspath(os.path.expanduser(model))):
         raise UsageError(f"there is no file {model}")
-    if damaged := damaged_files(installation):
-        raise LoadError(describe(damaged))
-    settings = _settings(installation)
+    settings = _settings(runtime, report)
     say(f"Timing {len(settings)} settings, for up to 30 s")
     with tempfile.TemporaryDirectory() as folder:
         file = model or os.path.join(folder, "model.gguf")
@@ -48,8 +47,8 @@ def tune(model: str | None, *, reset: bool) -> int:
             write_model(file)
 
         def timed(setting: Setting, seconds: float) -> Speed | None:
-            module = installation.path(installation.modules[setting.cpu]["module"])
-            return time_once(installation.role("runner"), module, file, setting.threads, seconds)
+            module = report["steps"]["modules"][setting.cpu]
+            return time_once(runtime.run, module, file, setting.threads, seconds)
 
         rounds = race(settings, timed, deadline)
     if len(rounds) < min(2, len(settings)):
@@ -68,15 +67,13 @@ def tune(model: str | None, *, reset: bool) -> int:
     return 0
 
 
-def _settings(installation: Installation) -> list[Setting]:
+def _settings(runtime: Examined, report: dict[str, Any]) -> list[Setting]:
     """The usual one first, and then the others by turns, since the time may not be enough."""
-    installation.tuned = {}
-    usable = installation.choose().usable[:_MOST_MODULES]
-    modules = [name for name in usable if not objection_to(installation, name)]
+    runnable = report["runnable"][:_MOST_MODULES]
+    modules = [name for name in runnable if not runtime.report(cpu=name, cpu_only=True)["error"]]
     if not modules:
-        raise LoadError(why_none(installation, None))
-    if not (cpus := count_cpus(installation.role("runner"))):
-        raise LoadError("this runtime is too old to be tuned, or its runner does not start")
+        raise LoadError(report["error"])
+    cpus = report["cpus"]
     threads = cpus["threads"]
     most = min(filter(None, (cpus["allowed"], cpus["quota"])), default=threads)
     counts = [min(n, most) for n in (cpus["fast_cores"], most, threads // 2, threads * 3 // 4) if n]

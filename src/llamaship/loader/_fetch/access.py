@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
 from .._errors import UsageError
-from .._installation import PREFIX, setting
-from .._urls import is_exposed
+from .._find.layout import PREFIX, setting
+from .._messages.urls import is_exposed
 
 _PORTS = {"http": 80, "https": 443}
 

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from .._errors import FetchError
 from .._release import NAME, VERSION
 from .access import Access
+from .retrying import PassingError
 
 _TIME_LIMIT = 30
 _WORTH_REPEATING = (408, 425, 429, 500, 502, 503, 504)
@@ -21,14 +22,6 @@ _DENIED = (401, 403)
 # Those that pip obeys. OpenSSL itself reads SSL_CERT_FILE.
 _AUTHORITIES = ("PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _HAS_SSL = hasattr(http.client, "HTTPSConnection")
-
-
-class PassingError(FetchError):
-    """Another attempt may succeed. `pause` is how long the server asked us to wait."""
-
-    def __init__(self, message: str, pause: float = 0) -> None:
-        super().__init__(message)
-        self.pause = pause
 
 
 def open_url(url: str, headers: dict[str, str], access: Access) -> Any:

@@ -2,38 +2,17 @@
 
 import contextlib
 import os
-import time
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
-from .._damage import file_hash
 from .._errors import FetchError
-from .._locking import holding
-from .._terminal import Meter, say
+from .._find.damage import file_hash
+from .._messages.terminal import Meter, say
 from .access import Access
-from .connection import PassingError, network, open_url
+from .connection import network, open_url
+from .locking import holding
+from .retrying import PassingError, retried
 
-T = TypeVar("T")
 CHUNK = 1 << 18
-_FIRST_PAUSE = 0.5
-_LONGEST_PAUSE = 60.0
-
-
-def retried(attempt: Callable[[], T], retries: int, progress: Callable[[], int] = int) -> T:
-    """The count starts again after an attempt that got further than any before it."""
-    failures = 0
-    furthest = progress()
-    while True:
-        try:
-            return attempt()
-        except PassingError as error:
-            failures = 1 if progress() > furthest else failures + 1
-            furthest = max(furthest, progress())
-            if failures > retries:
-                raise
-            pause = min(max(_FIRST_PAUSE * 2 ** min(failures - 1, 9), error.pause), _LONGEST_PAUSE)
-            say(f"{error}; trying again in {pause:g} s")
-            time.sleep(pause)
 
 
 @contextlib.contextmanager

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import ctypes
 import json
 import os
 import re
-import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._binding.names import binding_key, served
-from .._choice import choose, platform_mismatch, rejection
 from .._errors import FetchError, UsageError
-from .._gpu.choice import choose_gpu
-from .._gpu.loading import time_limit
-from .._gpu.survey import Survey
-from .._host import ask_probe, describe_system
-from .._installation import PREFIX, forced, locate
-from .._origin import FETCHED
+from .._find.layout import PREFIX, forced, locate
+from .._find.origin import FETCHED
+from .._find.system import describe_system, platform_mismatch
+from .._load.asking import ask_runner
+from .._messages.terminal import say
 from .._release import NAME
-from .._terminal import say
 from .download import writing
 from .replacing import check_target, replacing
 from .site import Site, reading
@@ -50,9 +45,6 @@ def fetch(site: Site, options: FetchOptions, target: str) -> Json:
         release, manifest, parts = find_release(site, options)
         files = {file["name"]: file for file in manifest["files"]}
         options = options._replace(variants=_named_variants(options, parts, release))
-        # The libraries of such a release look for their rules in ../share.
-        if flat and "packages" not in manifest:
-            raise FetchError(f"{NAME} {release['version']} has no flat layout; leave out --layout")
         if release["yanked"] is not None:
             say(f"{NAME} {release['version']} is yanked: {release['yanked'] or 'no reason given'}")
         with writing(target, "What was there is unchanged."), replacing(target) as tree:
@@ -172,33 +164,16 @@ def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[st
     gpus = _variants(parts, "gpu")
     cpu = [name for name in cpus if name in options.variants]
     gpu = [name for name in gpus if name in options.variants]
-    roles = {k: locate(tree, v) for k, v in parts["core"]["descriptor"]["roles"].items()}
     if options.platform:
         cpu = cpu or list(cpus)
-    elif cpu:
-        host = describe_system() | _probe(roles["probe"])
-        if all(rejection(host, cpus[name]) for name in cpu):
-            say(f"This machine cannot load the result: {cpu[0]} {rejection(host, cpus[cpu[0]])}")
-    else:
-        host = describe_system() | _probe(roles["probe"])
-        choice = choose(host, cpus.values(), forced("CPU"))
-        if not choice.usable:
-            reasons = "".join(f"\n  {name} {why}" for name, why in choice.rejected.items())
-            raise FetchError(f"no variant of the release can be used on this machine:{reasons}")
-        # One that has never been run may fail its self-test, and then needs one to give way to.
-        tried = (n for n in choice.usable if cpus[n]["status"] != "unverified")
-        cpu = choice.usable[: choice.usable.index(next(tried, choice.usable[-1])) + 1]
-        if gpus and not gpu and forced("GPU") != "none":
-            survey = Survey(roles["runner"], parts["core"]["descriptor"], host, time_limit())
-            survey.ask({module["backend"] for module in gpus.values()})
-            best = choose_gpu(survey.host, gpus.values(), forced("GPU"))
-            gpu = [best.gpu] if best.gpu else []
-            if not gpu and (forced("GPU") or survey.host["gpus"] or survey.host["gpu_signs"]):
-                reasons = "".join(f"\n  {name} {why}" for name, why in best.rejected.items())
-                say(f"No GPU variant is fetched:{reasons}")
-        if not gpu and forced("GPU") not in (None, "none"):
-            wanted = f"{PREFIX}_GPU is {forced('GPU')}"
-            raise FetchError(f"{wanted}, but the release has no such variant for this machine")
+    elif not (report := _ask_core(parts, tree, wants_gpu=not (cpu or gpu))):
+        say("The release's runner gives no report here, so what this machine needs is not known.")
+        cpu = cpu or list(cpus)
+    elif not cpu:
+        cpu = _best_cpus(report, cpus)
+        gpu = gpu or _best_gpu(report, gpus)
+    elif not set(cpu) & set(report["runnable"]):
+        say(f"This machine cannot load the result: {cpu[0]} {report['rejected'][cpu[0]]}")
     for name in gpu:
         if libraries := ", ".join(gpus[name]["libraries"]):
             say(f"{name} also needs {libraries}, from NVIDIA's wheels or a CUDA toolkit")
@@ -206,14 +181,37 @@ def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[st
     return [*(f"cpu-{name}" for name in cpu), *(f"gpu-{name}" for name in gpu), *tools]
 
 
-def _probe(path: str) -> Any:
-    try:
-        probe = ctypes.CDLL(path)
-    except OSError as error:
-        cure = "If programs may not run from that folder, name another, or pass --platform."
-        raise FetchError(f"cannot ask what this CPU can do: {error}. {cure}") from None
-    host = ask_probe(probe)
-    if sys.platform == "win32":
-        # A folder cannot be renamed while a DLL in it is loaded.
-        ctypes.windll.kernel32.FreeLibrary(ctypes.c_void_p(probe._handle))
-    return host
+def _ask_core(parts: dict[str, Json], tree: str, *, wants_gpu: bool) -> Json | None:
+    report = ask_runner(
+        locate(tree, parts["core"]["descriptor"]["roles"]["runner"]),
+        action="choose",
+        cpu_variants=list(_variants(parts, "cpu").values()),
+        gpu_variants=list(_variants(parts, "gpu").values()),
+        cpu_only=not wants_gpu,
+    )
+    if report and report["error"]:
+        raise FetchError(report["error"])
+    return report
+
+
+def _best_cpus(report: Json, cpus: dict[str, Json]) -> list[str]:
+    usable: list[str] = report["usable"]
+    if not usable:
+        reasons = "".join(f"\n  {name} {report['rejected'][name]}" for name in cpus)
+        raise FetchError(f"no variant of the release can be used on this machine:{reasons}")
+    # One that has never been run may fail its self-test, and then needs one to give way to.
+    tried = (name for name in usable if cpus[name]["status"] != "unverified")
+    return usable[: usable.index(next(tried, usable[-1])) + 1]
+
+
+def _best_gpu(report: Json, gpus: dict[str, Json]) -> list[str]:
+    if report["gpu"]:
+        return [report["gpu"]]
+    has_one = report["host"]["gpus"] or report["host"]["gpu_signs"]
+    if gpus and forced("GPU") != "none" and (forced("GPU") or has_one):
+        reasons = "".join(f"\n  {name} {report['rejected'][name]}" for name in gpus)
+        say(f"No GPU variant is fetched:{reasons}")
+    if forced("GPU") not in (None, "none"):
+        wanted = f"{PREFIX}_GPU is {forced('GPU')}"
+        raise FetchError(f"{wanted}, but the release has no such variant for this machine")
+    return []

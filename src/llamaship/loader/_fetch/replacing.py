@@ -12,10 +12,10 @@ import sys
 from collections.abc import Iterator
 
 from .._errors import FetchError, UsageError
-from .._installation import CORE, descriptors, flat_name, is_descriptor, place
-from .._locking import holding
-from .._origin import FETCHED
-from .._terminal import say
+from .._find.layout import CORE, descriptors, flat_name, is_descriptor, place
+from .._find.origin import FETCHED
+from .._messages.terminal import say
+from .locking import holding
 
 
 def check_target(target: str) -> None:

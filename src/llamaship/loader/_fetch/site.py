@@ -15,12 +15,12 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from .._errors import FetchError, UsageError
-from .._installation import PREFIX
+from .._find.layout import PREFIX
+from .._messages.terminal import say
 from .._release import NAME
-from .._terminal import say
 from .access import Access
-from .connection import PassingError
-from .download import Store, is_web_page, read_whole, retried
+from .download import Store, is_web_page, read_whole
+from .retrying import PassingError, retried
 
 INDEX = "releases.json"
 _LARGEST_JSON = 32 << 20

@@ -10,9 +10,9 @@ import tarfile
 import zlib
 from typing import Any
 
-from .._damage import file_hash
 from .._errors import FetchError
-from .._installation import place
+from .._find.damage import file_hash
+from .._find.layout import place
 from .download import CHUNK
 from .site import byte_count
 

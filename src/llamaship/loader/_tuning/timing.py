@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .._errors import InferenceError
-from .._runner import Stop, ask, open_steps, step, token_bytes
+from .._load.steps import Runner, Stop, open_steps, step, token_bytes
 
 _PROMPT = 32
 _SINGLE_TOKENS = 9
@@ -38,13 +38,13 @@ class Speed(NamedTuple):
 Rounds = dict[Setting, list[Speed]]
 
 
-def time_once(runner: str, module: str, model: str, threads: int, seconds: float) -> Speed | None:
+def time_once(run: Runner, module: str, model: str, threads: int, seconds: float) -> Speed | None:
     """None if it takes longer than that."""
     sizes = [1, _PROMPT, *[1] * _SINGLE_TOKENS]
     steps = [step("module", module), *open_steps(model, context=256, threads=threads)]
     for size in sizes:
         steps += [step("logits", token_bytes(range(1, size + 1))), step("time")]
-    replies, problem = ask(runner, steps, seconds)
+    replies, problem = run(steps, seconds)
     if problem and problem.stop is Stop.HUNG:
         return None
     if problem:

@@ -1,5 +1,5 @@
 # Upstream's tests of each operation, as a library that the core's runner opens. It never ships.
-ship(ggml ${SHIP_PACKAGE}-ggml)
+ship(ggml ${SHIP_CORE}-ggml)
 add_library(ship-backend-ops SHARED tests.cpp)
 ship(ship-backend-ops backend-ops)
 add_custom_target(ship-all DEPENDS ship-backend-ops)

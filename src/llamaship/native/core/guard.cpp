@@ -33,10 +33,12 @@ void halt_if_exiting() {
 struct Call {
     Call() {
         calls++;
+        mark_shim_call(true);
         halt_if_exiting();
     }
     ~Call() {
         halt_if_exiting();
+        mark_shim_call(false);
         calls--;
     }
 };
@@ -116,7 +118,7 @@ int32_t on_stack_of(size_t bytes, const std::function<int32_t()> &action) {
         work.message = lrt_last_error();
     };
     if (!run_on_stack(bytes, run, &work)) {
-        return fail(LRT_OUT_OF_MEMORY, "the limits of this process leave no room for a thread to split so long a text");
+        return fail(LRT_OUT_OF_MEMORY, "the limits of this process leave no room for a thread to split this text on");
     }
     return work.status == LRT_OK ? LRT_OK : fail(work.status, "%s", work.message.c_str());
 }

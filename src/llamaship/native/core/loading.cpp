@@ -1,192 +1,260 @@
-// Part of libggml. Every binding reaches ggml_backend_load_all or ggml_backend_load_all_from_path.
-// Upstream's are compiled under other names, and these choose as the Python loader does.
+// Part of libggml: the one way into the choice, and what this process has loaded. Every binding reaches
+// ggml_backend_load_all or ggml_backend_load_all_from_path, and upstream's are compiled under other names.
 #include "loading.h"
 
+#include <cstring>
 #include <mutex>
 
-#include "choice/damage.hpp"
-#include "choice/gpus.hpp"
-#include "choice/host.hpp"
-#include "choice/modules.hpp"
-#include "choice/stored.hpp"
-#include "choice/withheld.hpp"
+#include "actions.hpp"
 #include "ggml-backend.h"
 #include "ggml-impl.h"
+#include "load/modules.hpp"
+#include "load/withheld.hpp"
+#include "system/files.hpp"
 
 using namespace choice;
 
 namespace {
 
-// Recursive, as a log callback may ask for the backends again.
-std::recursive_mutex lock;
-bool choosing = false;
-// What the last choice loaded, and a line for each variant that it could not use.
-Text cpu_variant, cpu_rejections;
-bool gpu_is_settled = false;
-// The last thing that was logged. llama.cpp asks again whenever it finds no backend.
-Text last_message;
+struct Process {
+    // Recursive, as a callback may ask for the backends again.
+    std::recursive_mutex lock;
+    bool is_choosing = false;
+    // Of the CPU module that the choice has loaded.
+    Findings cpu;
+    Reasons broken;
+    // A line for each CPU variant that it could not use.
+    std::string cpu_rejections;
+    // Once the GPU is settled too.
+    std::string report;
+    std::vector<std::string> warnings;
+    // llama.cpp asks again whenever it finds no backend.
+    std::string last_logged;
+};
+
+// Never freed: a thread may still use it while the process ends.
+Process &process() {
+    static Process &only = *new Process;
+    return only;
+}
+
+// The thread that was choosing is not in a forked child, and would never release the lock.
+void forget_chooser() {
+    new (&process().lock) std::recursive_mutex;
+    process().is_choosing = false;
+}
+
+__attribute__((constructor)) void watch_for_forks() { after_fork(forget_chooser); }
+
+struct Result {
+    int32_t status = LRT_OK;
+    std::string text;
+    std::string error;
+    std::vector<std::string> warnings;
+};
+
+Result failure(int32_t status, const std::string &error) { return {status, dump(report_of_error(error)), error, {}}; }
+
+// No exception leaves for C.
+template <typename Work>
+Result guarded(Work work) {
+    try {
+        return work();
+    } catch (const Cancelled &) {
+        return failure(LRT_INTERRUPTED, "the caller has given up waiting");
+    } catch (const std::bad_alloc &) {
+        return failure(LRT_OUT_OF_MEMORY, "out of memory");
+    } catch (const Error &error) {
+        return failure(LRT_MODULE_FAILED, error.what());
+    } catch (const std::exception &error) {
+        const std::string cause = error.what();
+        return failure(LRT_MODULE_FAILED, "a file of the runtime is damaged (" + cause + "). Reinstall it.");
+    }
+}
+
+// Returns a copy that lasts until this thread's next call.
+const char *kept(const std::string &text) {
+    // Not a string: MinGW mishandles the destructors of such variables in a DLL.
+    static thread_local char *copy = nullptr;
+    delete[] copy;
+    copy = new (std::nothrow) char[text.size() + 1];
+    if (!copy) return nullptr;
+    memcpy(copy, text.c_str(), text.size() + 1);
+    return copy;
+}
+
+int32_t hand_over(const Result &result, lrt_answer *answer) {
+    const char *both = kept(result.text + '\0' + result.error);
+    if (!both) {
+        *answer = {"", 0, "out of memory"};
+        return LRT_OUT_OF_MEMORY;
+    }
+    *answer = {both, static_cast<int64_t>(result.text.size()), both + result.text.size() + 1};
+    return result.status;
+}
 
 ggml_backend_dev_t cpu_device() { return ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU); }
 
-void log_once(ggml_log_level level, Text message) {
-    std::replace(message.begin(), message.end(), '\n', ' ');
-    if (message != last_message) ggml_log_internal(level, "%s %s\n", SHIP_RELEASE, message.c_str());
-    last_message = message;
+Result result_of(Session &session, const Findings &findings) {
+    const int32_t status = findings.error.empty() ? LRT_OK : LRT_MODULE_FAILED;
+    return {status, dump(write_report(session, findings)), findings.error, findings.warnings};
 }
 
-// Why not to use a module that the CPU can run. Empty if there is no reason.
-Text doubt(const Installation &installation, const Json &host, const Json &module, bool may_test) {
-    const Rules &rules = installation.rules;
-    const Text name = module.at("name");
-    bool tried = module.at("status") == "passed" || module.at("status") == "emulated";
-    bool suspect = is_suspect(rules, name);
-    if (tried && !suspect) return "";
-    if (may_test) return cpu_objection(installation, host, module);
-    if (suspect) return "has failed a self-test on this machine (`" SHIP_RELEASE " selftest --reset` forgets that)";
-    if (rules.forced("CPU") == name) return "";
-    return "has never been run; if `" SHIP_RELEASE " selftest` passes, set " + text_of(rules.data, "prefix") + "_CPU=" + name;
+// A later call goes on from there.
+void remember_cpu(const Session &session, const Findings &findings) {
+    Process &own = process();
+    own.cpu.cpu = findings.cpu;
+    own.cpu.warnings = findings.warnings;
+    own.broken = session.cpus.broken;
+    own.cpu_rejections = "";
+    for (const auto &[name, reason] : choose_cpu(session.rules, session.host, session.cpus).rejected) {
+        own.cpu_rejections += name + " " + reason + "\n";
+    }
 }
 
-// The module reads this setting, and has no way to refuse a wrong one.
-void check_thread_limit(const Rules &rules) {
-    const Text text = rules.forced("THREAD_LIMIT");
-    if (text.empty()) return;
-    const size_t start = text.find_first_not_of('0');
-    const bool is_number = text.find_first_not_of("0123456789") == Text::npos;
-    if (is_number && start != Text::npos && text.size() - start <= 4) return;
-    throw Error(rules.say("bad_thread_limit", {{"value", "'" + text + "'"}}));
-}
-
-// Returns the better variants that did not work, each with its reason.
-Texts load_cpu(const Installation &installation, const Json &host, bool may_test) {
-    const Rules &rules = installation.rules;
-    const Text forced = rules.forced("CPU");
-    const Text tuned = text_of(tuning(installation, host), "cpu");
-    Reasons broken;
-    for (auto &module : installation.modules) {
-        if (module.at("core") != installation.core.at("core")) broken[module.at("name")] = rules.say("other_core");
-    }
-    cpu_variant = cpu_rejections = "";
-    gpu_is_settled = false;
-    // A mistake in this setting is not to be taken for a variant's.
-    if (may_test) selftest_seconds(rules, false);
-    check_thread_limit(rules);
-    for (auto &name : choose_cpu(rules, host, installation.modules, forced, broken, tuned).usable) {
-        const Json &module = named(installation.modules, name);
-        try {
-            Text reason = doubt(installation, host, module, may_test);
-            if (reason.empty()) {
-                register_module(installation.file_of(module));
-                cpu_variant = name;
-                break;
-            }
-            broken[name] = reason;
-        } catch (const Error &error) {
-            broken[name] = rules.say("did_not_load", {{"problem", error.what()}});
-        }
-    }
-    Reasons rejected = choose_cpu(rules, host, installation.modules, forced, broken, tuned).rejected;
-    Texts better;
-    bool above_chosen = true;
-    for (const Json *module : cpu_order(host, installation.modules, tuned)) {
-        Text name = module->at("name");
-        above_chosen &= name != cpu_variant;
-        if (rejected.count(name)) cpu_rejections += name + " " + rejected[name] + "\n";
-        if (above_chosen && broken.count(name)) better.push_back(name + " " + broken[name]);
-    }
-    if (!cpu_variant.empty()) return forced.empty() ? better : Texts{};
-    if (!forced.empty() && named(installation.modules, forced).is_null()) {
-        throw Error(text_of(rules.data, "prefix") + "_CPU is " + forced + ", which is not installed");
-    }
-    if (installation.modules.empty()) throw Error(installation.layout.libraries() + " has no CPU module");
-    throw Error("no installed variant can be used on this machine:\n" + join(split(cpu_rejections, '\n'), ";\n"));
-}
-
-void load_all() {
-    // A CPU module that was not our choice means that the caller chooses, as the Python loader does.
-    if (cpu_device() && (cpu_variant.empty() || gpu_is_settled)) return;
-    Installation installation;
-    Json host = describe_host(installation.rules);
-    Texts remarks;
-    if (!cpu_device()) {
-        Texts failures = load_cpu(installation, host, true);
-        if (!failures.empty()) remarks.push_back("uses " + cpu_variant + ", because " + with_damage(join(failures, "; ")) + ".");
-    }
+Result load_anew(const Options &options, const Waiting &waiting) {
+    Process &own = process();
+    Session session(own_folder(), options, waiting);
+    session.cpus.broken = own.broken;
+    Findings findings = own.cpu;
     try {
-        Text remark = Gpus(installation, host).load(named(installation.modules, cpu_variant));
-        if (!remark.empty()) remarks.push_back(remark);
+        act(session, findings);
     } catch (...) {
-        // Whoever forces a GPU would rather have no model than a slow one.
-        ggml_backend_unload(ggml_backend_dev_backend_reg(cpu_device()));
+        remember_cpu(session, findings);
         throw;
     }
-    gpu_is_settled = true;
-    if (!remarks.empty()) log_once(GGML_LOG_LEVEL_WARN, join(remarks, " It "));
-    // Upstream's way to add a backend of one's own. A relative path would lead into the current folder.
-    Text extra = variable("GGML_BACKEND_PATH");
-    if (is_absolute(extra.c_str())) ggml_backend_load(extra.c_str());
+    remember_cpu(session, findings);
+    if (!findings.error.empty() && cpu_device()) {
+        // Whoever forces a GPU would rather have no model than a slow one.
+        ggml_backend_unload(ggml_backend_dev_backend_reg(cpu_device()));
+        findings.cpu = "";
+    }
+    Result result = result_of(session, findings);
+    if (result.status == LRT_OK && !options.is_cpu_only) {
+        own.report = result.text;
+        own.warnings = result.warnings;
+    }
+    return result;
 }
 
-// No exception leaves for C. Returns its message.
-template <typename Action>
-const char *guarded(Action action) {
-    static thread_local char message[4096];
-    std::lock_guard<std::recursive_mutex> held(lock);
-    if (choosing) return nullptr;
-    choosing = true;
-    message[0] = '\0';
-    try {
-        action();
-    } catch (const Json::exception &error) {
-        snprintf(message, sizeof message, "a file of the runtime is damaged (%s). Reinstall it.", error.what());
-    } catch (const std::exception &error) {
-        snprintf(message, sizeof message, "%s", error.what());
+Result load(const Options &options, const Waiting &waiting) {
+    Process &own = process();
+    const std::lock_guard<std::recursive_mutex> held(own.lock);
+    if (!cpu_device() && !own.is_choosing) {
+        own.cpu = {};
+        own.broken = {};
+        own.report = "";
     }
-    choosing = false;
-    return message[0] ? message : nullptr;
+    if (!own.report.empty()) return {LRT_OK, own.report, "", own.warnings};
+    // A CPU module that was not our choice means that the caller chooses.
+    if (own.is_choosing || (cpu_device() && own.cpu.cpu.empty())) return failure(LRT_OK, "");
+    own.is_choosing = true;
+    Result result = guarded([&] { return load_anew(options, waiting); });
+    own.is_choosing = false;
+    return result;
+}
+
+Result choose(const std::string &text, const Waiting &waiting) {
+    Options options;
+    try {
+        options = read_options(text);
+    } catch (const Error &error) {
+        return failure(LRT_INVALID_ARGUMENT, error.what());
+    }
+    if (options.action == Action::load) return load(options, waiting);
+    Session session(own_folder(), options, waiting);
+    Findings findings;
+    act(session, findings);
+    return result_of(session, findings);
+}
+
+Waiting as_waiting(lrt_wait_callback callback, void *user) {
+    return [=](const char *notice) { return callback && callback(notice, user) != 0; };
+}
+
+void log_once(ggml_log_level level, std::string message) {
+    std::replace(message.begin(), message.end(), '\n', ' ');
+    if (message.empty() || message == std::exchange(process().last_logged, message)) return;
+    ggml_log_internal(level, "%s\n", message.c_str());
+}
+
+Result load_all() {
+    const std::lock_guard<std::recursive_mutex> held(process().lock);
+    const bool was_settled = !process().report.empty();
+    // On the caller's own thread, since a binding's log callback may not bear another.
+    const Result result = load({}, [](const char *notice) {
+        if (notice) ggml_log_internal(GGML_LOG_LEVEL_WARN, "%s\n", notice);
+        return false;
+    });
+    if (!result.error.empty()) {
+        log_once(GGML_LOG_LEVEL_ERROR, SHIP_RELEASE " has no device: " + result.error);
+        return {};
+    }
+    log_once(GGML_LOG_LEVEL_WARN, join(result.warnings, " "));
+    // Upstream's way to add a backend of one's own. A relative path would lead into the current folder.
+    const std::string extra = variable("GGML_BACKEND_PATH");
+    if (!was_settled && !process().report.empty() && is_absolute(extra.c_str())) ggml_backend_load(extra.c_str());
+    return {};
+}
+
+Result run_steps(const std::string &script, size_t count, double seconds, const Waiting &waiting) {
+    const Installation installation(own_folder(), {});
+    Runner runner(installation.rules, installation.path(installation.core.runner), waiting);
+    // Each has a reply, so their number counts.
+    std::vector<std::string> steps = {script};
+    steps.resize(count);
+    const Outcome outcome = runner.run(steps, seconds);
+    Json heading = {{"stop", or_null(name_of(outcome.stop))}, {"detail", outcome.detail}, {"status", outcome.status}};
+    heading["sizes"] = Json::array();
+    for (const std::string &reply : outcome.replies) heading["sizes"].push_back(reply.size());
+    return {LRT_OK, dump(heading) + "\n" + join(outcome.replies, ""), "", {}};
 }
 
 }  // namespace
 
-void ggml_backend_load_all() {
-    std::lock_guard<std::recursive_mutex> held(lock);
-    if (const char *problem = guarded(load_all)) guarded([&, text = Text(problem)] { log_once(GGML_LOG_LEVEL_ERROR, "has no device: " + with_damage(text)); });
-}
+void ggml_backend_load_all() { guarded(load_all); }
 
 // The modules are always those beside this library: others were not built or tested for it.
 void ggml_backend_load_all_from_path(const char *) { ggml_backend_load_all(); }
 
+int32_t lrt_private_choose(const char *options, lrt_wait_callback waiting, void *user, lrt_answer *answer) {
+    return hand_over(guarded([&] { return choose(options, as_waiting(waiting, user)); }), answer);
+}
+
+int32_t lrt_private_run(const char *steps, int64_t length, int64_t count, double seconds, lrt_wait_callback waiting,
+                        lrt_answer *answer) {
+    auto run = [&] { return run_steps(std::string(steps, length), count, seconds, as_waiting(waiting, nullptr)); };
+    return hand_over(guarded(run), answer);
+}
+
 const char *lrt_private_register(const char *path, const int32_t *devices, int64_t count) {
-    return guarded([&] { devices ? register_gpu_module(path, {devices, devices + count}) : register_module(path); });
-}
-
-const char *lrt_private_load_cpu() {
-    return guarded([] {
-        if (cpu_device()) return;
-        Installation installation;
-        try {
-            load_cpu(installation, describe_host(installation.rules), false);
-        } catch (const Error &error) {
-            throw Error(with_damage(error.what()));
+    const Result result = guarded([&] {
+        const std::lock_guard<std::recursive_mutex> held(process().lock);
+        if (devices) {
+            register_gpu_module(path, {devices, devices + count});
+        } else {
+            register_module(path);
         }
+        return Result();
     });
+    lrt_answer answer = {};
+    return hand_over(result, &answer) == LRT_OK ? nullptr : answer.error;
 }
 
-void lrt_private_withhold_type(const char *type, const char *reason) {
-    guarded([&] { withhold(type, reason); });
-}
+const char *lrt_private_folder() { return own_folder().c_str(); }
 
 const char *lrt_private_why_withheld(ggml_type type) { return why_withheld(type); }
 
 int32_t lrt_private_tuned_threads() {
     int32_t threads = 0;
     guarded([&] {
-        Installation installation;
-        const Json found = field(tuning(installation, describe_host(installation.rules)), "threads");
-        if (found.is_number_integer() && found > 0 && found <= GGML_MAX_N_THREADS) threads = found;
+        const Options usual;
+        threads = Session(own_folder(), usual, {}).tuning.threads;
+        return Result();
     });
     return threads;
 }
 
-const char *lrt_private_cpu_variant() { return cpu_device() ? cpu_variant.c_str() : ""; }
-const char *lrt_private_cpu_rejections() { return cpu_rejections.c_str(); }
+const char *lrt_private_cpu_variant() { return cpu_device() ? process().cpu.cpu.c_str() : ""; }
+
+const char *lrt_private_cpu_rejections() { return process().cpu_rejections.c_str(); }

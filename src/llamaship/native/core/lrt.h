@@ -34,7 +34,8 @@ enum {
     LRT_MODEL_INVALID = 8,
     LRT_CONTEXT_FULL = 9,
     LRT_UNSUPPORTED = 10,    /* the model has no tokeniser, chat template, ... */
-    LRT_COMPUTE_FAILED = 11
+    LRT_COMPUTE_FAILED = 11,
+    LRT_INTERRUPTED = 12     /* the caller's lrt_wait_callback gave up */
 };
 
 enum { LRT_LOG_DEBUG = 0, LRT_LOG_INFO = 1, LRT_LOG_WARNING = 2, LRT_LOG_ERROR = 3 };
@@ -46,21 +47,35 @@ typedef struct lrt_model lrt_model;
 typedef void (*lrt_log_callback)(int32_t level, const char *text, void *user);
 /* A piece is whole UTF-8 and never empty. Return 0 to go on, anything else to stop. */
 typedef int32_t (*lrt_piece_callback)(const char *piece, int64_t length, void *user);
+/* Is called about ten times a second while the choice waits, on the caller's thread. `notice` is NULL, or
+ * says to the user what takes so long. Return 0 to go on, anything else to give up. */
+typedef int32_t (*lrt_wait_callback)(const char *notice, void *user);
 
 /* Rises when a function is added. */
 LRT_API int32_t lrt_abi_version(void);
 LRT_API const char *lrt_commit(void);
 /* Of this thread's last failed call. */
 LRT_API const char *lrt_last_error(void);
-/* NULL, the default, discards llama.cpp's log. */
+/* NULL, the default, discards llama.cpp's log. A callback that was given to llama.cpp itself gets all
+ * of the log until this is called, and from then on what other callers than the shim cause. */
 LRT_API void lrt_set_log_callback(lrt_log_callback callback, void *user);
-/* Loads the best CPU module beside this library that the CPU and the OS can run, as the Python
- * loader would, or the one that LLAMA_RUNTIME_CPU names (the prefix follows the release's name).
- * It runs no self-test, so a module that is `unverified` is loaded only if it is named there.
- * ggml_backend_load_all, in libggml, does run the self-test, and chooses a GPU too.
- * Does nothing if a CPU module is loaded already. Since ABI version 3, as are the next two. */
+
+/* Chooses, tests and loads the best modules beside this library, as ggml_backend_load_all does, and
+ * reports on it. Later calls give the same report. Any argument may be NULL. The options are a JSON
+ * object, whose keys may be left out but for the first:
+ *   format_version   1
+ *   action           "load"; "doctor", which loads nothing here and reports every input of the choice;
+ *                    "selftest", which tests the best modules anew; "reset", which forgets all verdicts
+ *   cpu, gpu         in place of LLAMA_RUNTIME_CPU and LLAMA_RUNTIME_GPU (the prefix follows the release's name)
+ *   cpu_only         true leaves the GPU to a later call
+ *   library_folders  where to look first for a GPU vendor's libraries
+ * The report is a JSON object, also after an error, and lasts until this thread's next call. The
+ * manual's page on formats describes it. Since ABI version 5. */
+LRT_API int32_t lrt_choose(const char *options, lrt_wait_callback waiting, void *user, const char **report);
+/* The same with cpu_only. Does nothing if a CPU module is loaded already. Since ABI version 3, as are the
+ * next two. */
 LRT_API int32_t lrt_load_cpu(void);
-/* The CPU variant that either of the two loaded, or "". */
+/* The CPU variant that the choice loaded, or "". */
 LRT_API const char *lrt_cpu_variant(void);
 /* A line for each installed variant that it could not use: the name, a space, and the reason. */
 LRT_API const char *lrt_cpu_rejections(void);

@@ -119,6 +119,7 @@ int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model *
     *opened = NULL;
     if (!options) options = &defaults;
     TRY(check_cpu_module());
+    listen_to_log();
     struct file_facts facts = {0};
     TRY(check_model_files(path, options->gpu_layers != 0, &facts));
     lrt_model *model = calloc(1, sizeof *model);
@@ -126,7 +127,6 @@ int32_t lrt_model_open(const char *path, const lrt_options *options, lrt_model *
     model->options = *options;
     model->facts = facts;
 
-    forget_logged_errors();
     struct llama_model_params params = llama_model_default_params();
     params.use_extra_bufts = options->repack;
     /* Older commits know no negative count. */
@@ -147,8 +147,10 @@ void lrt_model_close(lrt_model *model) {
     end_generation(model);
     free(model->generation.piece);
     llama_batch_free(model->batch);
+    mark_shim_call(true);
     llama_free(model->context);
     llama_model_free(model->weights);
+    mark_shim_call(false);
     free(model);
 }
 
@@ -218,7 +220,7 @@ static int32_t decode(lrt_model *model, const int32_t *tokens, int32_t count, in
         batch->seq_id[i][0] = 0;
         batch->logits[i] = i >= count - outputs;
     }
-    forget_logged_errors();
+    listen_to_log();
     /* The kernels for single tokens sum in full precision. */
     model->watch = (struct range_watch){.is_on = count > 1};
     int32_t result;

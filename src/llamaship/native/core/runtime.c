@@ -1,20 +1,14 @@
-/* Process-wide state: errors, the log and modules. */
-#include <pthread.h>
+/* The shim's errors, and its ways into libggml's choice. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "loading.h"
 #include "observer.h"
 #include "shim.h"
 
 static _Thread_local char last_error[2048];
-static _Thread_local char logged[1024];
-static _Thread_local int32_t last_level = LRT_LOG_INFO;
-
-static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
-static lrt_log_callback log_callback;
-static void *log_user;
 
 /* A message quotes a model's metadata, and goes to a terminal. */
 static void keep_as_text(const char *message) {
@@ -41,62 +35,59 @@ int32_t fail(int32_t code, const char *format, ...) {
     return code;
 }
 
-void forget_logged_errors(void) { logged[0] = '\0'; }
-
-const char *logged_errors(void) {
-    size_t length = strlen(logged);
-    while (length > 0 && logged[length - 1] == '\n') logged[--length] = '\0';
-    return length > 0 ? logged : "llama.cpp logged no cause";
-}
-
-static void on_log(enum ggml_log_level level, const char *text, void *unused) {
-    (void)unused;
-    if (level != GGML_LOG_LEVEL_CONT) {
-        last_level = level == GGML_LOG_LEVEL_ERROR   ? LRT_LOG_ERROR
-                     : level == GGML_LOG_LEVEL_WARN  ? LRT_LOG_WARNING
-                     : level == GGML_LOG_LEVEL_DEBUG ? LRT_LOG_DEBUG
-                                                     : LRT_LOG_INFO;
-    }
-    if (last_level == LRT_LOG_ERROR) {
-        size_t used = strlen(logged);
-        snprintf(logged + used, sizeof logged - used, "%s", text);
-    }
-    pthread_mutex_lock(&log_lock);
-    lrt_log_callback callback = log_callback;
-    void *user = log_user;
-    pthread_mutex_unlock(&log_lock);
-    if (callback) callback(last_level, text, user);
-}
-
-int32_t lrt_abi_version(void) { return 4; }
+int32_t lrt_abi_version(void) { return 5; }
 const char *lrt_commit(void) { return LRT_COMMIT; }
 const char *lrt_last_error(void) { return last_error; }
 
-void lrt_set_log_callback(lrt_log_callback callback, void *user) {
-    pthread_mutex_lock(&log_lock);
-    log_callback = callback;
-    log_user = user;
-    pthread_mutex_unlock(&log_lock);
-    llama_log_set(on_log, NULL);
+int32_t check_cpu_module(void) {
+    if (ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)) return LRT_OK;
+    return fail(LRT_MODULE_FAILED, "no CPU module is loaded; call lrt_load_cpu first");
 }
 
-static int32_t loaded(const char *problem) {
-    if (problem) return fail(LRT_MODULE_FAILED, "%s%s%s", problem, logged[0] ? ": " : "", logged[0] ? logged_errors() : "");
-    /* Only now: with no backend registered, this would make a choice of its own. */
-    llama_backend_init();
+/* musl takes any loaded libllama.so for ours, and has no way to say which one is meant. */
+static int32_t check_own_llama(void) {
+#if defined(__linux__) && !defined(__GLIBC__)
+    const char *file = library_of((const void *)llama_model_quantize_default_params);
+    char own[4096];
+    snprintf(own, sizeof own, "%s/libllama.so", lrt_private_folder());
+    struct stat found;
+    struct stat wanted;
+    if (file && stat(file, &found) == 0 && stat(own, &wanted) == 0 && found.st_ino != wanted.st_ino) {
+        return fail(LRT_MODULE_FAILED, "this process has %s already; open %s by its path before the shim", file, own);
+    }
+#endif
     return LRT_OK;
 }
 
-static void before_loading(void) {
-    /* The shim is quiet by default, but a callback that the caller gave to llama.cpp itself stays. */
-    if (ggml_backend_reg_count() == 0 && upstream_logs_by_default()) llama_log_set(on_log, NULL);
-    forget_logged_errors();
+/* With no backend registered, llama.cpp would make a choice of its own. */
+static void start_llama(void) {
+    if (ggml_backend_reg_count() > 0) llama_backend_init();
 }
+
+int32_t lrt_choose(const char *options, lrt_wait_callback waiting, void *user, const char **report) {
+    if (report) *report = "null";
+    TRY(check_own_llama());
+    quieten_log();
+    struct lrt_answer answer;
+    const int32_t status = lrt_private_choose(options ? options : "{\"format_version\": 1}", waiting, user, &answer);
+    if (report) *report = answer.text;
+    start_llama();
+    return status == LRT_OK ? LRT_OK : fail(status, "%s", answer.error);
+}
+
+int32_t lrt_load_cpu(void) { return lrt_choose("{\"format_version\": 1, \"cpu_only\": true}", NULL, NULL, NULL); }
+
+const char *lrt_cpu_variant(void) { return lrt_private_cpu_variant(); }
+const char *lrt_cpu_rejections(void) { return lrt_private_cpu_rejections(); }
 
 static int32_t load(const char *path, const int32_t *devices, int64_t count) {
     if (!is_absolute(path)) return fail(LRT_INVALID_ARGUMENT, "the module path %s is not absolute", path);
-    before_loading();
-    return loaded(lrt_private_register(path, devices, count));
+    TRY(check_own_llama());
+    quieten_log();
+    const char *problem = lrt_private_register(path, devices, count);
+    if (problem) return fail(LRT_MODULE_FAILED, "%s", problem);
+    start_llama();
+    return LRT_OK;
 }
 
 int32_t lrt_load_module(const char *path) {
@@ -114,17 +105,11 @@ int32_t lrt_load_gpu_module(const char *path, const int32_t *devices, int64_t co
     return load(path, count ? devices : all, count);
 }
 
-int32_t lrt_load_cpu(void) {
-    before_loading();
-    return loaded(lrt_private_load_cpu());
-}
-
-void lrt_private_withhold(const char *type, const char *reason) { lrt_private_withhold_type(type, reason); }
-
-const char *lrt_cpu_variant(void) { return lrt_private_cpu_variant(); }
-const char *lrt_cpu_rejections(void) { return lrt_private_cpu_rejections(); }
-
-int32_t check_cpu_module(void) {
-    if (ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)) return LRT_OK;
-    return fail(LRT_MODULE_FAILED, "no CPU module is loaded; call lrt_load_cpu first");
+int32_t lrt_private_run_steps(const char *steps, int64_t length, int64_t count, double seconds,
+                              lrt_wait_callback waiting, const char **text, int64_t *text_length) {
+    struct lrt_answer answer;
+    const int32_t status = lrt_private_run(steps, length, count, seconds, waiting, &answer);
+    *text = answer.text;
+    *text_length = answer.length;
+    return status == LRT_OK ? LRT_OK : fail(status, "%s", answer.error);
 }

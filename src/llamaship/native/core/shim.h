@@ -68,9 +68,13 @@ struct lrt_model {
 };
 
 int32_t fail(int32_t code, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Upstream gives causes only in its log: these collect this thread's error lines. */
-void forget_logged_errors(void);
+/* Upstream gives causes only in its log. From the first on, the second has this thread's error lines. */
+void listen_to_log(void);
 const char *logged_errors(void);
+/* Before the first module: unless the caller has given llama.cpp a callback, nothing is printed. */
+void quieten_log(void);
+/* Around a call of upstream's, whose log is then the shim's own. */
+void mark_shim_call(bool is_under_way);
 
 int32_t check_cpu_module(void);
 /* Looks at each of its parts. */

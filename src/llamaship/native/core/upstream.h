@@ -11,15 +11,14 @@
 /* ggml exports it, and declares it only in a header of its own. */
 GGML_API void ggml_log_callback_default(enum ggml_log_level level, const char *text, void *user);
 
-/* A commit that cannot tell is taken to have no callback of the caller's. */
-static inline bool upstream_logs_by_default(void) {
+/* The callback that llama.cpp logs to. It stays NULL for its own, and at a commit that cannot tell. */
+static inline void upstream_log_callback(ggml_log_callback *callback, void **user) {
 #ifdef HAS_LOG_GET
-    ggml_log_callback current;
-    void *user;
-    ggml_log_get(&current, &user);
-    return current == ggml_log_callback_default;
+    ggml_log_get(callback, user);
+    if (*callback == ggml_log_callback_default) *callback = NULL;
 #else
-    return true;
+    (void)callback;
+    (void)user;
 #endif
 }
 

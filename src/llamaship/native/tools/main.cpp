@@ -1,55 +1,49 @@
-// Loads the modules that the loader chose, or else libggml's own choice, and starts one of upstream's
-// tools:  [--cpu MODULE [--library FILE]... [--device N]... [--gpu MODULE]] TOOL [ARGUMENT]...
+// Starts one of upstream's tools with the modules that libggml chooses:
+//     [--options JSON | --cpu MODULE] TOOL [ARGUMENT]...
+// The options are those of lrt_choose. The gate names a module, in place of a choice.
 #include <cstdio>
-#include <cstdlib>
+#include <map>
 #include <string>
-#include <vector>
 
 #include "llama.h"
 #include "lrt.h"
-extern "C" {
-#include "system.h"
-}
 
-int ship_server(int, char **), ship_cli(int, char **), ship_bench(int, char **), ship_quantize(int, char **);
+int ship_server(int, char **);
+int ship_cli(int, char **);
+int ship_bench(int, char **);
+int ship_quantize(int, char **);
 
-static int refuse(int status, const char *message) {
+namespace {
+
+int refuse(int status, const char *message) {
     std::fprintf(stderr, "%s\n", message);
     return status;
 }
 
+int32_t tell(const char *notice, void *) {
+    if (notice) std::fprintf(stderr, "%s\n", notice);
+    return 0;
+}
+
+}  // namespace
+
 int main(int count, char **arguments) {
-    std::vector<int32_t> devices;
-    int at = 1;
-    for (; at + 1 < count && arguments[at][0] == '-'; at += 2) {
-        const std::string option = arguments[at];
-        const char *value = arguments[at + 1];
-        if (option == "--cpu") {
-            if (lrt_load_module(value) != LRT_OK) return refuse(1, lrt_last_error());
-        } else if (option == "--library") {
-            if (!library_open(value, true)) return refuse(1, library_error());
-        } else if (option == "--device") {
-            devices.push_back(std::atoi(value));
-        } else if (option == "--gpu") {
-            if (lrt_load_gpu_module(value, devices.data(), static_cast<int64_t>(devices.size())) != LRT_OK) {
-                return refuse(1, lrt_last_error());
-            }
-        } else {
-            break;
-        }
+    const std::map<std::string, int (*)(int, char **)> tools = {
+        {"server", ship_server}, {"cli", ship_cli}, {"bench", ship_bench}, {"quantize", ship_quantize}};
+    const std::string option = count > 2 && arguments[1][0] == '-' ? arguments[1] : "";
+    const int at = option.empty() ? 1 : 3;
+    const bool is_known = option.empty() || option == "--options" || option == "--cpu";
+    if (!is_known || at >= count || !tools.count(arguments[at])) {
+        return refuse(2, "name a tool: server, cli, bench or quantize");
     }
-    const std::string name = at < count ? arguments[at] : "";
-    const auto tool = name == "server"     ? ship_server
-                      : name == "cli"      ? ship_cli
-                      : name == "bench"    ? ship_bench
-                      : name == "quantize" ? ship_quantize
-                                           : nullptr;
-    if (!tool) return refuse(2, "name a tool: server, cli, bench or quantize");
+    const char *value = option.empty() ? nullptr : arguments[2];
+    const int32_t status = option == "--cpu" ? lrt_load_module(value) : lrt_choose(value, tell, nullptr, nullptr);
+    if (status != LRT_OK) return refuse(1, lrt_last_error());
     llama_log_set(nullptr, nullptr);
-    // If the loader has chosen, this does nothing.
+    // It loads nothing more, and logs the choice's warnings.
     ggml_backend_load_all();
-    if (!ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU)) return 1;
-    std::string title = "llama-" + name;
-    arguments[at] = &title[0];
+    const auto tool = tools.at(arguments[at]);
+    std::string title = std::string("llama-") + arguments[at];
+    arguments[at] = title.data();
     return tool(count - at, arguments + at);
 }

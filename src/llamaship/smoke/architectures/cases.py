@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from llamaship.artifacts.evidence import ARCHITECTURES, Result, Skip
-from llamaship.loader._runner import open_steps, step, token_bytes
+from llamaship.loader._load.steps import open_steps, step, token_bytes
 from llamaship.smoke.architectures.models import Architecture, Architectures
 from llamaship.smoke.canaries.weights import Floats, generator
-from llamaship.smoke.case import PLAIN_BUILD, Case, floats, short_digest
+from llamaship.smoke.cases.case import PLAIN_BUILD, Case, floats, short_digest
 from llamaship.smoke.thresholds import Limits
 
 # Past 32 tokens, a GPU takes its tiled kernels and the generator's sliding windows are full.

@@ -18,7 +18,7 @@ from llamaship.process import compile_jobs, run_logged
 from llamaship.smoke.architectures import borrowing, cases, models
 from llamaship.smoke.architectures.models import Architecture, Architectures, Model
 from llamaship.smoke.commit.plain import plain_testbed
-from llamaship.smoke.execution import Testbed
+from llamaship.smoke.testbeds.execution import Testbed
 from llamaship.source import built_in_pin
 
 _KIND = "architectures"

@@ -12,7 +12,7 @@ from llamaship.cache import file_hash
 from llamaship.loader._check.trace import Node, comparing, read_trace
 from llamaship.smoke.architectures.cases import steps_for
 from llamaship.smoke.architectures.models import Architecture, Architectures
-from llamaship.smoke.case import Case, short_digest
+from llamaship.smoke.cases.case import Case, short_digest
 
 
 def operation_cases(

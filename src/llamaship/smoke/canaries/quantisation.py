@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from llamaship.cache import digest
 from llamaship.errors import ShipError
-from llamaship.loader._runner import run, step
+from llamaship.loader._load.steps import step
 from llamaship.smoke.canaries.catalogue import WEIGHT_TYPES, WeightType
 from llamaship.smoke.canaries.weights import Floats, Pool, raw_values
+from llamaship.smoke.runner import run
 
 _POOL_VALUES = 1 << 18
 # One bit a weight still keeps about 0.7 of the correlation; a misread layout keeps none.

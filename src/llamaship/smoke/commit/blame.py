@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from llamaship.artifacts.evidence import OF_THE_COMMIT, Result, Skip
 from llamaship.config.accepted import Fault, model_of
-from llamaship.smoke.case import PLAIN_BUILD, Case, worst_share
+from llamaship.smoke.cases.case import PLAIN_BUILD, Case, worst_share
 from llamaship.smoke.commit.plain import Answer
 
 

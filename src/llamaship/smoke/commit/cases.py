@@ -3,15 +3,15 @@
 import dataclasses
 from collections.abc import Iterator
 
-from llamaship.smoke.audio_case import audio_case
 from llamaship.smoke.canaries.arithmetic import Arithmetic
 from llamaship.smoke.canaries.models import TestModels
-from llamaship.smoke.case import Case
+from llamaship.smoke.cases.audio import audio_case
+from llamaship.smoke.cases.case import Case
+from llamaship.smoke.cases.kernels import kernel_cases
+from llamaship.smoke.cases.vision import vision_case
 from llamaship.smoke.commit.traits import audio_reference
-from llamaship.smoke.kernel_cases import kernel_cases
 from llamaship.smoke.rules import Rules
 from llamaship.smoke.thresholds import CPU, Thresholds
-from llamaship.smoke.vision_case import vision_case
 
 
 def canary_cases(
@@ -29,8 +29,7 @@ def canary_cases(
     if "conformer" not in rules.lacks:
         pinned = audio_reference(rules.audio, arithmetic)
         encoders.append(audio_case(models, pinned, baseline_audio or {}, thresholds))
-    if rules.vision:
-        encoders.append(vision_case(models, thresholds))
+    encoders.append(vision_case(models, thresholds))
     # Without an observer, nothing tells which device computed them.
     observed = "mtmd_observer" not in rules.lacks
     yield from (dataclasses.replace(case, computes=observed) for case in encoders)

@@ -15,10 +15,10 @@ from llamaship.artifacts.stage import staged
 from llamaship.builder.builder import Builder
 from llamaship.cache import digest
 from llamaship.errors import ShipError
-from llamaship.smoke.case import Case
-from llamaship.smoke.execution import Testbed, written
-from llamaship.smoke.machines import Machine
-from llamaship.smoke.watching import watched
+from llamaship.smoke.cases.case import Case
+from llamaship.smoke.testbeds.execution import Testbed, written
+from llamaship.smoke.testbeds.machines import Machine
+from llamaship.smoke.testbeds.watching import watched
 
 _SLOWNESS = 30
 _FILE = "answer.zip"

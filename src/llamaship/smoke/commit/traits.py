@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from llamaship.builder.tree.facts import shows
 from llamaship.builder.tree.features import Sign
-from llamaship.smoke.audio_case import CONFORMER, AudioReference
 from llamaship.smoke.canaries.arithmetic import EXACT, Arithmetic
-from llamaship.smoke.case import Case, worst_share
+from llamaship.smoke.cases.audio import CONFORMER, AudioReference
+from llamaship.smoke.cases.case import Case, worst_share
+from llamaship.smoke.cases.references import read_reference
 from llamaship.smoke.commit.plain import Answer
-from llamaship.smoke.references import read_reference
 
 _EVERY_BATCH = 1 << 16
 

@@ -3,21 +3,29 @@
 
 #include <cstring>
 
-#include "choice/installation.hpp"
+#include "find/installation.hpp"
+#include "loading.h"
+#include "system/files.hpp"
 
 extern "C" {
 #include "runner.h"
 }
 
+inline const choice::Rules &own_rules() {
+    static const choice::Rules rules = choice::read_rules(choice::folder_around(lrt_private_folder()));
+    return rules;
+}
+
 // Replies with what the action returns, or refuses with what it throws.
 template <typename Action>
 int32_t answer(const request *request, Action action) {
-    static choice::Text refusal;
+    static std::string refusal;
     try {
-        choice::Text text = action(choice::Text(request->data, request->length));
-        memcpy(reply(text.size()), text.data(), text.size());
+        const std::string text = action(std::string(request->data, request->length));
+        std::copy(text.begin(), text.end(), static_cast<char *>(reply(text.size())));
         return LRT_OK;
     } catch (const std::exception &error) {
-        return refuse((refusal = error.what()).c_str());
+        refusal = error.what();
+        return refuse(refusal.c_str());
     }
 }

@@ -1,89 +1,101 @@
 #include "cards.hpp"
 
 #include "answer.hpp"
-#include "choice/system.hpp"
 
 namespace choice {
 
-static auto &listers() {
-    static std::map<Text, void (*)(Listing &)> all;
+namespace {
+
+auto &listers() {
+    static std::map<std::string, void (*)(Listing &)> all;
     return all;
 }
 
-Lister::Lister(const char *backend, void (*list)(Listing &)) { listers()[backend] = list; }
-
-// What goes into the JSON must be text, whatever a driver or the dynamic linker says.
-static Text as_text(const Text &bytes) {
-    Text text = Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace));
+// Whatever a driver or the dynamic linker says goes into a report, and to a terminal.
+std::string as_text(const std::string &bytes) {
+    std::string text = Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace));
     std::replace_if(text.begin(), text.end(), [](unsigned char letter) { return letter < ' '; }, ' ');
     return text;
 }
 
-Text hex_of(const uint8_t (&bytes)[16]) {
-    Text text;
-    for (uint8_t byte : bytes) text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+}  // namespace
+
+Lister::Lister(const char *backend, void (*list)(Listing &)) { listers()[backend] = list; }
+
+std::string hex_of(const uint8_t (&bytes)[16]) {
+    std::string text;
+    for (const uint8_t byte : bytes) text += hexadecimal(byte >> 4) + hexadecimal(byte & 15);
     return text;
 }
 
 bool Listing::open_driver(const char *symbol) {
-    Texts names = {row.at("library")};
-    for (auto &folder : rules["driver_folders"]) names.push_back(folder.get<Text>() + "/" + names[0]);
-    Text why;
-    for (auto &name : names) {
+    std::vector<std::string> names = {backend.library};
+    for (const std::string &folder : rules.driver_folders) names.push_back(folder + "/" + backend.library);
+    std::string first_error;
+    for (const std::string &name : names) {
         library = library_open(name.c_str(), false);
-        void *address = library ? library_symbol(library, symbol) : nullptr;
-        if (const char *home = address ? library_of(address) : nullptr) {
-            driver_file = fs::absolute(path_of(home)).u8string();
+        const void *address = library ? library_symbol(library, symbol) : nullptr;
+        if (const char *file = address ? library_of(address) : nullptr) {
+            driver_file = fs::absolute(path_of(file)).u8string();
             return true;
         }
-        Text error = library_error();
-        if (why.empty()) why = error;
+        if (first_error.empty()) first_error = library_error();
     }
-    host["gpu_problems"][text_of(row, "name")] = fill(row.at("absent"), {{"", as_text(why)}});
+    host.gpu_problems[backend.name] = fill(backend.absent, {{"", as_text(first_error)}});
     return false;
 }
 
 void Listing::fail(int code) {
-    const Text number = std::to_string(code), fault = text_of(row.at("faults"), number);
-    if (row.at("no_device").contains(number)) {
-        host["gpu_problems"][text_of(row, "name")] = row.at("no_device").at(number);
+    const std::string number = std::to_string(code);
+    if (backend.no_device.count(number)) {
+        host.gpu_problems[backend.name] = backend.no_device.at(number);
+    } else if (backend.faults.count(number)) {
+        note(driver_file + " " + backend.faults.at(number));
     } else {
-        note(driver_file + " " + (fault.empty() ? "does not start (error " + number + "). Check the driver" : fault));
+        note(driver_file + " does not start (error " + number + "). Check the driver");
     }
 }
 
-void Listing::note(const Text &problem) {
-    host["gpu_problems"][text_of(row, "name")] = as_text(problem);
-    host["faulty_drivers"].push_back(row.at("name"));
+void Listing::note(const std::string &problem) {
+    host.gpu_problems[backend.name] = as_text(problem);
+    add_once(host.faulty_drivers, backend.name);
 }
 
-Json &Listing::add_card(const Text &vendor, const char *name, const Text &uuid) {
-    host["gpus"].push_back({{"vendor", vendor}, {"name", as_text(name)}, {"uuid", uuid}});
-    return host["gpus"].back();
+Card &Listing::add_card(const std::string &vendor, const char *name, const std::string &uuid) {
+    Card &card = host.gpus.emplace_back();
+    card.vendor = vendor;
+    card.name = as_text(name);
+    card.uuid = uuid;
+    return card;
 }
 
-Json *Listing::twin(const Text &uuid) {
-    for (auto &card : host["gpus"]) {
-        if (card.at("uuid") == uuid && uuid.find_first_not_of('0') != Text::npos) return &card;
+Card *Listing::twin(const std::string &uuid) {
+    if (uuid.find_first_not_of('0') == std::string::npos) return nullptr;
+    for (Card &card : host.gpus) {
+        if (card.uuid == uuid) return &card;
     }
     return nullptr;
 }
 
 }  // namespace choice
 
-// Data: JSON with `backend` and `host`. Replies with that host and the backend's cards in it, then
-// a NUL, and the driver's file.
+// Data: JSON with `backend` and `host`. Replies with that `host` and the backend's cards in it, and with
+// the file of its `driver`.
 int32_t list_cards(const request *request) {
     using namespace choice;
-    return answer(request, [](const Text &data) {
-        const Json asked = Json::parse(data);
-        const Rules rules = Layout().rules();
-        Listing listing(rules, asked.at("backend"), asked.at("host"));
-        if (!listers().count(asked.at("backend"))) throw Error("this runtime's core does not know that backend");
-        listers().at(asked.at("backend"))(listing);
-        Text release = kernel_release();
-        for (auto &backend : rules["backends"]) release += read_file(backend.at("version_file")).value_or("");
-        listing.host["system_release"] = as_text(release);
-        return dump(listing.host) + '\0' + listing.driver_file;
+    return answer(request, [](const std::string &data) {
+        const Json asked = parse(data);
+        std::string name;
+        Host host;
+        require(asked, "backend", name);
+        require(asked, "host", host);
+        const Backend *backend = named(own_rules().backends, name);
+        if (!backend || !listers().count(name)) throw Error("this runtime's core does not know that backend");
+        Listing listing(own_rules(), *backend, host);
+        listers().at(name)(listing);
+        std::string release = kernel_release();
+        for (const Backend &any : own_rules().backends) release += read_file(any.version_file).value_or("");
+        host.system_release = as_text(release);
+        return dump({{"host", host}, {"driver", listing.driver_file}});
     });
 }

@@ -1,14 +1,16 @@
-// Lists one backend's cards. Each file in backends/ is named for its row of the table of backends,
-// and has one Lister. Their few declarations are the drivers' stable ABI, so the core needs no SDK.
+// Lists one backend's cards. Each file in backends/ is named for its row of the table of backends, and
+// has one Lister.
 #pragma once
 
-#include "choice/installation.hpp"
+#include "records/host.hpp"
+#include "records/rules.hpp"
+#include "system/files.hpp"
 
 namespace choice {
 
 class Listing {
    public:
-    Listing(const Rules &rules, const Text &backend, Json host) : rules(rules), host(std::move(host)), row(rules.backend(backend)) {}
+    Listing(const Rules &rules, const Backend &backend, Host &host) : rules(rules), backend(backend), host(host) {}
 
     // Returns false, and notes why, if the driver is not installed.
     bool open_driver(const char *symbol);
@@ -20,21 +22,21 @@ class Listing {
     // Notes what the driver's error code means.
     void fail(int code);
     // Of a driver that misbehaves.
-    void note(const Text &problem);
-    Json &add_card(const Text &vendor, const char *name, const Text &uuid);
+    void note(const std::string &problem);
+    Card &add_card(const std::string &vendor, const char *name, const std::string &uuid);
     // The card that another backend has listed under that UUID, or null.
-    Json *twin(const Text &uuid);
+    Card *twin(const std::string &uuid);
 
     const Rules &rules;
-    Json host;
-    Text driver_file;
+    const Backend &backend;
+    Host &host;
+    std::string driver_file;
 
    private:
-    const Json &row;
     void *library = nullptr;
 };
 
-Text hex_of(const uint8_t (&bytes)[16]);
+std::string hex_of(const uint8_t (&bytes)[16]);
 
 struct Lister {
     Lister(const char *backend, void (*list)(Listing &));

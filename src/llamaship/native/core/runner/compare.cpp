@@ -19,13 +19,12 @@ extern "C" {
 namespace comparing {
 
 using choice::Error;
-using choice::Text;
 using Bytes = std::vector<char>;
 
 // A module may store weights in a layout that only it can read, so they come from the file.
 class Weights {
    public:
-    explicit Weights(const Text &path) {
+    explicit Weights(const std::string &path) {
         int parts = add(path);
         char prefix[4096], part[4096];
         if (parts < 2 || !llama_split_prefix(prefix, sizeof prefix, path.c_str(), 0, parts)) return;
@@ -35,7 +34,7 @@ class Weights {
     bool read(const ggml_tensor *tensor, Bytes &bytes) const {
         const ggml_tensor *whole = tensor->view_src ? tensor->view_src : tensor;
         // A weight that is lent to a device for one batch is named DEVICE#NAME#0.
-        const choice::Texts words = choice::split(whole->name, '#');
+        const std::vector<std::string> words = choice::split(whole->name, '#');
         auto place = places.find(words.size() > 1 ? words[1] : whole->name);
         if (place == places.end() || whole->op != GGML_OP_NONE || place->second.size != ggml_nbytes(whole)) return false;
         std::ifstream file(choice::fs::u8path(place->second.file), std::ios::binary);
@@ -44,7 +43,7 @@ class Weights {
 
    private:
     // Returns how many files the model has.
-    int add(const Text &path) {
+    int add(const std::string &path) {
         gguf_context *header = gguf_init_from_file(path.c_str(), {true, nullptr});
         if (!header) throw Error("ggml cannot read " + path);
         for (int64_t i = 0; i < gguf_get_n_tensors(header); i++) {
@@ -58,10 +57,10 @@ class Weights {
     }
 
     struct Place {
-        Text file;
+        std::string file;
         size_t offset, size;
     };
-    std::map<Text, Place> places;
+    std::map<std::string, Place> places;
 };
 
 Bytes contents(const ggml_tensor *tensor) {
@@ -107,10 +106,10 @@ bool passes_half_precision(const ggml_tensor *tensor) {
 }
 
 // What, beside its operation, most often selects a node's kernel.
-Text form(const ggml_tensor *node) {
-    Text text = ggml_type_name(node->type);
+std::string form(const ggml_tensor *node) {
+    std::string text = ggml_type_name(node->type);
     for (const ggml_tensor *input : node->src) {
-        if (input) text += Text(ggml_is_contiguous(input) ? " " : " strided ") + ggml_type_name(input->type);
+        if (input) text += std::string(ggml_is_contiguous(input) ? " " : " strided ") + ggml_type_name(input->type);
     }
     const int rope_mode = 2;
     return node->op == GGML_OP_ROPE ? text + " mode " + std::to_string(node->op_params[rope_mode]) : text;
@@ -118,7 +117,7 @@ Text form(const ggml_tensor *node) {
 
 class Comparison {
    public:
-    Comparison(const Text &model, const Text &trace_file, const Text &module, int threads)
+    Comparison(const std::string &model, const std::string &trace_file, const std::string &module, int threads)
         : weights(model), trace(ggml_fopen(trace_file.c_str(), "wb")) {
         if (!trace) throw Error(trace_file + ": " + strerror(errno));
         if (!module.empty()) reference = plain_backend(module, threads);
@@ -211,10 +210,10 @@ bool observe(ggml_tensor *node, bool asking, void *) {
 // them; and then the word "loud" if its numbers pass 65504. A line that a crash cut short has no tab after
 // the type. Number: the plainer module's threads, or 0 for all.
 int32_t compare(const request *request) {
-    return answer(request, [&](const choice::Text &data) {
-        const choice::Texts parts = choice::split(data, '\0');
+    return answer(request, [&](const std::string &data) {
+        const std::vector<std::string> parts = choice::split(data, '\0');
         if (!comparing::current) comparing::earlier_observer = std::exchange(*lrt_private_observer(), comparing::observe);
         comparing::current = new comparing::Comparison(parts.at(0), parts.at(1), parts.size() > 2 ? parts[2] : "", request->numbers[0]);
-        return choice::Text();
+        return std::string();
     });
 }

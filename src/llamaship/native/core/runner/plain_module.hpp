@@ -6,7 +6,7 @@
 
 #include <thread>
 
-inline void *symbol_in(const choice::Text &file, const char *name) {
+inline void *symbol_in(const std::string &file, const char *name) {
     void *library = library_open(file.c_str(), true);
     void *symbol = library ? library_symbol(library, name) : nullptr;
     if (!symbol) throw choice::Error("cannot open " + file + ": " + library_error());
@@ -24,7 +24,7 @@ inline ggml_backend_t with_threads(ggml_backend_t backend, int threads) {
     return backend;
 }
 
-inline ggml_backend_t plain_backend(const choice::Text &module, int threads) {
+inline ggml_backend_t plain_backend(const std::string &module, int threads) {
     auto init = reinterpret_cast<ggml_backend_reg_t (*)()>(symbol_in(module, "ggml_backend_init"));
     return with_threads(ggml_backend_dev_init(ggml_backend_reg_dev_get(init(), 0), nullptr), threads);
 }

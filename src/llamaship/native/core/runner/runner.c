@@ -1,9 +1,11 @@
 /* The child process of the gate and the self-test. Being native, it starts in a frozen application
  * and under any emulator. It is private: its protocol changes with the release.
  *
- * Each step on standard input is a line "verb a b c length" and that many bytes. Each reply on
- * standard output is a line "status length" and that many bytes: the result, or the error's
- * message. It stops at the first error. */
+ * It starts with an empty reply, by which its parent knows that it runs. Each step on standard input is a
+ * line "verb a b c length" and that many bytes. Each reply on standard output is a line "status length"
+ * and that many bytes: the result, or the error's message. It stops at the first error.
+ *
+ * With arguments it is a command: see commands.cpp. */
 #include "runner.h"
 
 #include <math.h>
@@ -11,12 +13,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "../cpus.h"
-#include "cores.h"
 #include "ggml.h"
 #include "observer.h"
-#include "probe.h"
 
 static FILE *replies;
 static char *output;
@@ -64,29 +64,6 @@ static int64_t property(const char *name) {
 /* Short of memory, ggml fails in many ways that look like a faulty module. This finds out first. */
 static int32_t reserve(const struct request *request) {
     if (!can_reserve((size_t)request->numbers[0] << 20)) or_exit(NULL);
-    return LRT_OK;
-}
-
-/* What the probe would tell the loader. */
-static int32_t cpuid(const struct request *request) {
-#if defined(__x86_64__)
-    uint32_t *words = reply(5 * sizeof *words);
-    lrt_cpuid((uint32_t)request->numbers[0], (uint32_t)request->numbers[1], words);
-    words[4] = lrt_xcr0();
-#elif defined(__linux__)
-    (void)request;
-    lrt_hwcap(reply(3 * sizeof(uint64_t)));
-#else
-    (void)request;
-    return refuse("this CPU is asked through the probe alone");
-#endif
-    return LRT_OK;
-}
-
-/* The allowed CPUs, the quota, the fast cores, and the threads that follow from them. */
-static int32_t count_cpus(const struct request *request) {
-    (void)request;
-    reply_text("%d %d %d %d", allowed_cpus(), cpu_quota(), fast_cores(), default_threads());
     return LRT_OK;
 }
 
@@ -199,11 +176,11 @@ static int32_t perform(const char *verb, const struct request *request) {
         {"embed", embed},            {"tokenize", tokenize},   {"detokenize", detokenize},
         {"chat", chat_prompt},       {"generate", generate},   {"backends", list_backends},
         {"types", list_types},       {"tensors", list_tensors}, {"quantize", quantize},
-        {"audio", encode_audio},     {"reserve", reserve},     {"cpuid", cpuid},
+        {"audio", encode_audio},     {"reserve", reserve},     {"detect", detect},
         {"cards", list_cards},       {"selftest", selftest},   {"variable", set_variable},
         {"library", open_library},   {"gpu", load_gpu_module}, {"work", report_work},
         {"evaluate", evaluate},      {"compare", compare},   {"image", encode_image},
-        {"operation", test_operation}, {"samples", split_samples}, {"cpus", count_cpus},
+        {"operation", test_operation}, {"samples", split_samples},
         {"time", tell_time},         {"assertion", survive_assertion}, {"surprise", surprise},
     };
     for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
@@ -217,8 +194,12 @@ static void log_errors(int32_t level, const char *text, void *user) {
     if (level == LRT_LOG_ERROR) fputs(text, stderr);
 }
 
-int main(void) {
+int main(int count, char **arguments) {
+    if (count > 1) return run_command(count, arguments);
+    if (isatty(STDIN_FILENO)) return run_command(2, (char *[]){"", "--help"});
     if (!(replies = become_child())) return 2;
+    fputs("0 0\n", replies);
+    fflush(replies);
     lrt_set_log_callback(log_errors, NULL);
     lrt_private_give_raw_output();
 

@@ -27,6 +27,9 @@ int32_t quantize(const struct request *request);
 int32_t encode_audio(const struct request *request);
 int32_t encode_image(const struct request *request);
 
+int run_command(int count, char **arguments);
+
+int32_t detect(const struct request *request);
 int32_t list_cards(const struct request *request);
 int32_t selftest(const struct request *request);
 int32_t evaluate(const struct request *request);

@@ -9,7 +9,6 @@
 namespace upstream_tests {
 
 using choice::Error;
-using choice::Text;
 
 // The GPU if one is loaded, and otherwise the CPU module.
 ggml_backend_t backend_on_test() {
@@ -33,15 +32,15 @@ ggml_backend_t on_plain_paths(ggml_backend_t backend) {
 // them. The first two count once in a process. Number: 1 for all tests, in place of the selection.
 int32_t test_operation(const request *request) {
     using namespace upstream_tests;
-    return answer(request, [&](const Text &data) {
+    return answer(request, [&](const std::string &data) {
         using Test = const char *(*)(ggml_backend_t, ggml_backend_t, const char *, bool);
-        const choice::Texts parts = choice::split(data, '\0');
+        const std::vector<std::string> parts = choice::split(data, '\0');
         const bool all = request->numbers[0];
         static const Test test = reinterpret_cast<Test>(symbol_in(parts.at(0), "test_operation"));
         static const ggml_backend_t backend = backend_on_test();
         static const ggml_backend_t reference = on_plain_paths(plain_backend(parts.at(1), all ? 0 : 1));
         if (!backend) throw Error("the device does not start");
-        return Text(test(backend, reference, parts.at(2).c_str(), all));
+        return std::string(test(backend, reference, parts.at(2).c_str(), all));
     });
 }
 
@@ -49,14 +48,14 @@ int32_t test_operation(const request *request) {
 // with a line of token numbers for each text.
 int32_t split_samples(const request *request) {
     using namespace upstream_tests;
-    return answer(request, [&](const Text &data) {
+    return answer(request, [&](const std::string &data) {
         llama_model_params options = llama_model_default_params();
         options.vocab_only = true;
         std::unique_ptr<llama_model, void (*)(llama_model *)> model(llama_model_load_from_file(data.c_str(), options), llama_model_free);
         if (!model) throw Error("cannot load the vocabulary");
-        Text lines;
+        std::string lines;
         for (size_t start = data.find('\0') + 1; start < data.size(); start = data.find('\0', start) + 1) {
-            const Text text = data.c_str() + start;
+            const std::string text = data.c_str() + start;
             std::vector<llama_token> tokens(4 * text.size() + 8);
             const int count = llama_tokenize(llama_model_get_vocab(model.get()), text.data(), text.size(), tokens.data(), tokens.size(), false, false);
             for (int i = 0; i < count; i++) lines += " " + std::to_string(tokens[i]);

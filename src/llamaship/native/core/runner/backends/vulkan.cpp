@@ -1,127 +1,133 @@
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan_core.h>
+
 #include "../cards.hpp"
-#include "choice/system.hpp"
 
 namespace vulkan {
+namespace {
 
 using namespace choice;
 
-enum : uint32_t { VERSION_1_1 = 1 << 22 | 1 << 12, VERSION_1_2 = 1 << 22 | 2 << 12, MOST_DEVICES = 64 };
-enum { INSTANCE_INFO = 1, PROPERTIES_2 = 1000059001, ID_PROPERTIES = 1000071004, DRIVER_PROPERTIES = 1000196000, INCOMPATIBLE = -9 };
-
-// Each of Vulkan's structures starts with its type's number and a link to another.
-struct Link {
-    int32_t type;
-    void *next;
-};
-
-struct ApplicationInfo {
-    Link link;
-    const char *name;
-    uint32_t version;
-    const char *engine;
-    uint32_t engine_version, api_version;
-};
-
-struct InstanceInfo {
-    Link link;
-    uint32_t flags;
-    const ApplicationInfo *application;
-    uint64_t no_layers_or_extensions[4];
-};
+const uint32_t MOST_DEVICES = 64;
 
 struct Device {
-    struct {
-        Link link;
-        uint32_t api_version, driver_version, vendor, device, kind;
-        char name[256];
-        uint8_t compiler_uuid[16];
-        uint64_t room_for_limits[128];
-    } basic;
-    struct {
-        Link link;
-        uint8_t uuid[16], rest[32];
-    } identity;
-    struct {
-        Link link;
-        uint32_t id;
-        char rest[516];
-    } driver;
+    VkPhysicalDeviceProperties2 basic = {};
+    VkPhysicalDeviceIDProperties identity = {};
+    VkPhysicalDeviceDriverProperties driver = {};
 
-    // As ggml prefers them, by VkDriverId: RADV, NVIDIA's and Mesa's for Intel first, Dozen last.
-    std::pair<bool, int> place() const {
-        return {basic.api_version < VERSION_1_2, driver.id == 3 || driver.id == 4 || driver.id == 6 ? 0 : driver.id == 23 ? 2 : 1};
+    bool is_new_enough() const { return basic.properties.apiVersion >= VK_API_VERSION_1_2; }
+
+    // Of two drivers for one card, ggml prefers the one with the lower number here.
+    int preference() const {
+        if (!is_new_enough()) return 3;
+        const std::array first = {VK_DRIVER_ID_MESA_RADV, VK_DRIVER_ID_NVIDIA_PROPRIETARY,
+                                  VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA};
+        if (contains(first, driver.driverID)) return 0;
+        return driver.driverID == VK_DRIVER_ID_MESA_DOZEN ? 2 : 1;
+    }
+
+    const char *kind() const {
+        switch (basic.properties.deviceType) {
+            case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU:
+                return "integrated";
+            case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
+                return "discrete";
+            case VK_PHYSICAL_DEVICE_TYPE_CPU:
+                return "software";
+            default:
+                return "other";
+        }
     }
 };
 
-// Returns an error code, which is negative.
-static int32_t ask_driver(const Listing &listing, std::vector<Device> &devices) {
-    int32_t (*create)(const InstanceInfo *, const void *, void **), (*enumerate)(void *, uint32_t *, void **);
-    void (*get_basics)(void *, void *), (*get_all)(void *, void *);
-    if (!listing.find("vkCreateInstance", create) || !listing.find("vkEnumeratePhysicalDevices", enumerate) ||
-        !listing.find("vkGetPhysicalDeviceProperties", get_basics) || !listing.find("vkGetPhysicalDeviceProperties2", get_all)) {
-        return INCOMPATIBLE;
-    }
-    ApplicationInfo application = {};
-    application.api_version = VERSION_1_2;
-    InstanceInfo info = {{INSTANCE_INFO, nullptr}, 0, &application, {}};
-    void *instance, *handles[MOST_DEVICES];
+// An error is negative.
+VkResult ask_driver(const Listing &listing, std::vector<Device> &devices) {
+    PFN_vkCreateInstance create = nullptr;
+    PFN_vkEnumeratePhysicalDevices enumerate = nullptr;
+    PFN_vkGetPhysicalDeviceProperties get_basics = nullptr;
+    PFN_vkGetPhysicalDeviceProperties2 get_all = nullptr;
+    const bool has_all = listing.find("vkCreateInstance", create) &&
+                         listing.find("vkEnumeratePhysicalDevices", enumerate) &&
+                         listing.find("vkGetPhysicalDeviceProperties", get_basics) &&
+                         listing.find("vkGetPhysicalDeviceProperties2", get_all);
+    if (!has_all) return VK_ERROR_INCOMPATIBLE_DRIVER;
+
+    VkApplicationInfo application = {};
+    application.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO;
+    application.apiVersion = VK_API_VERSION_1_2;
+    VkInstanceCreateInfo info = {};
+    info.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO;
+    info.pApplicationInfo = &application;
+    VkInstance instance = nullptr;
+    if (const VkResult code = create(&info, nullptr, &instance); code < 0) return code;
+    VkPhysicalDevice handles[MOST_DEVICES];
     uint32_t count = MOST_DEVICES;
-    int32_t code = create(&info, nullptr, &instance);
-    if (code < 0 || (code = enumerate(instance, &count, handles)) < 0) return code;
+    if (const VkResult code = enumerate(instance, &count, handles); code < 0) return code;
+
     devices.resize(count);
     for (uint32_t i = 0; i < count; i++) {
         Device &device = devices[i];
-        get_basics(handles[i], &device.basic.api_version);
-        device.basic.link = {PROPERTIES_2, &device.identity};
-        device.identity.link = {ID_PROPERTIES, device.basic.api_version >= VERSION_1_2 ? &device.driver : nullptr};
-        device.driver.link = {DRIVER_PROPERTIES, nullptr};
-        if (device.basic.api_version >= VERSION_1_1) get_all(handles[i], &device.basic);
-        device.basic.name[255] = '\0';
+        get_basics(handles[i], &device.basic.properties);
+        device.basic.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2;
+        device.identity.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES;
+        device.driver.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES;
+        device.basic.pNext = &device.identity;
+        if (device.is_new_enough()) device.identity.pNext = &device.driver;
+        if (device.basic.properties.apiVersion >= VK_API_VERSION_1_1) get_all(handles[i], &device.basic);
+        device.basic.properties.deviceName[VK_MAX_PHYSICAL_DEVICE_NAME_SIZE - 1] = '\0';
     }
-    return 0;
+    return VK_SUCCESS;
 }
 
-static void add(Listing &listing, const Device &device, size_t index, bool named) {
-    char code[16];
-    snprintf(code, sizeof code, "0x%x", device.basic.vendor);
-    const Text vendor = listing.rules["pci_vendors"].value(code, "other"), uuid = hex_of(device.identity.uuid);
-    Json *card = listing.twin(uuid);
+// A card that the user hides from its vendor's own backend is hidden here too.
+bool is_hidden(const Listing &listing, const std::string &vendor) {
+    const Backend *other = named(listing.rules.backends, listing.backend.hidden_with);
+    return other && other->vendor == vendor && find_variable(other->hiding_variable);
+}
+
+void add_device(Listing &listing, const Device &device, int index, bool is_named) {
+    const VkPhysicalDeviceProperties &properties = device.basic.properties;
+    std::string vendor = value_in(listing.rules.vendors, "0x" + hexadecimal(properties.vendorID));
+    if (vendor.empty()) vendor = "other";
+    const std::string uuid = hex_of(device.identity.deviceUUID);
+    Card *card = listing.twin(uuid);
     // Of two drivers that list one card, the better came first.
-    if (card && truthy(field(*card, "vulkan"))) return;
-    // A card that the user hides from CUDA is hidden here too.
-    if (!card && !named && vendor == "nvidia" && find_variable("CUDA_VISIBLE_DEVICES")) return;
-    const uint32_t kind = device.basic.kind;
-    (card ? *card : listing.add_card(vendor, device.basic.name, uuid))
-        .update({{"vulkan", device.basic.api_version >= VERSION_1_2},
-                 {"vulkan_index", index},
-                 {"vulkan_driver", std::to_string(device.basic.driver_version) + "-" + hex_of(device.basic.compiler_uuid)},
-                 {"kind", kind == 1 ? "integrated" : kind == 2 ? "discrete" : kind == 4 ? "software" : "other"},
-                 {"named", named}});
+    if (card && card->vulkan == true) return;
+    if (!card && !is_named && is_hidden(listing, vendor)) return;
+    if (!card) card = &listing.add_card(vendor, properties.deviceName, uuid);
+    card->vulkan = device.is_new_enough();
+    card->indices["vulkan"] = index;
+    card->drivers["vulkan"] = std::to_string(properties.driverVersion) + "-" + hex_of(properties.pipelineCacheUUID);
+    card->kind = device.kind();
+    card->is_named = is_named;
 }
 
-static const Lister lister("vulkan", [](Listing &listing) {
-    const Text setting = listing.rules.backend("vulkan").at("visible_devices");
-    const std::optional<Text> named = find_variable(setting);
-    std::vector<Device> devices;
-    if (listing.open_driver("vkCreateInstance")) {
-        if (int32_t code = ask_driver(listing, devices)) listing.fail(code);
-    }
-    std::vector<long> order;
-    if (named) {
-        order = numbers_in(*named, MOST_DEVICES);
-        listing.host["gpu_signs"] = Json::array();
-    } else {
-        for (size_t index = 0; index < devices.size(); index++) order.push_back(index);
-        std::stable_sort(order.begin(), order.end(), [&](long a, long b) { return devices[a].place() < devices[b].place(); });
-    }
-    for (auto at = order.begin(); at != order.end(); ++at) {
-        if (std::find(order.begin(), at, *at) != at) continue;
-        if (static_cast<size_t>(*at) < devices.size()) {
-            add(listing, devices[*at], *at, named.has_value());
+void add_named(Listing &listing, const std::vector<Device> &devices, const std::string &setting) {
+    listing.host.gpu_signs.clear();
+    std::vector<long> indices;
+    for (const long index : numbers_in(setting, MOST_DEVICES)) add_once(indices, index);
+    for (const long index : indices) {
+        if (static_cast<size_t>(index) < devices.size()) {
+            add_device(listing, devices[index], static_cast<int>(index), true);
         } else {
-            listing.note(setting + " names device " + std::to_string(*at) + ", which does not exist");
+            const std::string &variable = listing.backend.visible_devices;
+            listing.note(variable + " names device " + std::to_string(index) + ", which does not exist");
         }
     }
-});
+}
 
+void list(Listing &listing) {
+    std::vector<Device> devices;
+    if (listing.open_driver("vkCreateInstance")) {
+        if (const VkResult code = ask_driver(listing, devices)) listing.fail(code);
+    }
+    if (const auto setting = find_variable(listing.backend.visible_devices)) return add_named(listing, devices, *setting);
+    std::multimap<int, int> by_preference;
+    for (const Device &device : devices) by_preference.emplace(device.preference(), by_preference.size());
+    for (const auto &[preference, index] : by_preference) add_device(listing, devices[index], index, false);
+}
+
+const Lister LISTER("vulkan", list);
+
+}  // namespace
 }  // namespace vulkan

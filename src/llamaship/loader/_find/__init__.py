@@ -1,0 +1,1 @@
+"""Finds the runtime in use, and where it came from. Nothing here opens a library."""

@@ -1,1 +1,0 @@
-"""Finds the cards, chooses a GPU variant for them, and loads it."""

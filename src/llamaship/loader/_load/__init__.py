@@ -1,0 +1,1 @@
+"""Opens the core, and asks it. The choice itself is made in libggml."""

@@ -1,0 +1,1 @@
+"""`Model`, on the shim."""

@@ -1,1 +1,0 @@
-"""Tests a module on the user's machine, and remembers the verdict."""

@@ -1,0 +1,1 @@
+"""The checks and the models that a matrix adds."""

@@ -1,0 +1,1 @@
+"""Where cases run: this machine, its cards, Wine and the emulators."""
