@@ -14,9 +14,11 @@ PAIRS, PROCESSES = 200, 41
 # Each process detects and chooses once, as a user's does.
 CHOICE = """
 import time
-from llama_runtime._installation import Installation
+from llama_runtime._find.components import find_core
+from llama_runtime._load import asking, libraries
+shim = libraries.open_core(find_core())
 start = time.perf_counter()
-Installation().choose()
+asking.ask(shim, action="choose")
 print(time.perf_counter() - start)
 """
 OPENED = """

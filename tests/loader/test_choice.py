@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from llamaship import loader
 from llamaship.artifacts.descriptors import candidate
 from llamaship.evaluator.cpu import choose
-from llamaship.loader._find.system import KNOWN_FLAGS, x86_flags
+from llamaship.tables.architectures import ARCHITECTURES
 
 HOSTS = json.loads((Path(__file__).parents[1] / "data" / "hosts.json").read_bytes())["hosts"]
 HASWELL = next(host for host in HOSTS if "Broadwell" in host["name"])
-X86_FLAGS = sorted(KNOWN_FLAGS["x86_64"])
+X86_FLAGS = sorted(ARCHITECTURES["x86_64"].flags)
 
 
 @pytest.mark.parametrize("host", HOSTS, ids=lambda host: host["name"])
@@ -70,30 +70,6 @@ def test_the_choice_is_the_best_that_can_run(project, absent, random):
     choice = choose({"cpu_flags": sorted(flags)}, map(candidate, variants))
     assert choice.usable == runnable[::-1]
     assert choice.rejected.keys() == {variant.name for variant in variants} - set(runnable)
-
-
-def stand_in_cpuid(last_leaf=7, last_subleaf=1):
-    """Every feature bit is set, as it may be past a CPU's last leaf."""
-    first = {(0, 0): last_leaf, (7, 0): last_subleaf, (0x8000_0000, 0): 0x8000_0008}
-    return lambda leaf, subleaf: (first.get((leaf, subleaf), 2**32 - 1), *[2**32 - 1] * 3)
-
-
-@pytest.mark.parametrize(
-    ("cpuid", "xcr0", "amx_allowed", "expected"),
-    [
-        (stand_in_cpuid(), 0x602E7, True, "amx"),
-        (stand_in_cpuid(), 0x602E7, False, "avx512-bf16"),
-        (stand_in_cpuid(), 0xE7, True, "avx512-bf16"),
-        (stand_in_cpuid(), 0x67, True, "avx2-vnni"),
-        (stand_in_cpuid(), 0x3, True, "sse42"),
-        (stand_in_cpuid(), 0, True, "sse42"),
-        (stand_in_cpuid(last_subleaf=0), 0xE7, True, "avx512-vbmi"),
-        (stand_in_cpuid(last_leaf=5), 0xE7, True, "avx-fma"),
-    ],
-)
-def test_a_flag_counts_only_if_the_os_enables_it(project, cpuid, xcr0, amx_allowed, expected):
-    host = {"cpu_flags": x86_flags(cpuid, xcr0, lambda: amx_allowed)}
-    assert choose(host, map(candidate, project.select(every=True))).cpu == expected
 
 
 def test_the_loader_imports_little_and_only_the_standard_library():

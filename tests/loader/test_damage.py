@@ -11,8 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from llamaship.loader import LoadError
-from llamaship.loader._find.layout import Installation
 from support.fuzzing import changed
 
 LOAD = "import llama_runtime; print(llama_runtime.load().cpu)"
@@ -40,7 +38,7 @@ def cut(file):
     [
         ("lib/libggml-cpu-avx2.so", zero),
         ("lib/libllama.so", zero),
-        ("lib/libllama_runtime-probe.so", cut),
+        ("lib/libllama_runtime-shim.so", cut),
         ("lib/libmtmd.so", Path.unlink),
     ],
 )
@@ -52,9 +50,7 @@ def test_the_doctor_names_the_file(run, tree, name, harm):
     assert f"not as released: {tree / name}." in run(["-m", "llama_runtime", "doctor"]).stdout
 
 
-@pytest.mark.parametrize(
-    "name", ["libllama_runtime-probe.so", "libllama.so", "libggml-cpu-avx2.so"]
-)
+@pytest.mark.parametrize("name", ["libllama_runtime-shim.so", "libllama.so", "libggml-cpu-avx2.so"])
 def test_so_does_a_failure_to_load(run, tree, name):
     cut(tree / "lib" / name)
     done = run(LOAD)
@@ -63,7 +59,7 @@ def test_so_does_a_failure_to_load(run, tree, name):
 
 
 def test_libggml_names_exactly_the_damaged_file(run, tree):
-    """It has a SHA-256 of its own, which must agree with hashlib's for every other file."""
+    """Its SHA-256 must agree with hashlib's for every other file."""
     cut(tree / "lib" / "libggml-cpu-avx2.so")
     (line,) = json.loads(run(["-S", BINDING, tree / "lib", "init"]).stdout)["log"]
     assert f"not as released: {tree}/lib/libggml-cpu-avx2.so. Reinstall" in line
@@ -80,7 +76,7 @@ def test_a_verdict_ends_with_any_byte_that_was_tested(run, tree, describe, insta
     assert chosen() == "avx2"
     # The runner is of the core, and only the self-test starts it.
     runner = "lib/llama_runtime-runner"
-    (tree / runner).write_text("#!/bin/sh\ncat >/dev/null\nprintf '0 9\\nwrong\\nbad'\n")
+    (tree / runner).write_text("#!/bin/sh\ncat >/dev/null\nprintf '0 0\\n0 0\\n'\nexit 1\n")
     assert chosen() == "avx"
     shutil.copy(installed / runner, tree / runner)
     assert chosen() == "avx2"
@@ -106,18 +102,27 @@ def test_an_interrupted_self_test_leaves_no_verdict(
 
 
 @pytest.mark.parametrize("name", ["core.json", "cpu-avx2.json"])
-def test_any_descriptor_gives_a_choice_or_a_load_error(tree, name):
-    file = tree / "components" / name
-    good = json.loads(file.read_bytes())
+def test_any_descriptor_gives_a_choice_or_a_load_error(run, tree, name):
+    good = json.loads((tree / "components" / name).read_bytes())
     seeded = random.Random(0)
-    refused = 0
-    for _ in range(400):
-        file.write_text(json.dumps(changed(good, seeded)))
-        try:
-            Installation(str(tree)).choose()
-        except LoadError:
-            refused += 1
-    assert 100 < refused < 400
+    cases = tree.parent / "cases.json"
+    cases.write_text(json.dumps([json.dumps(changed(good, seeded)) for _ in range(200)]))
+    code = f"""
+        import json, os, warnings, llama_runtime
+        warnings.simplefilter("ignore")
+        for text in json.load(open("{cases}")):
+            with open("{tree}/components/{name}", "w") as file:
+                file.write(text)
+            if os.fork() == 0:
+                try:
+                    llama_runtime.load()
+                except llama_runtime.LoadError:
+                    os._exit(3)
+                os._exit(0)
+            print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+    """
+    done = run(code, LLAMA_RUNTIME_SELFTEST="skip")
+    assert (set(done.stdout.split()), done.stderr) == ({"0", "3"}, "")
 
 
 @pytest.mark.parametrize("change", [{"roles": {}}, {"libc": 5}, {"gpu_offers": [{}]}])

@@ -46,20 +46,19 @@ def test_a_path_that_is_not_utf8(user, installed, answers, tmp_path):
 
 
 @pytest.fixture
-def image(user, tree, describe, tmp_path):
+def image(user, tree, describe, starts, tmp_path):
     """Starts a program that has no home to write to. Returns whether it ran the self-test."""
     (tree / "components" / "cpu-avx512.json").unlink()
     describe("avx2", status="unverified")
     (tmp_path / "tmp").mkdir()
     # A file in the way stops root too.
     (tmp_path / "file").touch()
-    code = "import sys, llama_runtime; print(llama_runtime.load().cpu, 'subprocess' in sys.modules)"
 
     def start(**settings):
         usual = {"XDG_CACHE_HOME": "", "HOME": tmp_path / "file", "TMPDIR": tmp_path / "tmp"}
-        cpu, tested = user(code, LLAMA_RUNTIME_DIR=tree, **usual | settings).stdout.split()
-        assert cpu == "avx2"
-        return tested == "True"
+        before = starts()
+        assert user(LOAD, LLAMA_RUNTIME_DIR=tree, **usual | settings).stdout == "avx2\n"
+        return starts() > before
 
     return start
 

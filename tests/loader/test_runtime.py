@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from llamaship.loader._find.system import KNOWN_FLAGS
 from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.models import sequence
 from llamaship.smoke.cases.case import distances
 from llamaship.smoke.thresholds import CPU
+from llamaship.tables.architectures import ARCHITECTURES
 
 SHOW = "import llama_runtime; print(llama_runtime.load().cpu)"
 CRASHES = "__attribute__((constructor)) static void opened(void) { __builtin_trap(); }"
@@ -43,15 +43,15 @@ def test_it_picks_and_computes_on_older_cpus(
     models, canary = pipeline.gate.materials.models, Canary("llama", "q4_K")
     code = f"""
         import json, llama_runtime
-        from llama_runtime._installation import Installation
         with llama_runtime.Model({str(models.model(canary))!r}) as model:
             rows = [row.tolist() for row in model.all_logits({sequence("main")[:9].tolist()})]
-        print(json.dumps([llama_runtime.load().cpu, Installation().host, rows]))
+        print(json.dumps([llama_runtime.load().cpu, rows]))
     """
-    chosen, host, logits = json.loads(user(code, prefix=qemu(cpu)).stdout)
+    chosen, logits = json.loads(user(code, prefix=qemu(cpu)).stdout)
     assert chosen == installed_best
     expected = models.expected(canary, "main").logits[:9]
     assert distances(np.array(logits), expected).error < CPU.limits["8-bit by 256"].error
+    host = json.loads(user(DOCTOR, prefix=qemu(cpu)).stdout)["host"]
     (folder / "host.json").write_text(json.dumps(host))
     assert json.loads(ship("explain", "--host", "host.json", "--json")[1])["cpu"] == best
 
@@ -59,7 +59,7 @@ def test_it_picks_and_computes_on_older_cpus(
 def test_detection_agrees_with_the_kernel(user):
     line = next(line for line in Path("/proc/cpuinfo").read_text().splitlines() if "sse2" in line)
     found = json.loads(user(DOCTOR).stdout)["host"]["cpu_flags"]
-    assert set(found) == set(line.split()) & KNOWN_FLAGS["x86_64"]
+    assert set(found) == set(line.split()) & ARCHITECTURES["x86_64"].flags
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""libggml's choice and the Python loader's give the same pick and the same reasons."""
+"""libggml's choice and llamaship's evaluator give the same pick, reasons and advice."""
 
 import json
 from pathlib import Path
@@ -8,41 +8,35 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from llamaship.artifacts.descriptors import candidate, gpu_candidate
+from llamaship.evaluator.advice import advice
 from llamaship.evaluator.cpu import choose
 from llamaship.evaluator.gpu import choose_gpu
-from llamaship.loader._load.steps import step
-from llamaship.smoke.runner import launch, run
 
 RECORDED = json.loads((Path(__file__).parents[1] / "data" / "hosts.json").read_bytes())["hosts"]
 FLAGS = ["sse2", "avx", "avx2", "fma", "sve", "i8mm"]
 NAMES = ["a", "b", "c", "d"]
 KINDS = ["AuthenticAMD", "AuthenticAMD-2", "AuthenticAMD-25-1", "GenuineIntel-6-207"]
-NOTHING = {"cpus": [], "gpus": [], "broken": {}, "failed": {}}
+NOTHING = {"cpus": [], "gpus": [], "broken": {}, "failed": {}, "offered": []}
 
 
 @pytest.fixture(scope="module")
-def in_c(installed):
-    def ask(question, how=launch):
-        runner = str(installed / "lib" / "llama_runtime-runner")
-        replies, problem = run(runner, [step("evaluate", json.dumps(NOTHING | question))], 60, how)
-        assert problem is None
-        return json.loads(replies[0])
-
-    return ask
+def in_c(ask_runner):
+    return lambda question: ask_runner("evaluate", **NOTHING | question)
 
 
 def in_python(question):
     asked = NOTHING | question
     host = asked["host"]
     cpu = choose(host, asked["cpus"], asked.get("forced_cpu"), asked["broken"], asked.get("tuned"))
-    gpu = choose_gpu(host, asked["gpus"], asked.get("forced_gpu"), asked["failed"])
+    settled = asked.get("forced_gpu"), asked["failed"]
+    gpu = choose_gpu(host, asked["gpus"], *settled)
     return {
-        "host": host,
         "usable": cpu.usable,
-        "cpu_rejected": cpu.rejected,
-        "gpu": gpu.gpu or "",
+        "cpu_rejected": list(map(list, cpu.rejected.items())),
+        "gpu": gpu.gpu,
         "cards": gpu.cards,
         "gpu_rejected": gpu.rejected,
+        "advice": advice(host, asked["gpus"], asked["offered"], *settled),
     }
 
 
@@ -58,7 +52,7 @@ def test_each_recorded_machine(in_c, project, recorded):
     }
     answer = in_c(question)
     assert answer == in_python(question)
-    assert (answer["gpu"] or None) in recorded["expect"]["gpu"]
+    assert answer["gpu"] in recorded["expect"]["gpu"]
 
 
 def some(values, most=3):
@@ -106,6 +100,9 @@ host = st.fixed_dictionaries(
         "cpu_id": st.sampled_from(KINDS[2:]),
         "cuda_driver": maybe("11.4", "12.0", "12.4", "12.9", "13.0", "13.3"),
         "gpu_problems": st.dictionaries(st.sampled_from(["cuda", "vulkan"]), words),
+        "faulty_drivers": some(["cuda", "vulkan"], 1),
+        "unasked_drivers": some(["cuda", "vulkan"], 1),
+        "gpu_signs": some(["amd", "intel", "nvidia"], 2),
     },
 )
 code = st.fixed_dictionaries(
@@ -117,7 +114,7 @@ code = st.fixed_dictionaries(
     }
 )
 backends = st.sampled_from(["cuda", "cuda", "cuda", "vulkan", "vulkan", "metal", "unknown"])
-gpus = candidates(**system, backend=backends, cuda=code).map(
+gpus = candidates(**system, backend=backends, cuda=code, extra=st.sampled_from(NAMES)).map(
     lambda found: [one if one["backend"] == "cuda" else one | {"cuda": None} for one in found]
 )
 names = st.sampled_from(NAMES)
@@ -129,6 +126,7 @@ questions = st.fixed_dictionaries(
         ),
         "tuned": maybe("b"),
         "gpus": gpus,
+        "offered": gpus,
         "forced_cpu": maybe(None, None, "a"),
         "forced_gpu": maybe(None, None, "a", "require", "none"),
         "broken": st.dictionaries(names, words, max_size=1),
@@ -143,12 +141,3 @@ questions = st.fixed_dictionaries(
 @given(question=questions)
 def test_generated_machines(in_c, question):
     assert in_c(question) == in_python(question)
-
-
-@pytest.mark.parametrize("cpu", [None, "qemu64", "Haswell", "Haswell,-xsave", "EPYC-Milan", "max"])
-def test_both_describe_a_cpu_alike(in_c, user, cpu):
-    """A verdict's key holds the description, so that both must spell it the same."""
-    prefix = ["qemu-x86_64", "-cpu", cpu] if cpu else []
-    code = "import json, llama_runtime._installation as i; print(json.dumps(i.Installation().host))"
-    answer = in_c({}, lambda command, *rest: launch([*prefix, *command], *rest))
-    assert answer["host"] == json.loads(user(code, prefix=prefix).stdout)

@@ -92,7 +92,7 @@ def shim(user, chooser, tree):
 
 
 @pytest.fixture
-def both(user, shim, tree):
+def among_all(shim, tree):
     """The x64 module stands in for each of a project's variants, so that all twelve take part."""
 
     def choose(project, cpu, *forced):
@@ -102,9 +102,7 @@ def both(user, shim, tree):
             (tree / "components" / f"cpu-{variant.name}.json").write_text(json.dumps(described))
             shutil.copyfile(tree / x64["module"], tree / module_file(variant))
         prefix = ["qemu-x86_64", "-cpu", cpu] if cpu else []
-        loader = user(["-c", choosers.LOADER, *forced], prefix=prefix, LLAMA_RUNTIME_DIR=tree)
-        assert shim(*forced, prefix=prefix) == loader.stdout
-        return loader.stdout
+        return shim(*forced, prefix=prefix)
 
     return choose
 
@@ -127,7 +125,9 @@ def test_an_example_chooses_for_an_old_cpu_and_says_what_is_wrong(examples, user
 
     assert all(text in failure() for text in ("cpu: x64\n", "no.gguf"))
     assert "avx needs avx, which this CPU lacks" in failure(LLAMA_RUNTIME_CPU="avx")
-    assert "LLAMA_RUNTIME_CPU is avx3, which is not installed" in failure(LLAMA_RUNTIME_CPU="avx3")
+    assert "LLAMA_RUNTIME_CPU is avx3, but the installed variants" in failure(
+        LLAMA_RUNTIME_CPU="avx3"
+    )
     assert user([], program=examples[way], check=False).returncode == 2
 
 
@@ -169,55 +169,55 @@ def test_both_packages_know_their_version(runtime, project, tmp_path):
 @pytest.mark.parametrize(
     ("cpu", "best"), [*OLDEST, ("Haswell,-xsave", "sse42"), ("Haswell,-bmi2", "avx-fma")]
 )
-def test_the_shim_and_the_loader_agree_under_qemu(both, cpu, best):
+def test_the_shim_takes_each_variant_that_the_cpu_can_run(among_all, cpu, best):
     names = [variant.name for variant in VARIANTS]
-    free, *forced, unknown = choosers.chosen(both(BUILT_IN, cpu, "", *names, "avx3"))
+    free, *forced, unknown = choosers.chosen(among_all(BUILT_IN, cpu, "", *names, "avx3"))
     usable = names[: names.index(best) + 1]
     assert (free, unknown) == (best, "none")
     assert forced == [name if name in usable else "none" for name in names]
 
 
-def test_they_agree_on_this_cpu(both):
-    assert "avx2" in choosers.chosen(both(BUILT_IN, None, "", *(v.name for v in VARIANTS)))
-
-
 @pytest.mark.parametrize(("cpu", "best"), [("Haswell", "avx2"), ("Haswell,-bmi2", "avx-f16c")])
-def test_they_agree_on_a_known_fault(both, folder, edit, cpu, best):
+def test_the_shim_avoids_a_known_fault(among_all, folder, edit, cpu, best):
     fault = "{reason: a stand-in fault, with_flags: [f16c], without_flags: [bmi2]}"
     edit("    needs: [fma]\n", f"    needs: [fma]\n    known_faults: [{fault}]\n")
-    output = both(load_project(folder / MATRIX_FILE), cpu, "", "avx-fma")
+    output = among_all(load_project(folder / MATRIX_FILE), cpu, "", "avx-fma")
     assert choosers.chosen(output) == [best, "avx-fma" if best == "avx2" else "none"]
     assert ("a stand-in fault" in output) == (best != "avx2")
 
 
 @pytest.mark.parametrize(
-    ("trouble", "reason", "when_forced"),
+    ("trouble", "reason"),
     [
-        ("unverified", "has never been run", "avx2"),
-        ("another core", "was tested with another build of the core", "none"),
-        ("truncated", "is truncated", "none"),
-        ("missing", "did not load", "none"),
-        ("self-test", "has failed a self-test on this machine", "none"),
+        ("another core", "was tested with another build of the core"),
+        ("truncated", "is truncated"),
+        ("missing", "did not load"),
+        ("wrong", "failed its self-test"),
     ],
 )
-def test_the_shim_passes_over_a_module_in_doubt(
-    shim, tree, describe, tmp_path, trouble, reason, when_forced
-):
+def test_the_shim_passes_over_a_faulty_module(shim, tree, describe, mutant, trouble, reason):
     module = tree / "lib" / "libggml-cpu-avx2.so"
-    if trouble == "unverified":
-        describe("avx2", status="unverified")
-    elif trouble == "another core":
+    if trouble == "another core":
         describe("avx2", core="0" * 64)
     elif trouble == "truncated":
         os.truncate(module, 100_000)
     elif trouble == "missing":
         module.unlink()
     else:
-        (verdicts := tmp_path / "xdg" / "llama-runtime" / "selftest").mkdir(parents=True)
-        (verdicts / "avx2.failed").touch()
+        describe("avx2", status="unverified")
+        shutil.copy(mutant("q3_K-lane"), module)
     output = shim("", "avx2", prefix=["qemu-x86_64", "-cpu", "Haswell"])
-    assert choosers.chosen(output) == ["avx", when_forced]
+    assert choosers.chosen(output) == ["avx", "none"]
     assert reason in output
+
+
+def test_a_variant_that_failed_once_is_used_when_it_is_mended(shim, tree, describe, mutant, built):
+    (tree / "components" / "cpu-avx512.json").unlink()
+    describe("avx2", status="unverified")
+    shutil.copy(mutant("q3_K-lane"), tree / "lib")
+    assert choosers.chosen(shim("", "avx2")) == ["avx", "none"]
+    shutil.copy(built("avx2"), tree / "lib")
+    assert choosers.chosen(shim("", "avx2")) == ["avx2", "avx2"]
 
 
 def test_the_shim_chooses_nothing_without_its_rules(shim, tree):

@@ -24,17 +24,6 @@ def binding(user, tree):
 
 
 @pytest.fixture
-def starts(tree, tmp_path):
-    """How often the runner has been started."""
-    runner = tree / "lib" / "llama_runtime-runner"
-    real = runner.rename(runner.with_name("real-runner"))
-    (tmp_path / "starts").touch()
-    runner.write_text(f'#!/bin/sh\necho >> "{tmp_path}/starts"\nexec "{real}"\n')
-    runner.chmod(0o755)
-    return lambda: len((tmp_path / "starts").read_text())
-
-
-@pytest.fixture
 def flat(tree, binding, tmp_path):
     """As the manual describes it, in a folder whose name is no UTF-8."""
     folder = shutil.copytree(tree / "lib", tmp_path / os.fsdecode(b"any n\xe9me"))
@@ -62,9 +51,8 @@ def test_a_forced_variant_is_taken_or_refused(binding):
     assert binding(LLAMA_RUNTIME_CPU=" AVX ")["modules"] == ["cpu-avx"]
     found = binding("init", "init", LLAMA_RUNTIME_CPU="avx3")
     assert found["devices"] == []
-    assert found["log"] == [
-        "llama-runtime has no device: LLAMA_RUNTIME_CPU is avx3, which is not installed\n"
-    ]
+    (line,) = found["log"]
+    assert line.startswith("llama-runtime has no device: LLAMA_RUNTIME_CPU is avx3, but the ")
 
 
 @pytest.mark.parametrize("limit", ["0", "-1", "four", "2.5", "4x", "99999999999"])
@@ -128,7 +116,7 @@ def test_a_damaged_file_gets_one_message_and_no_device(binding, flat, file, text
         ("*.core.json", "llama_runtime.core.json is missing"),
         ("*.rules.json", "llama_runtime.rules.json is missing"),
         ("*.cpu-*.json", "has no CPU module"),
-        ("libggml-cpu-*", "no installed variant can be used"),
+        ("libggml-cpu-*", "no installed variant runs"),
     ],
 )
 def test_a_missing_file_is_named_and_nothing_is_sought_elsewhere(
@@ -248,12 +236,14 @@ def test_it_takes_the_cards_that_python_takes(with_cards, chosen, tmp_path, vari
     assert set(tmp_path.glob("xdg/*/selftest/*.json")) == verdicts
 
 
-def test_an_unused_card_gets_one_line_with_the_cause(with_cards):
+def test_an_unused_card_gets_one_line_with_the_cause_and_the_cure(with_cards):
     assert with_cards("cu13", cuda="9.0:H100", driver=12020) == (
         [],
         [
             "llama-runtime runs on the CPU. H100 is not used: cu13 needs NVIDIA driver 580 or "
-            "later (CUDA 13.0) for H100, and this one has CUDA 12.2. "
+            "later (CUDA 13.0) for H100, and this one has CUDA 12.2. To use it, install "
+            '"llama-runtime[cu12]" from its site, with `llama-runtime install cu12 --from SITE`, '
+            "or install NVIDIA driver 580 or later (CUDA 13.0). "
             "LLAMA_RUNTIME_GPU=none silences this.\n"
         ],
     )

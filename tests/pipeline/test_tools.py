@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import requests
 
 from llamaship.cli.main import main
 from llamaship.process import started
+from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.cases.tools import check_tools
 from support.projects import write_project
 
@@ -114,6 +116,17 @@ def test_quantize_bench_and_cli(tool, model, project, compile_c, tmp_path):
     assert [row["avg_ts"] > 0 for row in rows] == [True, True]
     assert rows[0]["build_commit"] == project.source.commit[:9]
     assert "fruit" in tool("cli", "-m", small, "-p", QUESTION, "--single-turn", *BRIEF).stdout
+
+
+@long
+def test_a_tool_leaves_a_type_that_the_card_gets_wrong_to_the_cpu(
+    tools_dist, tree, machine, pipeline
+):
+    shutil.unpack_archive(next(tools_dist.glob("archives/*-tools.tar.gz")), tree)
+    model = pipeline.gate.materials.models.model(Canary("llama", "iq1_s"))
+    bench = ["-m", "llama_runtime", "run", "bench", "-m", model, "-p", "8", "-n", "0", "-v"]
+    log = machine(bench, "cu12", "8.6:iq1_s and mxfp4").stderr
+    assert "computes with iq1_s on the CPU, because cu12 failed its self-test" in log
 
 
 @long

@@ -39,12 +39,12 @@ def arm_python(arm_dist, foreign_python, install_for, project, cache, tmp_path_f
     assert install_for("manylinux2014_aarch64", arm_dist, site)
     sysroot = Builder(project.for_platform(ARM), cache).sysroot
 
-    def run(cpu, *arguments, parse=json.loads):
+    def run(cpu, *arguments):
         qemu = ["qemu-aarch64", "-cpu", cpu, "-L", sysroot, prefix / "bin" / "python3.11"]
         env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(site), "PYTHONHOME": str(prefix)}
         done = subprocess.run([*qemu, *arguments], env=env, capture_output=True, check=False)
         assert (done.returncode, done.stderr) == (0, b"")
-        return parse(done.stdout)
+        return json.loads(done.stdout)
 
     return run
 
@@ -104,10 +104,10 @@ def test_the_installed_wheel_picks_and_computes(arm_python, pipeline, cpu, bits,
     models, canary = pipeline.gate.materials.models, Canary("llama", "q4_K")
     code = f"""if True:
         import json, llama_runtime
-        from llama_runtime._installation import Installation
         with llama_runtime.Model({str(models.model(canary))!r}) as model:
             rows = [row.tolist() for row in model.all_logits({sequence("main")[:3].tolist()})]
-        print(json.dumps([llama_runtime.load().cpu, Installation().host["sve_bits"], rows]))
+        runtime = llama_runtime.load()
+        print(json.dumps([runtime.cpu, runtime._report["host"]["sve_bits"], rows]))
     """
     chosen, width, logits = arm_python(cpu, "-c", code)
     assert (chosen, width) == (best, bits)
@@ -128,10 +128,9 @@ def test_the_installed_wheel_picks_and_computes(arm_python, pipeline, cpu, bits,
         ("max,sve512=on", "i8mm"),
     ],
 )
-def test_the_shim_and_the_loader_agree(arm_python, arm_shim, cpu, best):
+def test_the_shim_takes_each_variant_that_the_cpu_can_run(arm_shim, cpu, best):
     names = ["armv8", "dotprod", "i8mm", "sve", "sve2"]
     output = arm_shim(cpu, "", *names)
-    assert output == arm_python(cpu, "-c", choosers.LOADER, "", *names, parse=bytes.decode)
     usable = names[: names.index(best) + 1]
     assert choosers.chosen(output) == [best, *(n if n in usable else "none" for n in names)]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from llamaship.smoke import backend_ops
+from llamaship.smoke.cases import backend_ops
 from llamaship.smoke.cases.tokenisers import tokeniser_cases
 from llamaship.smoke.testbeds.execution import execute
 

@@ -6,7 +6,7 @@ import pytest
 
 from llamaship.loader import LoadError
 from llamaship.loader._load.steps import Failure, Stop
-from llamaship.smoke import gpu_testbeds
+from llamaship.smoke.testbeds import gpu as gpu_testbeds
 
 
 @pytest.fixture

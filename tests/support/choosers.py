@@ -1,4 +1,4 @@
-"""Two programs that print the same, if the shim and the loader choose alike.
+"""A program that has the shim choose.
 
 Each argument is a variant to force, or is empty. The answer to it is the variant that was chosen,
 a line for each one that was rejected, and an empty line.
@@ -24,16 +24,6 @@ int main(int count, char **forced) {
     }
     return 0;
 }
-"""
-
-LOADER = """
-import sys
-from llama_runtime._installation import Installation
-installation = Installation()
-for forced in sys.argv[1:]:
-    choice = installation.choose(forced or None)
-    lines = [f"{name} {reason}" for name, reason in choice.rejected.items()]
-    print(choice.cpu or "none", *lines, "", sep="\\n")
 """
 
 

@@ -1,7 +1,7 @@
 """Stand-ins for GPU drivers, NVIDIA's libraries and GPU modules, compiled for the real core."""
 
 import json
-import shutil
+import re
 from pathlib import Path
 
 import pytest
@@ -92,12 +92,11 @@ def add(tree, pipeline, project):
 
 
 @pytest.fixture
-def machine(user, tree, add, stand_in, drivers, nvidia, tmp_path):
+def machine(user, tree, amend, add, stand_in, drivers, nvidia, tmp_path):
     """Runs code on a machine with these stand-in modules, cards and driver."""
     # Whether the machine that runs the tests has a GPU must not matter.
-    signs = tree / "_gpu_signs.py"
-    signs.write_text(signs.read_text().replace('root: str = ""', f'root: str = "{tmp_path}"'))
-    shutil.rmtree(tree / "__pycache__", ignore_errors=True)
+    rules = (tree / "share" / "rules.json").read_text()
+    amend("share/rules.json", re.sub('"(?=/dev/|/sys/|/proc/)', f'"{tmp_path}', rules).encode())
 
     def run(code, variants="", cuda="", vulkan="", driver=13000, **settings):
         for name in variants.split():
@@ -126,7 +125,7 @@ def chosen(machine):
             warnings.simplefilter("always")
             runtime = llama_runtime.load()
             llama_runtime.load()
-        ggml = ctypes.CDLL(f"{runtime.lib_dir}/libllama_runtime-ggml.so")
+        ggml = ctypes.CDLL(f"{runtime.lib_dir}/libggml.so")
         ggml.ggml_backend_dev_get.restype = ctypes.c_void_p
         ggml.ggml_backend_dev_description.restype = ctypes.c_char_p
         devices = [ggml.ggml_backend_dev_get(i) for i in range(1, ggml.ggml_backend_dev_count())]

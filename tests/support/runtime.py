@@ -14,6 +14,7 @@ from llamaship.cache import Cache, file_hash
 from llamaship.pipeline.steps import Pipeline
 from llamaship.progress import Progress
 from llamaship.smoke.cases.real_model import real_model
+from llamaship.smoke.runner import json_step, run
 from llamaship.toolchain import install_toolchain
 from proof.faults import BY_NAME
 from proof.planting import plant
@@ -87,6 +88,18 @@ def installed(python):
     return next(python.parents[1].glob("lib/*/site-packages/llama_runtime"))
 
 
+@pytest.fixture(scope="session")
+def ask_runner(installed):
+    def ask(verb, **values):
+        """The reply to one step that takes JSON and gives it."""
+        runner = str(installed / "lib" / "llama_runtime-runner")
+        replies, problem = run(runner, [json_step(verb, **values)], 60)
+        assert problem is None
+        return json.loads(replies[0])
+
+    return ask
+
+
 @pytest.fixture
 def tree(installed, tmp_path):
     """A copy of the installed package, free to change; name it in LLAMA_RUNTIME_DIR."""
@@ -110,6 +123,30 @@ def as_released(describe):
         describe(variant, files={f"lib/{module.name}": file_hash(module)})
 
     return relist
+
+
+@pytest.fixture
+def amend(tree):
+    def change(name, data):
+        """Gives a file of the core that content, as if it had been released so."""
+        (tree / name).write_bytes(data)
+        path = tree / "components" / "core.json"
+        core = json.loads(path.read_bytes())
+        core["files"][name] = file_hash(tree / name)
+        path.write_text(json.dumps(core))
+
+    return change
+
+
+@pytest.fixture
+def starts(tree, amend, tmp_path):
+    """How often the tree's runner has been started, which is then a script around the real one."""
+    runner, count = tree / "lib" / "llama_runtime-runner", tmp_path / "starts"
+    real = shutil.copy(runner, runner.with_name("real-runner"))
+    count.touch()
+    script = f'#!/bin/sh\necho >> "{count}"\nexec "{real}" "$@"\n'
+    amend("lib/llama_runtime-runner", script.encode())
+    return lambda: len(count.read_text())
 
 
 @pytest.fixture

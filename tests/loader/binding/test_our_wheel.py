@@ -154,7 +154,23 @@ def test_a_later_global_ggml_does_not_capture_libmtmd(user, wheel, compile_c, tm
     """
     log = user(code, program=wheel, LD_DEBUG="bindings").stderr
     (owner,) = re.findall(r"libmtmd\.so \[0\] to (\S+) .*`ggml_init'", log)
-    assert owner.endswith("libllama_runtime-ggml-base.so")
+    assert re.search(r"/libllama_runtime-\w+-ggml-base\.so$", owner)
+
+
+def test_model_stays_quiet_and_gives_causes_beside_the_binding(user, wheel, tmp_path):
+    (tmp_path / "cwd" / "bad.gguf").write_bytes(b"GGUF\3" + bytes(19))
+    code = """
+        import os, llama_runtime, llama_cpp
+        llama_runtime.Model(os.environ["MODEL"])
+        try:
+            llama_runtime.Model("bad.gguf")
+        except llama_runtime.ModelError as error:
+            print(error)
+    """
+    done = user(code, program=wheel)
+    assert (done.stderr, "architecture" in done.stdout) == ("", True)
+    binding = 'import os, llama_runtime, llama_cpp; llama_cpp.Llama(os.environ["MODEL"])'
+    assert "llama_model_loader" in user(binding, program=wheel).stderr
 
 
 def test_a_cpu_that_is_too_old_for_numpy(user, wheel):

@@ -174,7 +174,7 @@ def changed(document, path, value):
 ARCHIVE = gzip.compress(tar({"lib/a": b"content"}))
 FACTS = {"name": "llama-runtime", "version": "1", "commit": "a" * 40}
 PART = {"platform": "p", "part": "core", "archive": "a", "unpacked_size": 10240}
-PART["descriptor"] = {"kind": "core", "roles": {"probe": "lib/a"}}
+PART["descriptor"] = {"kind": "core", "roles": {"runner": "lib/a"}}
 MANIFEST = {"format_version": 1, **FACTS, "parts": [PART], "files": [listed("a", ARCHIVE)]}
 RELEASE = FACTS | {"prerelease": False, "binding": "2", "assets": None, "yanked": None}
 

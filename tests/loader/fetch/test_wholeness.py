@@ -78,7 +78,7 @@ def test_a_load_during_a_fetch_gets_the_old_runtime_or_the_new(fetch, site):
         import subprocess, sys, llama_runtime
         waiting = [{command}]
         def swap(event, details):
-            if event == "ctypes.dlopen" and "probe" in str(details[0]) and waiting:
+            if event == "ctypes.dlopen" and "libllama.so" in str(details[0]) and waiting:
                 subprocess.run(waiting.pop(), check=True, capture_output=True)
         sys.addaudithook(swap)
         print(llama_runtime.load().cpu)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from llamaship.evaluator.advice import advice, advice_without_wheel
+from llamaship.evaluator.advice import advice
 from llamaship.evaluator.gpu import choose_gpu
 from llamaship.tables.backends import BACKENDS, Backend
 
@@ -46,7 +46,6 @@ def test_a_descriptor_of_an_unknown_backend_is_passed_over_with_a_reason():
     assert choice.gpu == "vulkan"
     assert choice.rejected == {"hip": "is for hip, which this loader does not know; upgrade it"}
     assert "Radeon is not used" in advice(HOST, [unknown], [unknown])
-    assert advice_without_wheel(["amd"], 0, [unknown]) == ""
 
 
 def test_the_installed_loader_passes_over_an_unknown_backend(machine, add, stand_in, tree):

@@ -6,10 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llamaship.artifacts.descriptors import gpu_candidate
-from llamaship.evaluator.advice import advice, advice_without_wheel
+from llamaship.evaluator.advice import advice
 from llamaship.evaluator.cuda import least_driver
 from llamaship.evaluator.gpu import choose_gpu
-from llamaship.loader._gpu_signs import nvidia_release, signs
 
 HOSTS = json.loads((Path(__file__).parents[2] / "data" / "hosts.json").read_bytes())["hosts"]
 LINUX = {"os": "linux", "arch": "x86_64", "libc": "glibc 2.36", "cpu_flags": ["sse2"]}
@@ -120,7 +119,8 @@ def test_the_choice_serves_most_and_is_never_silent(offered, driver, cards, vulk
     choice = choose_gpu(host, installed)
     cuda = {name: served for name, served in alone.items() if served and name != "vulkan"}
     if cuda:
-        assert choice.gpu == max(cuda, key=lambda name: (len(cuda[name]), name))
+        safest = "cu11" if driver == "12.0" else None
+        assert choice.gpu == max(cuda, key=lambda name: (len(cuda[name]), name == safest, name))
     else:
         assert choice.gpu == ("vulkan" if alone.get("vulkan") else None)
     assert choice.cards == alone.get(choice.gpu, [])
@@ -141,28 +141,12 @@ def test_an_extra_that_is_advised_alone_cures(offered, driver, capability):
         assert "install NVIDIA driver" in said or "No variant of this release serves it" in said
 
 
-@pytest.mark.parametrize(
-    ("vendors", "release", "extra"),
-    [(["nvidia"], 470, "cu11"), (["intel", "nvidia"], 535, "cu12"), (["amd"], 0, "vulkan")],
-)
-def test_advice_from_file_names_alone(offered, vendors, release, extra):
-    assert f"[{extra}]" in advice_without_wheel(vendors, release, offered)
-
-
-def test_signs_of_a_gpu(tmp_path, monkeypatch):
-    def write(name, text=""):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    write("sys/class/drm/renderD128/device/vendor", "0x1002\n")
-    assert (signs(str(tmp_path)), nvidia_release(str(tmp_path))) == ([], 0)
-    write("dev/dri/renderD128")
-    write("dev/nvidiactl")
-    write("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.54.03")
-    assert (signs(str(tmp_path)), nvidia_release(str(tmp_path))) == (["amd", "nvidia"], 535)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
-    assert signs(str(tmp_path)) == ["amd"]
+def test_driver_525_gets_cu11_where_it_is_installed(offered):
+    """Later toolkits of CUDA 12 gave bad output there, in ollama 6556."""
+    host = nvidia("12.0", "8.6")
+    assert choose_gpu(host, offered).gpu == "cu11"
+    assert choose_gpu(host, [one for one in offered if one["name"] != "cu11"]).gpu == "cu12"
+    assert choose_gpu(nvidia("12.2", "8.6"), offered).gpu == "cu12"
 
 
 def test_metal_needs_an_arm64_process(explain):

@@ -109,6 +109,36 @@ def test_a_card_that_no_driver_lists(chosen, tmp_path):
     assert "has an NVIDIA GPU, which is not used" in chosen("vulkan", "", "1:8086:Iris")[2]
 
 
+def write(path, text=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+@pytest.mark.parametrize(("release", "extra"), [("470.57.02", "cu11"), ("535.54.03", "cu12")])
+def test_advice_from_file_names_alone(chosen, tmp_path, release, extra):
+    def warning(**settings):
+        return chosen(LD_LIBRARY_PATH="", **settings)[2]
+
+    # A container sees the host's cards in /sys.
+    write(tmp_path / "sys/class/drm/renderD128/device/vendor", "0x1002\n")
+    assert warning() == ""
+    write(tmp_path / "dev/dri/renderD128")
+    assert "llama-runtime[vulkan]" in warning()
+    write(tmp_path / "dev/nvidiactl")
+    version = f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {release}"
+    write(tmp_path / "proc/driver/nvidia/version", version)
+    assert f"llama-runtime[{extra}]" in warning()
+    assert "llama-runtime[vulkan]" in warning(CUDA_VISIBLE_DEVICES="-1")
+
+
+def test_a_card_on_a_platform_with_no_gpu_variant_gets_one_warning(chosen, tree, tmp_path):
+    core = tree / "components" / "core.json"
+    core.write_text(json.dumps(json.loads(core.read_bytes()) | {"gpu_offers": []}))
+    assert chosen(LD_LIBRARY_PATH="") == (None, [], "")
+    write(tmp_path / "dev/nvidiactl")
+    assert "this release has no GPU variant for it" in chosen(LD_LIBRARY_PATH="")[2]
+
+
 def test_without_a_gpu_wheel_no_driver_is_opened(chosen, machine, opened):
     variant, _, warning = chosen("", "8.6:A10")
     assert (variant, opened()) == (None, 0)
@@ -128,7 +158,7 @@ def test_a_faulty_card_is_left_out_and_the_others_are_used(chosen):
 def test_a_verdict_lasts_until_driver_card_or_module_changes(chosen, opened, tree, machine):
     def tests(cuda="8.6:A10", **settings):
         assert chosen("cu12", cuda, **settings)[0] == "cu12"
-        # The other two are the probe and the user's process.
+        # The other two are the one that lists the cards and the user's process.
         return opened() - 2
 
     assert [tests(), tests()] == [1, 0]

@@ -10,16 +10,11 @@ SELFTEST = ["-m", "llama_runtime", "selftest"]
 
 
 @pytest.fixture
-def runs(tree, describe, tmp_path):
+def runs(tree, describe, starts):
     """Makes avx2 the best variant and unverified. Returns how often the runner has started."""
     (tree / "components" / "cpu-avx512.json").unlink()
     describe("avx2", status="unverified")
-    runner, count = tree / "lib" / "llama_runtime-runner", tmp_path / "count"
-    real = runner.rename(runner.with_name("real"))
-    runner.write_text(f'#!/bin/sh\necho >> "{count}"\nexec "{real}"\n')
-    runner.chmod(0o755)
-    count.touch()
-    return lambda: len(count.read_text())
+    return starts
 
 
 @pytest.fixture
@@ -47,9 +42,9 @@ def test_only_an_unverified_variant_is_tested_and_only_once(runs, load):
     assert runs() == 2
 
 
-def test_recalling_a_verdict_imports_nothing_slow(runs, load):
+def test_a_start_imports_nothing_slow(runs, load):
     code = "import sys, llama_runtime.auto; print('subprocess' in sys.modules)"
-    assert [load(code).stdout, load(code).stdout] == ["True\n", "False\n"]
+    assert [load(code).stdout, load(code).stdout] == ["False\n"] * 2
 
 
 def test_other_hardware_needs_its_own_verdict(runs, load):
