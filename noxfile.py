@@ -237,7 +237,7 @@ def unit(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """ruff on everything, mypy and the layers on the source, and the workflows' linters."""
+    """ruff on everything, mypy and the layers on the source, and the workflows' and C's linters."""
     install(session, "lint")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
@@ -247,6 +247,7 @@ def lint(session: nox.Session) -> None:
     pin = Document(Path(".ci/toolchain-lint.yaml")).validate(ToolchainPin)
     tools = install_toolchain(pin, Cache.of_user(Progress())).bin
     session.run(tools / "actionlint", "-shellcheck", tools / "shellcheck", external=True)
+    session.run("python", ".ci/lint_native.py", tools)
 
 
 @nox.session
@@ -312,6 +313,12 @@ def figures(session: nox.Session) -> None:
 def long(session: nox.Session) -> None:
     """The tests that build Vulkan, the tools or a second core, or fetch CUDA (long)."""
     run_tests(session, "tests", "-m", "long")
+
+
+@nox.session
+def sanitisers(session: nox.Session) -> None:
+    """Run the choice, the shim and our threads under GCC's sanitisers (long)."""
+    run_tests(session, "tests", "-m", "sanitisers")
 
 
 @nox.session

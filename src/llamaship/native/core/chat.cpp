@@ -39,11 +39,13 @@ int32_t apply_template(const lrt_model *model, const std::vector<Message> &messa
     const char *source = llama_model_chat_template(model->weights, nullptr);
     if (!source) return fail(LRT_UNSUPPORTED, "this model has no chat template");
     std::vector<llama_chat_message> chat;
+    chat.reserve(messages.size());
     for (const Message &message : messages) chat.push_back({message.role.c_str(), message.content.c_str()});
     const int32_t length = llama_chat_apply_template(source, chat.data(), chat.size(), true, nullptr, 0);
     if (length < 0) {
-        return fail(LRT_UNSUPPORTED, "this model's chat template is none of those built into llama.cpp; write the "
-                                     "prompt yourself, or use llama-cpp-python or the server, which run any template");
+        return fail(LRT_UNSUPPORTED,
+                    "this model's chat template is none of those built into llama.cpp; write the "
+                    "prompt yourself, or use llama-cpp-python or the server, which run any template");
     }
     // Upstream copies with strncpy, and writes no terminator.
     text.resize(length);
@@ -51,23 +53,33 @@ int32_t apply_template(const lrt_model *model, const std::vector<Message> &messa
     return LRT_OK;
 }
 
-int32_t make_prompt(const lrt_model *model, const char *const *roles, const char *const *contents, int64_t count,
-                    Prompt &prompt) {
-    REQUIRE(model != NULL && roles != NULL && contents != NULL && count > 0);
-    std::vector<Message> messages;
-    std::vector<Message> blots;
+int32_t read_messages(const char *const *roles, const char *const *contents, int64_t count,
+                      std::vector<Message> &messages) {
     size_t total = 0;
     for (int64_t i = 0; i < count; i++) {
         REQUIRE(roles[i] != NULL && contents[i] != NULL);
         total += strlen(roles[i]) + strlen(contents[i]) + 64;
         REQUIRE(total <= LONGEST_TEXT);
         messages.push_back({roles[i], contents[i]});
-        blots.push_back({is_word(roles[i]) ? roles[i] : blotted(roles[i]), blotted(contents[i])});
+    }
+    return LRT_OK;
+}
+
+int32_t make_prompt(const lrt_model *model, const char *const *roles, const char *const *contents, int64_t count,
+                    Prompt &prompt) {
+    REQUIRE(model != NULL && roles != NULL && contents != NULL && count > 0);
+    std::vector<Message> messages;
+    TRY(read_messages(roles, contents, count, messages));
+    std::vector<Message> blots = messages;
+    for (Message &blot : blots) {
+        if (!is_word(blot.role)) blot.role = blotted(blot.role);
+        blot.content = blotted(blot.content);
     }
     TRY(apply_template(model, messages, prompt.text));
     TRY(apply_template(model, blots, prompt.frame));
     if (prompt.text.size() != prompt.frame.size()) {
-        return fail(LRT_UNSUPPORTED, "this model's chat template reads what is in these messages, so they cannot stay text");
+        return fail(LRT_UNSUPPORTED,
+                    "this model's chat template reads what is in these messages, so they cannot stay text");
     }
     TRY(check_tokeniser(model));
     return check_text(prompt.text.data(), prompt.text.size());
@@ -135,7 +147,8 @@ int32_t split_prompt(const llama_vocab *vocab, const Prompt &prompt, Tokens &tok
         const size_t place = prompt.frame.find(spelling, start);
         // A tokeniser gives such a token for what it does not know, too.
         if (place == prompt.frame.npos) continue;
-        TRY(append_as_text(vocab, between(vocab, last, prompt.text.substr(start, place - start), marker), kinds, tokens));
+        TRY(append_as_text(vocab, between(vocab, last, prompt.text.substr(start, place - start), marker), kinds,
+                           tokens));
         tokens.push_back(marker);
         start = place + spelling.size();
         last = marker;
@@ -158,8 +171,9 @@ int32_t check_stays_text(const llama_vocab *vocab, const Prompt &prompt) {
         std::count_if(as_text.begin() + has_start, as_text.end() - has_end, is_control)) {
         return LRT_OK;
     }
-    return fail(LRT_INVALID_ARGUMENT, "a message holds one of the model's markers, which would not stay text in a "
-                                      "prompt's text; ask for the prompt's tokens, with chat_tokens");
+    return fail(LRT_INVALID_ARGUMENT,
+                "a message holds one of the model's markers, which would not stay text in a "
+                "prompt's text; ask for the prompt's tokens, with chat_tokens");
 }
 
 template <typename Items, typename Item>

@@ -59,6 +59,8 @@ bool watch_range(struct ggml_tensor *node, bool asking, void *given) {
 
 int32_t check_range(const struct range_watch *watch) {
     if (!watch->overflow[0]) return LRT_OK;
-    return fail(LRT_COMPUTE_FAILED, "this model's activations at %s pass 65504, which a GPU's half precision cannot "
-                "hold. Set gpu_layers to 0 or, for Vulkan, the variable %s=1.", watch->overflow, VULKAN_CURE);
+    return fail(LRT_COMPUTE_FAILED,
+                "this model's activations at %s pass 65504, which a GPU's half precision cannot "
+                "hold. Set gpu_layers to 0 or, for Vulkan, the variable %s=1.",
+                watch->overflow, VULKAN_CURE);
 }

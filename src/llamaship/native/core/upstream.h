@@ -64,7 +64,8 @@ static inline mtmd_input_text upstream_media_marker(void) {
     return text;
 }
 
-static inline struct mtmd_context_params upstream_encoder_params(int threads, ggml_backend_sched_eval_callback observer) {
+static inline struct mtmd_context_params upstream_encoder_params(int threads,
+                                                                 ggml_backend_sched_eval_callback observer) {
     struct mtmd_context_params params = mtmd_context_params_default();
     params.n_threads = threads;
     params.print_timings = false;

@@ -22,12 +22,12 @@ void take_gpu(Session &session, Findings &findings) {
     if (gpu.empty() && session.settings.needs_gpu()) throw Error(why_no_gpu(session));
     findings.advice = gpu_advice(session);
     if (findings.advice.empty()) return;
-    const bool has_failure = !session.gpus.failed.empty() || !session.host.faulty_drivers.empty() ||
-                             !session.host.unasked_drivers.empty();
+    const bool has_failure =
+        !session.gpus.failed.empty() || !session.host.faulty_drivers.empty() || !session.host.unasked_drivers.empty();
     const std::string advice = has_failure ? with_damage(session.installation, findings.advice) : findings.advice;
     if (gpu.empty()) {
-        findings.warnings.push_back(SHIP_RELEASE " runs on the CPU. " + advice + " " SHIP_PREFIX
-                                                                                 "_GPU=none silences this.");
+        findings.warnings.push_back(SHIP_RELEASE " runs on the CPU. " + advice +
+                                    " " SHIP_PREFIX "_GPU=none silences this.");
     } else {
         findings.warnings.push_back(SHIP_RELEASE " runs on " + gpu + ". " + advice);
     }
@@ -69,10 +69,12 @@ TestLine test_anew(Session &session, Trial trial) {
     session.runner.announce("");
     if (verdict.kind == Verdict::Kind::passed) {
         const auto tenths = (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(100);
-        return {true, trial.title() + " passed in " + std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + " s"};
+        return {true,
+                trial.title() + " passed in " + std::to_string(tenths / 10) + "." + std::to_string(tenths % 10) + " s"};
     }
     if (!verdict.types.empty()) {
-        return {false, trial.title() + " is used, but not for " + join(verdict.types, ", ") + ": it " + verdict.problem};
+        return {false,
+                trial.title() + " is used, but not for " + join(verdict.types, ", ") + ": it " + verdict.problem};
     }
     const char *link = verdict.kind == Verdict::Kind::inconclusive ? ": the self-test " : " failed: it ";
     return {false, with_damage(session.installation, trial.title() + link + verdict.problem)};

@@ -7,7 +7,8 @@ namespace {
 
 using namespace choice;
 
-const char USAGE[] = "usage: " SHIP_PACKAGE "-runner doctor [--json]\n       " SHIP_PACKAGE "-runner selftest [--reset]\n";
+const char USAGE[] =
+    "usage: " SHIP_PACKAGE "-runner doctor [--json]\n       " SHIP_PACKAGE "-runner selftest [--reset]\n";
 
 volatile sig_atomic_t is_interrupted = 0;
 

@@ -35,7 +35,8 @@ Rules rules_in(const Json &asked) { return has(asked, "rules") ? asked["rules"].
 int32_t detect(const request *request) {
     return answer(request, [](const std::string &data) {
         const Json asked = parse(data);
-        return dump(describe_host(rules_in(asked), has(asked, "probe") ? described_probe(asked["probe"]) : own_probe()));
+        return dump(
+            describe_host(rules_in(asked), has(asked, "probe") ? described_probe(asked["probe"]) : own_probe()));
     });
 }
 

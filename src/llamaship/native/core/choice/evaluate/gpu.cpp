@@ -68,14 +68,11 @@ struct Serving {
     std::tuple<bool, size_t, bool> merit() const { return {is_for_one_vendor, cards.size(), !is_doubtful}; }
 };
 
-std::vector<const GpuVariant *> ranked(const std::vector<GpuVariant> &variants) {
-    std::vector<const GpuVariant *> order;
-    order.reserve(variants.size());
-    for (const GpuVariant &variant : variants) order.push_back(&variant);
-    std::sort(order.begin(), order.end(), [](const GpuVariant *first, const GpuVariant *second) {
-        return std::tie(second->rank, first->name) < std::tie(first->rank, second->name);
+std::vector<GpuVariant> ranked(std::vector<GpuVariant> variants) {
+    std::sort(variants.begin(), variants.end(), [](const GpuVariant &first, const GpuVariant &second) {
+        return std::tie(second.rank, first.name) < std::tie(first.rank, second.name);
     });
-    return order;
+    return variants;
 }
 
 // Adds the variant's fit to the choice, and its reason if it serves no card.
@@ -126,8 +123,8 @@ std::string not_arm64(const Rules &rules, const Host &host) {
 GpuChoice choose_gpu(const Rules &rules, const Host &host, const GpuQuestion &question) {
     GpuChoice choice;
     std::vector<Serving> serving;
-    for (const GpuVariant *variant : ranked(question.variants)) {
-        if (const auto found = try_variant(rules, host, question, *variant, choice)) serving.push_back(*found);
+    for (const GpuVariant &variant : ranked(question.variants)) {
+        if (const auto found = try_variant(rules, host, question, variant, choice)) serving.push_back(*found);
     }
     if (serving.empty()) return choice;
 

@@ -36,7 +36,8 @@ std::string describe_damage(const std::vector<std::string> &paths) {
     first.resize(std::min(paths.size(), most_named));
     std::string files = join(first, ", ");
     if (paths.size() > most_named) files += " and " + std::to_string(paths.size() - most_named) + " more";
-    return "these files are damaged, missing or not as released: " + files + ". Reinstall the runtime, or fetch it again.";
+    return "these files are damaged, missing or not as released: " + files +
+           ". Reinstall the runtime, or fetch it again.";
 }
 
 std::string with_damage(const Installation &installation, const std::string &message) {

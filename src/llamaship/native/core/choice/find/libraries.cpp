@@ -22,6 +22,7 @@ void add_matches(std::vector<std::string> &folders, const std::string &home, con
 
 std::vector<std::string> folders_to_search(const Backend &backend, const Options &options, const GpuVariant &variant) {
     std::vector<std::string> folders;
+    folders.reserve(variant.libraries.size());
     // The dynamic linker takes a loaded library whatever we ask for, and cuBLAS works only with the
     // cuBLASLt beside it.
     for (const std::string &name : variant.libraries) folders.push_back(folder_of(loaded_library(name)));

@@ -82,7 +82,8 @@ void open_in_child(Session &session, const std::vector<std::string> &steps) {
     if (outcome.stop == Stop::failed) throw Error(outcome.detail);
     // Any other stop shows nothing about the module.
     if (outcome.stop != Stop::crashed && outcome.stop != Stop::hung) return;
-    const char *settings = session.gpus.variants.empty() ? SHIP_PREFIX "_CPU" : SHIP_PREFIX "_CPU or " SHIP_PREFIX "_GPU";
+    const char *settings =
+        session.gpus.variants.empty() ? SHIP_PREFIX "_CPU" : SHIP_PREFIX "_CPU or " SHIP_PREFIX "_GPU";
     throw WouldCrash("loading " + outcome.problem() + ". Set " + settings + " to try another variant.");
 }
 

@@ -27,8 +27,11 @@ Trial::Trial(Session &session, const std::string &variant, const Json &identity,
 Trial Trial::of_cpu(Session &session, const CpuVariant &variant) {
     const Host &host = session.host;
     const Json identity = {
-        {"core", session.installation.core.core}, {"module", variant.module.files}, {"libc", host.libc},
-        {"cpu_model", host.cpu_model},            {"cpu_flags", host.cpu_flags},
+        {"core", session.installation.core.core},
+        {"module", variant.module.files},
+        {"libc", host.libc},
+        {"cpu_model", host.cpu_model},
+        {"cpu_flags", host.cpu_flags},
     };
     Trial trial(session, variant.name, identity, variant, CPU_SECONDS);
     trial.is_trusted = variant.module.status == "passed" || variant.module.status == "emulated";

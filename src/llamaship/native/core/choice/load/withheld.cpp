@@ -24,8 +24,8 @@ bool supports_op(ggml_backend_dev_t device, const ggml_tensor *node) {
         auto found = input ? withheld_types.find(input->type) : withheld_types.end();
         if (found == withheld_types.end()) continue;
         if (!found->second.logged.exchange(true)) {
-            ggml_log_internal(GGML_LOG_LEVEL_WARN, SHIP_RELEASE " computes with %s on the CPU, because %s\n", ggml_type_name(input->type),
-                              found->second.reason.c_str());
+            ggml_log_internal(GGML_LOG_LEVEL_WARN, SHIP_RELEASE " computes with %s on the CPU, because %s\n",
+                              ggml_type_name(input->type), found->second.reason.c_str());
         }
         return false;
     }
@@ -41,7 +41,8 @@ void withhold(const std::string &type, const std::string &reason) {
     }
     for (size_t index = 0; index < ggml_backend_dev_count(); index++) {
         ggml_backend_dev_t device = ggml_backend_dev_get(index);
-        if (ggml_backend_dev_type(device) == GGML_BACKEND_DEVICE_TYPE_CPU || device->iface.supports_op == supports_op) continue;
+        if (ggml_backend_dev_type(device) == GGML_BACKEND_DEVICE_TYPE_CPU || device->iface.supports_op == supports_op)
+            continue;
         own_answers[device] = device->iface.supports_op;
         device->iface.supports_op = supports_op;
     }

@@ -66,7 +66,8 @@ std::vector<std::pair<std::string, std::string>> table_rows(const Session &sessi
     for (const size_t index : gpu.cards) devices.push_back(host.gpus[index].name);
     add("gpu devices", join(devices, ", "));
     for (const auto &[type, reason] : findings.gpu.withheld) add("no " + type + " on the GPU", reason);
-    for (const auto &[name, reason] : choose_cpu(session.rules, host, session.cpus).rejected) add("not " + name, reason);
+    for (const auto &[name, reason] : choose_cpu(session.rules, host, session.cpus).rejected)
+        add("not " + name, reason);
     for (const auto &[name, reason] : gpu.rejected) add("not " + name, reason);
     add("the runner", name_of(session.runner.hindrance));
     return rows;

@@ -28,8 +28,8 @@ class Memory {
     void store(const Record &record) const;
 
     const Installation &installation;
-    const std::string key;
-    const std::string file;
+    std::string key;
+    std::string file;
 };
 
 // Returns how many there were.

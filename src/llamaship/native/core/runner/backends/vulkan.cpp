@@ -121,7 +121,8 @@ void list(Listing &listing) {
     if (listing.open_driver("vkCreateInstance")) {
         if (const VkResult code = ask_driver(listing, devices)) listing.fail(code);
     }
-    if (const auto setting = find_variable(listing.backend.visible_devices)) return add_named(listing, devices, *setting);
+    if (const auto setting = find_variable(listing.backend.visible_devices))
+        return add_named(listing, devices, *setting);
     std::multimap<int, int> by_preference;
     for (const Device &device : devices) by_preference.emplace(device.preference(), by_preference.size());
     for (const auto &[preference, index] : by_preference) add_device(listing, devices[index], index, false);
