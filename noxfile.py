@@ -278,7 +278,7 @@ def mutants(session: nox.Session) -> None:
 
 @nox.session
 def pins(session: nox.Session) -> None:
-    """Release the llama.cpp of ten releases of bindings, or of those named. Needs npm and cargo."""
+    """Release the llama.cpp of ten releases of bindings, or of those named (long)."""
     session.install("-e", ".")
     session.run("python", "-m", "pins", *session.posargs, env={"PYTHONPATH": "tests"})
 

@@ -5,6 +5,7 @@ import sys
 import tomllib
 
 import nox.project
+import yaml
 
 
 def test_nox_sessions_come_from_the_matrix(repository, folder, edit):
@@ -26,3 +27,11 @@ def test_the_noxfile_asks_for_the_projects_dependencies(repository):
     pyproject = tomllib.loads((repository / "pyproject.toml").read_text())
     script = nox.project.load_toml(repository / "noxfile.py")
     assert script["dependencies"][1:] == pyproject["project"]["dependencies"]
+
+
+def test_a_schedule_runs_every_long_session(repository):
+    command = [sys.executable, "-m", "nox", "--script-mode", "none", "--list", "--json"]
+    listed = json.loads(subprocess.check_output([*command, "-k", "not dist"], cwd=repository))
+    long = [session["session"] for session in listed if "(long)" in session["description"]]
+    workflow = yaml.safe_load((repository / ".github" / "workflows" / "long.yml").read_text())
+    assert workflow["jobs"]["session"]["strategy"]["matrix"]["session"] == sorted(long)

@@ -117,9 +117,18 @@ def test_files_that_a_packager_has_edited_are_noted_and_used(user, tree, small_m
         binary = lief.parse(tree / name)
         binary[lief.ELF.DynamicEntry.TAG.RPATH].paths = ["$ORIGIN", "$ORIGIN/../../usr/lib"]
         binary.write(str(tree / name))
-    done = user([*COMMAND, "check", small_model, "--json"], LLAMA_RUNTIME_DIR=tree)
-    assert json.loads(done.stdout)["verdict"] == "agree"
-    assert "3 of the runtime's files are not as released, but work" in done.stderr
+    (tree / "cut.gguf").write_bytes(small_model.read_bytes()[:-1000])
+    for model, verdict in ((small_model, "agree"), (tree / "cut.gguf", "file")):
+        done = user([*COMMAND, "check", model, "--json"], check=False, LLAMA_RUNTIME_DIR=tree)
+        found = json.loads(done.stdout)
+        assert found["verdict"] == verdict
+        assert "3 of the runtime's files are not as released" in found["message"]
+
+
+def test_install_knows_the_card_without_the_runners_mode(machine, tree, dist):
+    (tree / RUNNER).chmod(0o644)
+    done = machine([*COMMAND, "install", "--dry-run", "--from", dist / "site"], "", "8.6:A10")
+    assert "released without a variant for this" in done.stderr
 
 
 @pytest.fixture

@@ -96,3 +96,19 @@ def test_bad_options_are_named(choose, text, words):
 def test_a_caller_can_give_up_waiting(choose):
     status, report, _ = choose("give up")
     assert (status, report["gpu"]) == (12, None)
+
+
+def test_a_later_call_cannot_have_other_modules_and_leaves_the_first_ones(user, installed):
+    code = f"""
+        import ctypes, json
+        shim = ctypes.CDLL("{installed}/lib/libllama_runtime-shim.so")
+        shim.lrt_cpu_variant.restype = ctypes.c_char_p
+        for options in (
+            dict(cpu="avx", cpu_only=True), dict(gpu="require"), dict(cpu=" AVX"),
+            dict(cpu="x64"), dict(gpu="require"), dict(gpu="none"),
+        ):
+            text = json.dumps(dict(format_version=1, **options)).encode()
+            print(shim.lrt_choose(text, None, None, None))
+            assert shim.lrt_cpu_variant() == b"avx"
+    """
+    assert user(code, CUDA_VISIBLE_DEVICES="").stdout.split() == ["0", "4", "0", "4", "4", "0"]

@@ -48,7 +48,7 @@ def test_a_killed_release_leaves_the_last_one_whole(tmp_path):
     assert released(tmp_path) == ["new.whl"]
 
 
-@pytest.mark.parametrize("survived", range(4))
+@pytest.mark.parametrize("survived", range(9))
 def test_a_release_killed_while_swapping_is_whole_or_has_no_manifest(tmp_path, survived):
     def swap():
         calls, real = itertools.count(), Path.replace

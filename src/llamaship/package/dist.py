@@ -2,11 +2,11 @@
 
 import contextlib
 import json
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from llamaship.artifacts.manifest import MANIFEST
+from llamaship.artifacts.switch import Switch
 from llamaship.cache import digest, folder_hashes, locked, write_atomically
 from llamaship.errors import InputError
 from llamaship.progress import Progress
@@ -45,12 +45,10 @@ def replacing(
     `about` goes into the manifest as it is afterwards. `then` finds the release in place, before
     another run can replace it.
     """
-    new = dist / ".new"
     with locked(locks / f"{digest(str(dist.resolve()))[:16]}.lock", progress, f"{dist.name}/"):
         old = released_files(dist)
-        shutil.rmtree(new, ignore_errors=True)
-        new.mkdir(parents=True)
-        try:
+        with Switch(dist) as switch:
+            new = switch.scratch()
             yield new
             hashes = folder_hashes(new)
             files = [
@@ -60,16 +58,12 @@ def replacing(
             manifest = {"format_version": FORMAT_VERSION, **about, "files": files}
             write_atomically(new / MANIFEST, json.dumps(manifest, indent=1) + "\n")
             ours = [{"name": name} for name in old | hashes.keys()]
-            write_atomically(dist / _UNFINISHED, json.dumps({"files": ours}))
-
-            (dist / MANIFEST).unlink(missing_ok=True)
-            for path in list(dist.rglob("*")):
-                if path.relative_to(dist).as_posix() in old:
-                    path.unlink()
+            write_atomically(switch.replace(_UNFINISHED), json.dumps({"files": ours}))
+            # By what is there, since a name in a manifest could lead out of the folder.
+            present = {path.relative_to(dist).as_posix() for path in dist.rglob("*")}
+            for name in [MANIFEST, *sorted(old & present - hashes.keys())]:
+                switch.remove(name)
             for name in [*hashes, MANIFEST]:
-                (dist / name).parent.mkdir(parents=True, exist_ok=True)
-                (new / name).replace(dist / name)
-            (dist / _UNFINISHED).unlink()
-        finally:
-            shutil.rmtree(new, ignore_errors=True)
+                (new / name).replace(switch.replace(name))
+        (dist / _UNFINISHED).unlink()
         then()

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from llamaship.artifacts.component import File
+from llamaship.artifacts.switch import Switch
 from llamaship.cache import file_hash, link_or_copy, locked
 from llamaship.errors import InputError, ShipError
 from llamaship.progress import Progress
 from llamaship.publish.bundle import Bundle
 from llamaship.publish.catalog import Release
 from llamaship.publish.site import NEW_VERSION, published_hashes, stored_manifest
-from llamaship.publish.switch import Switch
 
 
 class Folder:

@@ -51,11 +51,12 @@ def _examine(runtime: Examined, model: str, gpu_layers: int, about: dict[str, An
     about |= {"host": report["host"], "reference": cpus[-1].name}
     runs = Runs(runtime.run, model, gpu_layers)
     finding = Examination(runs, cpus, _gpus(report, cpus[-1]), announce).find()
-    if runtime.changed and finding.verdict not in _SOUND:
+    if not runtime.changed:
+        return finding
+    if finding.verdict is Verdict.RUNTIME:
         raise DamageError(f"{describe(runtime.changed)} That may be why: {finding.words}")
-    if runtime.changed:
-        say(f"Note: {len(runtime.changed)} of the runtime's files are not as released, but work.")
-    return finding
+    note = f"{len(runtime.changed)} of the runtime's files are not as released"
+    return finding._replace(words=f"{finding.words} Note: {note}, but pass the self-test.")
 
 
 def _cpus(report: dict[str, Any]) -> list[Subject]:

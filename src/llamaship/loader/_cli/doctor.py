@@ -13,8 +13,8 @@ from .._find.components import find_core
 from .._find.damage import damaged_files, describe
 from .._find.layout import PREFIX, forced
 from .._find.system import describe_system
-from .._load.asking import ask, ask_runner
-from .._load.libraries import open_core, require_fitting, role
+from .._load.asking import ask, ask_in_child
+from .._load.libraries import open_core, require_fitting
 from .._messages.terminal import printable
 from .._messages.urls import without_secrets
 from .._release import NAME, VERSION
@@ -61,7 +61,7 @@ def _examine() -> dict[str, Any]:
     require_fitting(core)
     if damaged := damaged_files():
         # Opening them here could be the end of this process. Whatever is wrong may come of them.
-        report = ask_runner(role(core, "runner"), action="doctor") or {}
+        report = ask_in_child(core, action="doctor") or {}
         return report | {"damaged": damaged, "error": describe(damaged), "advice": None}
     report = ask(open_core(core), action="doctor")
     report["binding"], problem = installed_binding(core)

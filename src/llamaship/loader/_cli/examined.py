@@ -6,8 +6,8 @@ from typing import Any
 from .._errors import LoadError
 from .._find.components import find_core
 from .._find.damage import damaged_files, describe
-from .._load.asking import ask, ask_runner
-from .._load.libraries import open_core, require_fitting, role
+from .._load.asking import ask, ask_in_child
+from .._load.libraries import open_core, require_fitting
 from .._load.steps import Runner, run_steps
 
 
@@ -27,7 +27,7 @@ class Examined:
         self.run: Runner = functools.partial(run_steps, self._shim)
 
     def _passes_in_a_child(self) -> bool:
-        report = ask_runner(role(self.core, "runner"), action="selftest", cpu_only=True)
+        report = ask_in_child(self.core, action="selftest", cpu_only=True)
         return bool(report and not report["error"] and report["tests"][0]["passed"])
 
     def report(self, **options: object) -> dict[str, Any]:

@@ -17,8 +17,8 @@ from .._find.damage import damaged_files
 from .._find.installing import BINDING, typed
 from .._find.layout import forced, named_folder
 from .._find.system import describe_system, platform_mismatch
-from .._load.asking import ask_runner
-from .._load.libraries import require_fitting, role
+from .._load.asking import ask_in_child
+from .._load.libraries import require_fitting
 from .._messages.terminal import printable, say
 from .._release import EXTRAS, NAME
 from .install_targets import Folder, Wheels
@@ -96,9 +96,7 @@ def _lacking_gpu(source: _Source) -> str | None:
 
     def best_of(offers: list[Json]) -> Json | None:
         # In a child, since Windows cannot replace a library that is open.
-        report = ask_runner(
-            role(core, "runner"), action="choose", gpu="require", gpu_variants=offers
-        )
+        report = ask_in_child(core, action="choose", gpu="require", gpu_variants=offers)
         if not report:
             raise LoadError(f"the runner cannot say which GPU this is; see `{NAME} doctor`")
         return next((offer for offer in offers if offer["name"] == report["gpu"]), None)

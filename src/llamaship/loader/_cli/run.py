@@ -27,6 +27,9 @@ def run_tool(tool: str, arguments: Sequence[str]) -> int:
     if tools.descriptor.get("core") != core.descriptor.get("core"):
         raise LoadError("the tools were tested with another build of the core; reinstall both")
     program = tools.path(str(tools.descriptor.get("module")))
+    # A zip file does not keep it.
+    if not os.access(program, os.X_OK):
+        os.chmod(program, 0o755)
     command = [program, "--options", os.fsdecode(encode_options()), tool, *arguments]
     environment = dict(os.environ)
     if tools.root != core.root:

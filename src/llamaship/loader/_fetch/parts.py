@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from .._binding.names import binding_key, served
 from .._errors import FetchError, UsageError
-from .._find.layout import PREFIX, forced, locate
+from .._find.components import Component
+from .._find.layout import CORE, PREFIX, forced, is_flat, locate
 from .._find.origin import FETCHED
 from .._find.system import describe_system, platform_mismatch
-from .._load.asking import ask_runner
+from .._load.asking import ask_in_child
 from .._messages.terminal import say
 from .._release import NAME
 from .download import writing
@@ -167,7 +168,7 @@ def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[st
     if options.platform:
         cpu = cpu or list(cpus)
     elif not (report := _ask_core(parts, tree, wants_gpu=not (cpu or gpu))):
-        say("The release's runner gives no report here, so what this machine needs is not known.")
+        _on_unknown_machine(unnamed_gpus=[] if gpu else list(gpus))
         cpu = cpu or list(cpus)
     elif not cpu:
         cpu = _best_cpus(report, cpus)
@@ -182,8 +183,8 @@ def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[st
 
 
 def _ask_core(parts: dict[str, Json], tree: str, *, wants_gpu: bool) -> Json | None:
-    report = ask_runner(
-        locate(tree, parts["core"]["descriptor"]["roles"]["runner"]),
+    report = ask_in_child(
+        Component(tree, CORE, flat=is_flat(tree)),
         action="choose",
         cpu_variants=list(_variants(parts, "cpu").values()),
         gpu_variants=list(_variants(parts, "gpu").values()),
@@ -192,6 +193,14 @@ def _ask_core(parts: dict[str, Json], tree: str, *, wants_gpu: bool) -> Json | N
     if report and report["error"]:
         raise FetchError(report["error"])
     return report
+
+
+def _on_unknown_machine(unnamed_gpus: list[str]) -> None:
+    cause = "The release's libraries give no report here, so what this machine needs is not known."
+    cure = f" For a GPU, give --variant with one of {', '.join(unnamed_gpus)}."
+    if unnamed_gpus and forced("GPU") not in (None, "none"):
+        raise FetchError(f"{PREFIX}_GPU is {forced('GPU')}. {cause}{cure}")
+    say(cause + cure if unnamed_gpus else cause)
 
 
 def _best_cpus(report: Json, cpus: dict[str, Json]) -> list[str]:

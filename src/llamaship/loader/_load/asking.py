@@ -8,8 +8,9 @@ import os
 import sys
 
 from .._errors import LoadError
-from .._find.components import package_folders
+from .._find.components import Component, package_folders
 from .._find.layout import PACKAGE
+from .libraries import role
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 _WaitCallback = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_char_p)
 # For a runner to ask every driver, and to test every card.
 _TIME_LIMIT = 7200
+_RELAY = """
+import ctypes, sys
+report = ctypes.c_char_p()
+ctypes.CDLL(sys.argv[1]).lrt_choose(sys.stdin.buffer.read(), None, None, ctypes.byref(report))
+sys.stdout.buffer.write(report.value)
+"""
 
 
 def encode_options(**options: object) -> bytes:
@@ -37,18 +44,23 @@ def ask(shim: ctypes.CDLL, **options: object) -> dict[str, Any]:
     return report
 
 
-def ask_runner(runner: str, **options: object) -> dict[str, Any] | None:
-    """The same in a child, for libraries that are not to be opened here. None without a report."""
+def ask_in_child(core: Component, **options: object) -> dict[str, Any] | None:
+    """The same, for libraries that are not to be opened here. None without a report."""
+    import contextlib
     import subprocess
 
+    commands = [[role(core, "runner"), "report"]]
+    # The runner may have lost its mode, or find no dynamic linker, as on NixOS.
+    if not getattr(sys, "frozen", False):
+        commands.append([sys.executable, "-I", "-S", "-c", _RELAY, role(core, "shim")])
     request = encode_options(**options)
-    try:
-        done = subprocess.run(
-            [runner, "report"], input=request, capture_output=True, timeout=_TIME_LIMIT, check=True
-        )
-        return _decode(done.stdout)
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return None
+    for command in commands:
+        with contextlib.suppress(OSError, ValueError, subprocess.SubprocessError):
+            done = subprocess.run(
+                command, input=request, capture_output=True, timeout=_TIME_LIMIT, check=True
+            )
+            return _decode(done.stdout)
+    return None
 
 
 def _decode(data: bytes) -> dict[str, Any] | None:

@@ -27,6 +27,7 @@ struct Process {
     std::string cpu_rejections;
     // Once the GPU is settled too.
     std::string report;
+    std::string gpu;
     std::vector<std::string> warnings;
     // llama.cpp asks again whenever it finds no backend.
     std::string last_logged;
@@ -117,6 +118,8 @@ Result load_anew(const Options &options, const Waiting &waiting) {
     Session session(own_folder(), options, waiting);
     session.cpus.broken = own.broken;
     Findings findings = own.cpu;
+    // A model may be open on an earlier call's module.
+    const bool is_cpu_new = findings.cpu.empty();
     try {
         act(session, findings);
     } catch (...) {
@@ -124,7 +127,7 @@ Result load_anew(const Options &options, const Waiting &waiting) {
         throw;
     }
     remember_cpu(session, findings);
-    if (!findings.error.empty() && cpu_device()) {
+    if (!findings.error.empty() && is_cpu_new && cpu_device()) {
         // Whoever forces a GPU would rather have no model than a slow one.
         ggml_backend_unload(ggml_backend_dev_backend_reg(cpu_device()));
         findings.cpu = "";
@@ -132,9 +135,22 @@ Result load_anew(const Options &options, const Waiting &waiting) {
     Result result = result_of(session, findings);
     if (result.status == LRT_OK && !options.is_cpu_only) {
         own.report = result.text;
+        own.gpu = findings.gpu.choice.gpu;
         own.warnings = result.warnings;
     }
     return result;
+}
+
+// A process chooses once, so a later call's options can only ask for what it has.
+std::string conflict_with(const Options &options) {
+    const Process &own = process();
+    if (!options.cpu.empty() && !own.cpu.cpu.empty() && options.cpu != own.cpu.cpu) {
+        return "this process has loaded " + own.cpu.cpu + " already, and cannot have " + options.cpu;
+    }
+    const std::string gpu = own.gpu.empty() ? "none" : own.gpu;
+    const bool is_met = options.gpu.empty() || options.gpu == gpu || (options.gpu == "require" && gpu != "none");
+    if (own.report.empty() || is_met) return "";
+    return "this process has chosen its GPU already (" + gpu + "), and cannot have " + options.gpu;
 }
 
 Result load(const Options &options, const Waiting &waiting) {
@@ -145,6 +161,7 @@ Result load(const Options &options, const Waiting &waiting) {
         own.broken = {};
         own.report = "";
     }
+    if (const std::string conflict = conflict_with(options); !conflict.empty()) throw Error(conflict);
     if (!own.report.empty()) return {LRT_OK, own.report, "", own.warnings};
     // A CPU module that was not our choice means that the caller chooses.
     if (own.is_choosing || (cpu_device() && own.cpu.cpu.empty())) return failure(LRT_OK, "");

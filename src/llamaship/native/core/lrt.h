@@ -61,8 +61,8 @@ LRT_API const char *lrt_last_error(void);
 LRT_API void lrt_set_log_callback(lrt_log_callback callback, void *user);
 
 /* Chooses, tests and loads the best modules beside this library, as ggml_backend_load_all does, and
- * reports on it. Later calls give the same report. Any argument may be NULL. The options are a JSON
- * object, whose keys may be left out but for the first:
+ * reports on it. Later calls give the same report, or an error if they ask for other modules. Any
+ * argument may be NULL. The options are a JSON object, in which only the first key is required:
  *   format_version   1
  *   action           "load"; "doctor", which loads nothing here and reports every input of the choice;
  *                    "selftest", which tests the best modules anew; "reset", which forgets all verdicts

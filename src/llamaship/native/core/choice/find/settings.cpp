@@ -8,12 +8,7 @@ namespace choice {
 namespace {
 
 std::string setting(const std::string &name, const std::string &option = "") {
-    std::string value = trimmed(option.empty() ? variable(SHIP_PREFIX "_" + name) : option);
-    // Not tolower, which follows the caller's locale.
-    for (char &letter : value) {
-        if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-    }
-    return value;
+    return option.empty() ? lowered(trimmed(variable(SHIP_PREFIX "_" + name))) : option;
 }
 
 Error refusal(const std::string &name, const std::string &wanted) {

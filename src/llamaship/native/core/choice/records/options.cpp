@@ -58,6 +58,8 @@ Options read_options(const std::string &text) {
     } catch (const Misshapen &error) {
         throw Error(std::string("the options have ") + error.what());
     }
+    options.cpu = lowered(trimmed(options.cpu));
+    options.gpu = lowered(trimmed(options.gpu));
     return options;
 }
 

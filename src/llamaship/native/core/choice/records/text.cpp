@@ -44,6 +44,13 @@ std::string trimmed(std::string text) {
     return text;
 }
 
+std::string lowered(std::string text) {
+    for (char &letter : text) {
+        if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+    }
+    return text;
+}
+
 bool starts_with(const std::string &text, const std::string &start) {
     return text.compare(0, start.size(), start) == 0;
 }

@@ -19,6 +19,8 @@ std::string join(const std::vector<std::string> &parts, const std::string &betwe
 // Empty parts are left out.
 std::vector<std::string> split(const std::string &text, char separator);
 std::string trimmed(std::string text);
+// Of ASCII letters, whatever the caller's locale.
+std::string lowered(std::string text);
 bool starts_with(const std::string &text, const std::string &start);
 bool ends_with(const std::string &text, const std::string &end);
 bool mentions(const std::string &text, const std::string &words);

@@ -25,6 +25,11 @@ class Switch:
         self._clear()
         return self
 
+    def scratch(self) -> Path:
+        """An empty folder on the same file system, which lasts until the block ends."""
+        (folder := self._new / "scratch").mkdir(parents=True)
+        return folder
+
     def replace(self, path: str) -> Path:
         """Returns the place for the new file, or for a folder that is not there yet."""
         new = self._new / str(len(self._changes))
@@ -51,7 +56,7 @@ class Switch:
         finally:
             self._clear()
             for target, _new, _kept in self._changes:
-                # The site itself stays, as its lock is in it.
+                # Only folders that are left empty go.
                 with contextlib.suppress(OSError):
                     os.removedirs(target.parent)
 
