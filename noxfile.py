@@ -310,6 +310,13 @@ def figures(session: nox.Session) -> None:
 
 
 @nox.session
+def statuses(session: nox.Session) -> None:
+    """Write the manual's table of what has run, from the releases in the folders after `--`."""
+    session.install("-e", ".")
+    session.run("python", "-m", "figures.platforms", *session.posargs, env={"PYTHONPATH": "tests"})
+
+
+@nox.session
 def long(session: nox.Session) -> None:
     """The tests that build Vulkan, the tools or a second core, or fetch CUDA (long)."""
     run_tests(session, "tests", "-m", "long")

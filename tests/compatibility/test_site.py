@@ -137,10 +137,13 @@ def test_todays_loader_fetches_from_a_released_site(released, loader):
     assert_is_the_fetched_sample(released / "new", released)
 
 
-def test_todays_loader_chooses_among_a_released_sites_parts(released, loader):
-    places = ["--from", released / "site", "--to", released / "new"]
-    done = json.loads(loader("fetch", *places, "--json", LLAMA_RUNTIME_GPU=""))
-    assert done["parts"] == ["core", "cpu-avx512", "gpu-cu12"]
+def test_a_release_that_gives_no_report_comes_with_every_cpu_variant(released, loader):
+    fetch = ["fetch", "--from", released / "site", "--to", released / "new", "--json"]
+    cpus = ["core", "cpu-x64", "cpu-avx2-vnni", "cpu-avx512"]
+    assert json.loads(loader(*fetch, LLAMA_RUNTIME_GPU=""))["parts"] == cpus
+    loader(*fetch, LLAMA_RUNTIME_GPU="require", status=1)
+    with_gpu = loader(*fetch, "--variant", "cu12", LLAMA_RUNTIME_GPU="require")
+    assert json.loads(with_gpu)["parts"] == [*cpus, "gpu-cu12"]
 
 
 def test_the_released_loader_fetches_its_release_from_a_newer_site(

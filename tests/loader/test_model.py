@@ -7,13 +7,7 @@ from llamaship import loader
 from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.models import sequence
 
-
-@pytest.fixture(scope="module", autouse=True)
-def _loaded(installed):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LLAMA_RUNTIME_DIR", str(installed))
-        patch.setenv("LLAMA_RUNTIME_CPU", "avx2")
-        loader.load()
+pytestmark = pytest.mark.usefixtures("loaded_here")
 
 
 @pytest.fixture(scope="module")

@@ -14,13 +14,7 @@ from llamaship.smoke.canaries.models import sequence
 from llamaship.smoke.canaries.weights import finish
 from support.tiny_models import LETTERS, Type, tiny_llama, tokeniser_of, write_model
 
-
-@pytest.fixture(scope="module", autouse=True)
-def _loaded(installed):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LLAMA_RUNTIME_DIR", str(installed))
-        patch.setenv("LLAMA_RUNTIME_CPU", "avx2")
-        loader.load()
+pytestmark = pytest.mark.usefixtures("loaded_here")
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """Our libraries are good guests: a host's forks, signals, threads and other libraries work on."""
 
-import json
 import re
 import shutil
 
@@ -102,7 +101,8 @@ def test_a_child_that_is_forked_during_a_self_test_gets_a_device(host, tree, des
     assert host(main) == "1 1"
 
 
-def test_two_releases_in_one_process_each_use_their_own_libraries(user, dist, tmp_path):
+@pytest.mark.parametrize("opens_llama_first", [True, False])
+def test_two_releases_in_one_process_do_not_mix(user, dist, tmp_path, opens_llama_first):
     """The same files, with another core's name in their private names, stand in for the second."""
     first, second = tmp_path / "first", tmp_path / "second"
     shutil.unpack_archive(next(dist.glob("flat/*.tar.gz")), first)
@@ -120,13 +120,18 @@ def test_two_releases_in_one_process_each_use_their_own_libraries(user, dist, tm
         import ctypes, json
         text = ctypes.c_char_p()
         for folder, cpu in ("{first}", "avx"), ("{second}", "avx2"):
+            if {opens_llama_first}:
+                ctypes.CDLL(folder + "/libllama.so")
             shim = ctypes.CDLL(folder + "/libllama_runtime-shim.so")
             options = json.dumps(dict(format_version=1, cpu=cpu)).encode()
-            assert shim.lrt_choose(options, None, None, ctypes.byref(text)) == 0
-            report = json.loads(text.value)
-            shim.llama_print_system_info.restype = ctypes.c_char_p
-            has_avx2 = b"AVX2 = 1" in shim.llama_print_system_info()
-            print(json.dumps([report["lib_dir"], report["cpu"], has_avx2]))
+            shim.llama_print_system_info.restype = shim.lrt_last_error.restype = ctypes.c_char_p
+            if shim.lrt_choose(options, None, None, ctypes.byref(text)):
+                print(shim.lrt_last_error().decode())
+            else:
+                has_avx2 = b"AVX2 = 1" in shim.llama_print_system_info()
+                print(json.loads(text.value)["lib_dir"], has_avx2)
     """
-    found = list(map(json.loads, user(code).stdout.splitlines()))
-    assert found == [[str(first), "avx", False], [str(second), "avx2", True]]
+    refusal = f"this process has {first}/libllama.so already; open {second}/libllama.so by its path"
+    of_first, of_second = user(code).stdout.splitlines()
+    assert of_first == f"{first} False"
+    assert of_second.startswith(f"{second} True" if opens_llama_first else refusal)

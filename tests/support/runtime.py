@@ -10,6 +10,7 @@ import textwrap
 import lief
 import pytest
 
+from llamaship import loader
 from llamaship.cache import Cache, file_hash
 from llamaship.pipeline.steps import Pipeline
 from llamaship.progress import Progress
@@ -86,6 +87,16 @@ def python(dist, pip_install, tmp_path_factory):
 @pytest.fixture(scope="session")
 def installed(python):
     return next(python.parents[1].glob("lib/*/site-packages/llama_runtime"))
+
+
+@pytest.fixture(scope="session")
+def loaded_here(installed, project):
+    """The loader of the source tree has loaded avx2 into the process of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("llamaship.loader._load.libraries.VERSION", project.matrix.version)
+        patch.setenv("LLAMA_RUNTIME_DIR", str(installed))
+        patch.setenv("LLAMA_RUNTIME_CPU", "avx2")
+        loader.load()
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,6 @@ from pathlib import Path
 from llamaship.artifacts.archives import write_wheel
 from llamaship.audit.elf import Elf
 
-# Before the name of a library that is needed from the same folder, and from no other.
-BESIDE = "$ORIGIN/"
 _OPENMP_LIBRARY = re.compile(r"lib(gomp|i?omp)")
 _OPENMP_SYMBOL = re.compile(r"GOMP_|omp_[gs]et_|__kmpc_")
 # musl has no symbol versions.
@@ -33,7 +31,7 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 def dependencies(elf: Elf, own: Collection[str], system: Collection[str]) -> Iterator[str]:
     for library in elf.needed:
-        if library.removeprefix(BESIDE) not in own and library not in system:
+        if library not in own and library not in system:
             yield f"needs {library}, which neither ships nor is in the recipe's system_libraries"
 
 

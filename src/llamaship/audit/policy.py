@@ -65,11 +65,8 @@ def audit(component: Component, core: Component, policy: Policy) -> Iterator[Res
     if policy.platform.system.name == "glibc":
         files = contents(core) | contents(component)
         libraries = {name: files[name] for name in _closure(component, core)}
-        # It takes those for the system's. Our own rule on dependencies covers them.
-        beside = [linking.BESIDE + Path(name).name for name in libraries]
         platform = policy.platform
-        external = [*policy.external, *beside]
-        untrue = linking.auditwheel(libraries, str(platform.libc), platform.arch, external)
+        untrue = linking.auditwheel(libraries, str(platform.libc), platform.arch, policy.external)
         yield from _results("manylinux", component.name, untrue)
 
 

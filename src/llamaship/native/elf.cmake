@@ -28,12 +28,6 @@ function(ship_llama)
     add_library(ship-plain-name SHARED "${CMAKE_BINARY_DIR}/empty.c")
     set_target_properties(ship-plain-name PROPERTIES OUTPUT_NAME llama
                           LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-    if(SHIP_SYSTEM STREQUAL glibc)
-        # The one beside it, though the process may have another of that name. A file gets $ past the shell.
-        file(WRITE "${CMAKE_BINARY_DIR}/beside.txt" "-soname=$ORIGIN/libllama.so")
-        set_target_properties(ship-plain-name PROPERTIES NO_SONAME ON)
-        target_link_options(ship-plain-name PRIVATE LINKER:@beside.txt)
-    endif()
     add_library(ship-alias SHARED "${CMAKE_BINARY_DIR}/empty.c")
     target_link_libraries(ship-alias PRIVATE -Wl,--no-as-needed ship-plain-name)
     set_target_properties(ship-alias PROPERTIES OUTPUT_NAME ${SHIP_CORE}-llama

@@ -22,7 +22,6 @@ from hypothesis import strategies as st
 from llamaship.loader._cli.arguments import parse
 from llamaship.loader._errors import FetchError, UsageError
 from llamaship.loader._fetch import connection
-from llamaship.loader._fetch import download as _download
 from llamaship.loader._fetch.access import Access
 from llamaship.loader._fetch.connection import PassingError
 from llamaship.loader._fetch.download import Store, read_whole, retried
@@ -210,7 +209,7 @@ def test_any_value_anywhere_in_a_sites_json_is_refused_or_harmless(value):
 
 def test_pauses_double_up_to_a_minute(monkeypatch):
     pauses = []
-    monkeypatch.setattr(_download.time, "sleep", pauses.append)
+    monkeypatch.setattr("time.sleep", pauses.append)
 
     def attempt():
         raise PassingError("busy", 9999 * (len(pauses) == 1))

@@ -1,9 +1,16 @@
 """A backend is a row of the table, a recipe, and a file that lists its cards."""
 
 import json
+import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
+import llamaship
+from llamaship.builder.sdk.rules import rules
+from llamaship.config.defaults import DEFAULTS
+from llamaship.errors import ShipError
 from llamaship.evaluator.advice import advice
 from llamaship.evaluator.gpu import choose_gpu
 from llamaship.tables.backends import BACKENDS, Backend
@@ -23,15 +30,97 @@ def hip(monkeypatch):
     monkeypatch.setitem(BACKENDS, "hip", row)
 
 
-def test_a_new_backend_is_planned_and_chosen(hip, folder, edit, ship, explain):
+@pytest.fixture
+def rocm(folder, edit):
     recipe = "format_version: 1\nextends: common\ntarget: ggml-hip\ncmake: {GGML_HIP: ON}\n"
     (folder / "recipes" / "hip.yaml").write_text(recipe)
     where = "platforms: [linux-x86_64], toolchains: {linux-x86_64: linux-x86_64}"
     entry = f"{{name: rocm, backend: hip, {where}}}"
     edit("gpu_variants:\n", f"gpu_variants:\n  - {entry}\n")
+    edit(
+        "  - {name: cu11, variants", "  - {name: rocm, variants: [rocm]}\n  - {name: cu11, variants"
+    )
+
+
+def test_a_new_backend_is_planned_and_chosen(hip, rocm, ship, explain):
     assert "build(rocm)" in json.loads(ship("plan", "--set", "full")[1])["build"][0]["sessions"]
     assert explain(HOST)["gpu"] == "rocm"
     assert explain(HOST | {"gpus": []})["rejected"]["rocm"] == "finds no AMD card"
+
+
+def test_a_row_whose_cards_nothing_lists_stops_the_build(hip, project):
+    with pytest.raises(ShipError, match="nothing lists the cards of the backend hip"):
+        rules(project.platform)
+
+
+ADDITIONS = {
+    "tables/backends.py": """
+BACKENDS["hip"] = Backend("hip", "HIP", "finds no AMD card", "GGML_HIP_", vendor="amd")
+""",
+    "smoke/thresholds.py": """
+of_the_others = for_gpu
+def for_gpu(backend):
+    return GPU if backend == "hip" else of_the_others(backend)
+""",
+    "native/core/runner/backends/hip.cpp": """
+#include "../cards.hpp"
+static const choice::Lister HIP("hip", [](choice::Listing &listing) {
+    listing.add_card("amd", "Radeon", "").indices["hip"] = 0;
+});
+""",
+}
+RELEASE = """
+import sys
+from llamaship.artifacts.component import Component, File, module_file
+from llamaship.builder.builder import Builder
+from llamaship.cli.main import main
+from pathlib import Path
+real, path = Builder.module, Path(sys.argv[1])
+def module(builder, variant, *rest):
+    if variant.gpu:
+        return Component(variant.name, {module_file(variant): File.at(path)}, path.parent)
+    return real(builder, variant, *rest)
+Builder.module = module
+sys.exit(main(["release", "--variant=avx2", "--variant=rocm", *sys.argv[2:]]))
+"""
+
+
+@pytest.mark.long
+def test_a_row_a_recipe_thresholds_and_a_lister_are_all_that_a_backend_takes(
+    rocm, folder, user, answers, library, drivers, pipeline, uv_install, tmp_path
+):
+    """A copy of llamaship gets them, and releases a stand-in for the module, which is then used."""
+    copy = shutil.copytree(
+        Path(llamaship.__file__).parent, tmp_path / "source" / "src" / "llamaship"
+    )
+    for name in ("LICENSE", "build_matrix.yaml", "pins", "recipes"):
+        (tmp_path / "source" / name).symlink_to(DEFAULTS / name)
+    for name, text in ADDITIONS.items():
+        with (copy / name).open("a") as file:
+            file.write(text)
+    recipe = folder / "recipes" / "hip.yaml"
+    recipe.write_text(recipe.read_text() + "driver_libraries: [libvulkan.so.1]\n")
+    matrix = f"--matrix={folder}/build_matrix.yaml"
+    machine = {"LD_LIBRARY_PATH": drivers, "STAND_IN_VULKAN": "2:1002:Radeon"}
+    places = {"LLAMASHIP_CACHE": pipeline.cache.root, "LLAMASHIP_EVIDENCE": tmp_path / "evidence"}
+    settings = {"program": sys.executable, "PYTHONPATH": copy.parent, **machine, **places}
+
+    user(["-m", "llamaship", "release", "--variant=avx2", matrix], **settings)
+    shutil.unpack_archive(next(folder.glob("dist/archives/*-core.tar.gz")), tmp_path / "core")
+    ggml = pipeline.builder.source() / "ggml"
+    source = (Path(__file__).parents[2] / "support" / "stand_ins" / "module.c").read_text()
+    options = f"-I{ggml}/include", f"-I{ggml}/src", "-DVULKAN", "-Wl,-rpath,$ORIGIN"
+    needs = *tmp_path.glob("core/lib/*-ggml*.so"), drivers / "libvulkan.so.1"
+    module = library(tmp_path / "libggml-hip-rocm.so", source, *options, *needs)
+    user(["-c", RELEASE, module, matrix], **settings)
+
+    entry = json.loads((folder / "dist" / "manifest.json").read_bytes())["variants"][-1]
+    assert (entry["variant"], entry["status"]) == ("rocm", "passed")
+    python = uv_install(
+        tmp_path / "venv", "--no-index", "-f", folder / "dist", "llama-runtime[rocm]"
+    )
+    code = f"{answers}print(llama_runtime.load().gpu_devices)"
+    assert user(code, program=python, **machine).stdout == "avx2\n('Radeon',)\n"
 
 
 def test_the_matrix_refuses_a_backend_that_has_no_row(edit, ship):

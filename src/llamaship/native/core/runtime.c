@@ -44,9 +44,9 @@ int32_t check_cpu_module(void) {
     return fail(LRT_MODULE_FAILED, "no CPU module is loaded; call lrt_load_cpu first");
 }
 
-/* musl takes any loaded libllama.so for ours, and has no way to say which one is meant. */
+/* Unless ours was opened first, the dynamic linker takes any libllama.so that was loaded by that name. */
 static int32_t check_own_llama(void) {
-#if defined(__linux__) && !defined(__GLIBC__)
+#ifdef __linux__
     const char *file = library_of((const void *)llama_model_quantize_default_params);
     char own[4096];
     snprintf(own, sizeof own, "%s/libllama.so", lrt_private_folder());
