@@ -1,12 +1,14 @@
 """`llama-runtime tune`, and that both choosers follow it. No test depends on a near race."""
 
 import json
+import os
 import time
 from pathlib import Path
 
 import pytest
 
 from llamaship.loader._tuning.timing import Setting, Speed, fastest, race
+from llamaship.process import started
 
 TUNE = ["-m", "llama_runtime", "tune"]
 BINDING = str(Path(__file__).parents[1] / "support" / "plain_binding.py")
@@ -37,8 +39,12 @@ def choices(run, tree):
 
 def test_the_faster_module_is_found_followed_and_forgotten(run, choices, tmp_path):
     assert choices() == ("x64", "cpu-x64")
-    # A shorter time than the command's own.
-    brief = "from llama_runtime._cli import main, tune; tune._SECONDS = 10; main(['tune'])"
+    # In a shorter time than the command's own, and beside other tests: this race is not near.
+    brief = """
+        from llama_runtime._cli import main, tune
+        tune._SECONDS, tune.is_busy = 10, lambda _: False
+        main(["tune"])
+    """
     assert "now uses avx2" in run(brief).stdout
     assert choices() == ("avx2", "cpu-avx2")
 
@@ -64,6 +70,20 @@ def test_a_variant_that_is_slower_on_a_family_gives_way_there(run, choices, desc
     for kind in (vendor, f"{vendor}-{family}", f"{vendor}-{family}-{model}"):
         describe("x64", slower_on=[kind])
         assert choices() == ("avx2", "cpu-avx2")
+
+
+def test_on_a_busy_machine_nothing_is_stored(run, tmp_path):
+    one_cpu = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
+    with started([*one_cpu, "sh", "-c", "while true; do true; done"]):
+        done = run(TUNE, prefix=one_cpu, check=False)
+    assert (done.returncode, "this machine is busy" in done.stderr) == (1, True)
+    assert not list(tmp_path.glob("xdg/*/tuning/*"))
+
+
+def test_no_setting_is_taken_against_the_table():
+    usual, fewer = Setting("a", 2), Setting("a", 1)
+    rounds = {usual: [Speed(1, n) for n in (1, 10, 20)], fewer: [Speed(1, n) for n in (2, 5, 30)]}
+    assert fastest(rounds, usual) == usual
 
 
 def test_a_file_that_is_no_model(run, tmp_path):

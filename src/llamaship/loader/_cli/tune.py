@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import os
-import statistics
 import tempfile
 import time
+from collections.abc import Callable
 from typing import Any
 
 from .._errors import InferenceError, LoadError, UsageError
 from .._messages.terminal import say
 from .._release import NAME
+from .._tuning.load import is_busy
 from .._tuning.model import write_model
 from .._tuning.stored import store_tunings, tunings
-from .._tuning.timing import Rounds, Setting, Speed, fastest, race, time_once
+from .._tuning.timing import Rounds, Setting, Speed, fastest, race, time_once, typical
 from .examined import Examined
 
 # A process that is stopped at this time has ended before 30 s are over.
 _SECONDS = 26
 _MOST_MODULES = 6
+# One disturbed round moves no median.
+_MOST_BUSY_ROUNDS = 1
 
 
 def tune(model: str | None, *, reset: bool) -> int:
@@ -40,6 +43,7 @@ def tune(model: str | None, *, reset: bool) -> int:
     if model and not os.path.isfile(model := os.path.abspath(os.path.expanduser(model))):
         raise UsageError(f"there is no file {model}")
     settings = _settings(runtime, report)
+    require_quiet = _watch_load(settings, report["cpus"]["quota"])
     say(f"Timing {len(settings)} settings, for up to 30 s")
     with tempfile.TemporaryDirectory() as folder:
         file = model or os.path.join(folder, "model.gguf")
@@ -47,10 +51,13 @@ def tune(model: str | None, *, reset: bool) -> int:
             write_model(file)
 
         def timed(setting: Setting, seconds: float) -> Speed | None:
+            if setting == settings[0]:
+                require_quiet()
             module = report["steps"]["modules"][setting.cpu]
             return time_once(runtime.run, module, file, setting.threads, seconds)
 
         rounds = race(settings, timed, deadline)
+    require_quiet()
     if len(rounds) < min(2, len(settings)):
         raise InferenceError("this model is too slow to time in 30 s; name a smaller one, or none")
     usual = settings[0]
@@ -65,6 +72,23 @@ def tune(model: str | None, *, reset: bool) -> int:
         f"A binding has its own number of threads: give llama-cpp-python n_threads={best.threads}."
     )
     return 0
+
+
+def _watch_load(settings: list[Setting], quota: int) -> Callable[[], None]:
+    threads = max(setting.threads for setting in settings)
+    if quota:
+        # It was rounded up, so its last CPU may be only a part of one.
+        threads = min(threads, max(1, quota - 1))
+    looks = []
+
+    def require_quiet() -> None:
+        looks.append(is_busy(threads))
+        if sum(looks) > _MOST_BUSY_ROUNDS:
+            raise InferenceError(
+                "this machine is busy, so nothing is stored; tune when it is quiet"
+            )
+
+    return require_quiet
 
 
 def _settings(runtime: Examined, report: dict[str, Any]) -> list[Setting]:
@@ -86,7 +110,7 @@ def _show(settings: list[Setting], rounds: Rounds) -> None:
     print(f"{'variant':14}{'threads':>8}{'prompt':>10}{'generation':>12}  (tokens a second)")
     for setting in settings:
         if setting in rounds:
-            prompt, generation = map(statistics.median, zip(*rounds[setting], strict=True))
+            prompt, generation = typical(rounds[setting])
             print(f"{setting.cpu:14}{setting.threads:8}{prompt:10.1f}{generation:12.1f}")
         else:
             print(f"{setting.cpu:14}{setting.threads:8}  not timed")

@@ -73,6 +73,10 @@ def race(
     return rounds
 
 
+def typical(speeds: list[Speed]) -> Speed:
+    return Speed(*map(statistics.median, zip(*speeds, strict=True)))
+
+
 def fastest(rounds: Rounds, usual: Setting) -> Setting:
     """A module is judged by both speeds, and a number of threads by generation."""
 
@@ -80,7 +84,9 @@ def fastest(rounds: Rounds, usual: Setting) -> Setting:
         gains = {usual: _WORTHWHILE}
         for other in others:
             pairs = zip(rounds[other], rounds[usual], strict=False)
-            gains[other] = statistics.median_low(measure(a) / measure(b) for a, b in pairs)
+            in_most_rounds = statistics.median_low(measure(a) / measure(b) for a, b in pairs)
+            as_shown = measure(typical(rounds[other])) / measure(typical(rounds[usual]))
+            gains[other] = min(in_most_rounds, as_shown)
         return max(gains, key=gains.__getitem__)
 
     module = best([s for s in rounds if s.cpu != usual.cpu], lambda speed: speed.overall)
