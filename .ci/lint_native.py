@@ -44,7 +44,15 @@ def checked_files() -> list[Path]:
 def own_options() -> list[str]:
     cache = Cache.of_user(Progress())
     builder = Builder(load_project(HERE.parent / "build_matrix.yaml"), cache)
-    upstream = "include", "src", "ggml/include", "ggml/src", "tools/mtmd", "vendor"
+    upstream = (
+        "include",
+        "src",
+        "ggml/include",
+        "ggml/src",
+        "ggml/src/ggml-cpu",
+        "tools/mtmd",
+        "vendor",
+    )
     folders = [builder.source() / folder for folder in upstream]
     folders.append(install_headers(cache).folder / "prefix" / "include")
     return [
@@ -64,7 +72,8 @@ def system_options(target: str, source: Path) -> list[str]:
         [*command, "-###", "-c", source], capture_output=True, text=True, check=False
     )
     words = shlex.split(next(line for line in shown.stderr.splitlines() if '"-cc1"' in line))
-    options = ["-nostdinc", "-std=gnu11" if is_c else "-std=gnu++17"]
+    options = ["-march=haswell"] if source.name.endswith("batches.cpp") else []
+    options += ["-nostdinc", "-std=gnu11" if is_c else "-std=gnu++17"]
     for option, value in itertools.pairwise(words):
         if option in ("-isystem", "-D"):
             options += [option, value]

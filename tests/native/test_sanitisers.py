@@ -37,7 +37,7 @@ def sanitise(tree, amend, as_released, pipeline, project, cache, machine, nvidia
         return build(job, pipeline.builder.source, cache)
 
     def install(sanitisers, *, with_module=False):
-        core = built(None, sanitisers)
+        core = built(None, MEMORY if sanitisers in MEMORY else sanitisers)
         for name, file in core.binaries.items():
             amend(name, file.path.read_bytes())
         if with_module:
@@ -135,3 +135,11 @@ def test_our_threads(sanitise, client, tree, model, limit):
     program = client((HERE / "every_call.c").read_text(), "thread")
     done = run([model, "2"], program=program, LLAMA_RUNTIME_THREAD_LIMIT=limit)
     assert (done.returncode, done.stdout.count("An apple is")) == (0, 2), done.stderr
+
+
+def test_our_kernel(sanitise, multiplier, tree):
+    """Upstream's own kernels are compiled with it, and are not free of undefined behaviour."""
+    run = sanitise("address", with_module=True)
+    arguments = [tree / "lib" / "libggml-cpu-avx2.so", "2000"]
+    done = run(arguments, program=multiplier("-fsanitize=address"), LLAMA_RUNTIME_THREAD_LIMIT=3)
+    assert done.returncode == 0, done.stdout

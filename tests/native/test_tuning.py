@@ -1,4 +1,4 @@
-"""The prefetches and the thread pool are there, can be turned off, and change no result."""
+"""Each of our changes to a CPU module is there, can be turned off, and computes rightly."""
 
 import re
 import shutil
@@ -36,13 +36,37 @@ def test_each_cache_line_of_the_usual_types_is_prefetched(built, variant):
         assert prefetches(built(variant), f"ggml_{function}") == 0
 
 
-def test_turned_off_the_logits_are_the_same(folder, pipeline, cache, user, tree):
-    recipe = folder / "recipes" / "cpu.yaml"
-    off = "cmake:\n  TUNE_PREFETCH: OFF\n  TUNE_THREAD_POOL: OFF\n"
-    recipe.write_text(recipe.read_text().replace("cmake:\n", off))
-    project = load_project(folder / "build_matrix.yaml")
-    job = plan(project, project.platform, project.variants["avx2"])
-    (plain,) = build(job, pipeline.builder.source, cache).binaries.values()
+@pytest.fixture
+def with_options(folder, pipeline, cache):
+    def module(**options):
+        recipe = folder / "recipes" / "cpu.yaml"
+        lines = "".join(f"  {name}: {value}\n" for name, value in options.items())
+        recipe.write_text(recipe.read_text().replace("cmake:\n", f"cmake:\n{lines}"))
+        project = load_project(folder / "build_matrix.yaml")
+        job = plan(project, project.platform, project.variants["avx2"])
+        (file,) = build(job, pipeline.builder.source, cache).binaries.values()
+        return file
+
+    return module
+
+
+def test_our_kernel_is_right_for_any_shape(multiplier, user, built):
+    done = user([built("avx2"), "300"], program=multiplier(), LLAMA_RUNTIME_THREAD_LIMIT=3)
+    assert done.stdout.split() == ["q4_0", "q4_K"]
+
+
+def test_those_shapes_reach_our_kernel(multiplier, user, mutant):
+    done = user([mutant("own-depth"), "300"], program=multiplier(), check=False)
+    assert done.stdout.startswith("wrong: ")
+
+
+def test_with_options_turned_round_the_logits_are_the_same(with_options, multiplier, user, tree):
+    """The model's weights are of none of the types that the last two concern."""
+    plain = with_options(
+        TUNE_PREFETCH="OFF", TUNE_THREAD_POOL="OFF", TUNE_BATCH_KERNEL="OFF", TUNE_REPACKING="ON"
+    )
+    assert b"Kernels" not in plain.path.read_bytes()
+    assert user([plain.path, "5"], program=multiplier()).stdout == "q4_0\n"
     assert prefetches(plain.path, "ggml_vec_dot_q8_0_q8_0") == 0
     code = START + "print(hash(tuple(opened().logits('An apple is'))), len(threads()))"
     settings = {"LLAMA_RUNTIME_DIR": tree, "LLAMA_RUNTIME_CPU": "avx2"}

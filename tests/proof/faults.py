@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Fault(NamedTuple):
-    """Replaces the first `old` that follows `after` in a file of llama.cpp."""
+    """Replaces the first `old` that follows `after` in a file of llama.cpp, or of ours."""
 
     name: str
     what: str
@@ -12,6 +12,10 @@ class Fault(NamedTuple):
     after: str
     old: str
     new: str
+
+    @property
+    def is_ours(self):
+        return self.file.startswith("cpu/")
 
     @property
     def in_core(self):
@@ -75,6 +79,14 @@ FAULTS = [
           "_mm256_sub_ps(acc_rows[i]", "_mm256_add_ps(acc_rows[i]"),
     Fault("tiled-scale", "the tiled kernel, from 8 tokens, is 2% off",
           CPU + "tiled/tiled-kernel.cpp", "__m256 res_vec =", "(d0)", "(d0 * 1.02f)"),
+    Fault("own-fifth-bit", "our kernel takes Q5_0's last fifth bits from the wrong byte",
+          "cpu/batches.cpp", "const __m256i own_byte", "3 * each_byte", "2 * each_byte"),
+    Fault("own-last-token", "our kernel drops a batch's last token",
+          "cpu/batches.cpp", "void round_activations(", "token < batch", "token + 1 < batch"),
+    Fault("own-depth", "our kernel forgets all but the last 512 values of a row",
+          "cpu/batches.cpp", "void multiply_rows(", "start ? ", "false ? "),
+    Fault("own-repacked", "our kernel gives each repacked Q4_0 row the first one's scale",
+          "cpu/batches.cpp", "signed_nibbles), ", "block.d[row]", "block.d[0]"),
     Fault("expert-slot", "small batches write both experts' output to one row",
           CPU + "ggml-cpu.c", "MMID_MATRIX_ROW(cur_a, _i12)", "row_mapping.i1;", "0;"),
     Fault("swiglu-half", "SwiGLU saturates at half precision's limit",

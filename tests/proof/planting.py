@@ -8,26 +8,41 @@ from pathlib import Path
 
 from llamaship.builder.builder import Builder
 from llamaship.builder.components import build
-from llamaship.builder.jobs import plan
+from llamaship.builder.jobs import Job, plan
 from llamaship.cache import digest
 from llamaship.config.pins import SourcePin
 from proof.faults import OTHER_COMMIT
 
 
+def with_fault(text, fault):
+    at = text.index(fault.old, text.index(fault.after))
+    return text[:at] + fault.new + text[at + len(fault.old) :]
+
+
+def in_own_file(job, fault):
+    files = job.own_files
+    files[fault.file] = with_fault(files[fault.file].decode(), fault).encode()
+
+    class FaultyJob(Job):
+        own_files = files
+
+    return FaultyJob(**vars(job))
+
+
 def plant(builder, variant, fault):
     """The faulty core or module. All but the changed file comes from the compiler cache."""
     job = plan(builder.project, builder.platform, None if fault.in_core else variant)
+    if fault.is_ours:
+        return build(in_own_file(job, fault), builder.source, builder.cache)
     job = dataclasses.replace(job, tree=digest(job.tree, fault[2:]))
     with tempfile.TemporaryDirectory(dir=builder.cache.root) as scratch:
 
         def changed_source():
             tree = shutil.copytree(builder.source(), Path(scratch, "tree"), copy_function=os.link)
             text = (tree / fault.file).read_text(encoding="utf-8")
-            at = text.index(fault.old, text.index(fault.after))
             # A link to the pinned file, which must not be written through.
             (tree / fault.file).unlink()
-            changed = text[:at] + fault.new + text[at + len(fault.old) :]
-            (tree / fault.file).write_text(changed, encoding="utf-8")
+            (tree / fault.file).write_text(with_fault(text, fault), encoding="utf-8")
             return tree
 
         return build(job, changed_source, builder.cache)

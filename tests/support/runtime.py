@@ -213,6 +213,17 @@ def compile_c(project, cache):
     return run
 
 
+@pytest.fixture
+def multiplier(compile_c, tree, repository):
+    def make(*options):
+        """The program in tests/native/batches.c."""
+        source = (repository / "tests" / "native" / "batches.c").read_text()
+        linking = *tree.glob("lib/*-ggml*.so"), "-lm", f"-Wl,-rpath,{tree}/lib"
+        return compile_c(tree.parent / "batches", source, f"-I{tree}/include", *options, *linking)
+
+    return make
+
+
 @pytest.fixture(scope="session")
 def built(pipeline, project):
     def path(variant):

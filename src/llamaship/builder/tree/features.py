@@ -104,6 +104,27 @@ FEATURES = (
         _function(f"{_CPU}/arch/x86/repack.cpp", "ggml_gemv_q4_K_8x8_q8_K"),
     ),
     _optional(
+        "tiled_kernel",
+        "TUNE_REPACKING",
+        Sign(f"{_CPU}/tiled/tiled.cpp", "case GGML_TYPE_Q4_K:"),
+        _function(f"{_CPU}/ggml-cpu.cpp", "ggml_backend_cpu_repack_buffer_type"),
+        _function(f"{_CPU}/traits.h", "get_tensor_traits"),
+    ),
+    _optional(
+        "kernel_hook",
+        "TUNE_BATCH_KERNEL",
+        _function(f"{_CPU}/traits.cpp", "ggml_backend_cpu_get_extra_buffer_types"),
+        _function(f"{_CPU}/traits.h", "get_tensor_traits"),
+        _function(f"{_CPU}/ggml-cpu-impl.h", "ggml_threadpool_chunk_add"),
+        _field(f"{_CPU}/ggml-cpu-impl.h", "ggml_compute_params", "use_ref"),
+        # It reads the weights that upstream has repacked.
+        *(
+            Sign(f"{_CPU}/repack.cpp", rf"ggml_cpu_has_avx2\(\)[^}}]*return &{name}_8x8_q8_0;")
+            for name in ("q4_0", "iq4_nl", "mxfp4")
+        ),
+        Sign(f"{_CPU}/repack.cpp", r"block_q4_0x8 out;[^#]*?xor_mask = 0x8{16}"),
+    ),
+    _optional(
         "barrier",
         "TUNE_SHARED_CPUS",
         _function(f"{_CPU}/ggml-cpu.cpp", "ggml_graph_plan"),

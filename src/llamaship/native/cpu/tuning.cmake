@@ -1,6 +1,8 @@
 # What makes a CPU module faster than upstream's build of it. docs/reference/speed.md has the measurements.
 option(TUNE_PREFETCH "Prefetch the weights in the x86 kernels" ON)
 option(TUNE_PREFETCH_Q4_K "Prefetch in Q4_K's kernel for one token too, which helps Intel and costs AMD" OFF)
+option(TUNE_REPACKING "Leave Q4_K to the tiled kernel, which is faster where there is AVX-512 VBMI" ${GGML_AVX512_VBMI})
+option(TUNE_BATCH_KERNEL "Compute batches of types in blocks of 32 with our own kernel, where there is AVX2 and no more" ON)
 option(TUNE_THREAD_POOL "Keep ggml's threads from one token to the next" ON)
 option(TUNE_SHARED_CPUS "Use no more threads than CPUs, and let a waiting thread sleep" ON)
 
@@ -33,12 +35,23 @@ if(TUNE_PREFETCH AND x86_kernels IN_LIST SHIP_HAS AND GGML_AVX2 AND CMAKE_CXX_CO
 endif()
 
 set(backend "${SHIP_UPSTREAM}/ggml/src/ggml-cpu")
-# Sends the backend's calls of a function of ggml to ours.
-function(divert coupling name)
-    set_property(SOURCE "${backend}/ggml-cpu.cpp" TARGET_DIRECTORY ggml-cpu
+# Sends one file's calls of a function of ggml to ours.
+function(divert coupling file name)
+    set_property(SOURCE "${backend}/${file}" TARGET_DIRECTORY ggml-cpu
                  APPEND PROPERTY COMPILE_DEFINITIONS ggml_${name}=ship_${name})
-    ship_expect(${coupling} "${backend}/ggml-cpu.cpp" symbol ship_${name})
+    ship_expect(${coupling} "${backend}/${file}" symbol ship_${name})
 endfunction()
+
+if(TUNE_REPACKING AND tiled_kernel IN_LIST SHIP_HAS AND GGML_AVX2 AND GGML_CPU_REPACK)
+    target_sources(ggml-cpu PRIVATE cpu/repacking.cpp)
+    divert(TUNE_REPACKING ggml-cpu.cpp backend_cpu_repack_buffer_type)
+endif()
+
+if(TUNE_BATCH_KERNEL AND kernel_hook IN_LIST SHIP_HAS AND GGML_AVX2 AND GGML_FMA AND GGML_F16C
+   AND GGML_CPU_REPACK AND NOT GGML_AVX_VNNI AND NOT GGML_AVX512)
+    target_sources(ggml-cpu PRIVATE cpu/batches.cpp)
+    divert(TUNE_BATCH_KERNEL traits.cpp backend_cpu_get_extra_buffer_types)
+endif()
 
 # OpenMP, which a recipe may turn on, has threads and a barrier of its own.
 if(TUNE_SHARED_CPUS AND barrier IN_LIST SHIP_HAS AND NOT GGML_OPENMP)
@@ -46,7 +59,7 @@ if(TUNE_SHARED_CPUS AND barrier IN_LIST SHIP_HAS AND NOT GGML_OPENMP)
     target_sources(ggml-cpu PRIVATE cpu/upstream.c cpu/waiting.c cpu/limit.c cpus.c)
     string(TOUPPER "${SHIP_PACKAGE}_THREAD_LIMIT" variable)
     set_property(SOURCE cpu/limit.c TARGET_DIRECTORY ggml-cpu PROPERTY COMPILE_DEFINITIONS "SHIP_THREAD_LIMIT=\"${variable}\"")
-    divert(TUNE_SHARED_CPUS graph_plan)
+    divert(TUNE_SHARED_CPUS ggml-cpu.cpp graph_plan)
     foreach(name ggml_barrier ship_idle)
         ship_expect(TUNE_SHARED_CPUS "${CMAKE_CURRENT_LIST_DIR}/upstream.c" symbol ${name})
     endforeach()
@@ -54,7 +67,7 @@ endif()
 
 if(TUNE_THREAD_POOL AND thread_pool IN_LIST SHIP_HAS AND SHIP_SYSTEM STREQUAL glibc)
     target_sources(ggml-cpu PRIVATE cpu/pool.c)
-    divert(TUNE_THREAD_POOL graph_compute)
+    divert(TUNE_THREAD_POOL ggml-cpu.cpp graph_compute)
     # The threads sleep inside the module, so it must never be unmapped.
     target_link_options(ggml-cpu PRIVATE LINKER:-z,nodelete)
 endif()

@@ -1,0 +1,287 @@
+// Our kernel for the product of a batch with weights in blocks of 32, which upstream's tiled kernel leaves
+// out. Activations are rounded as upstream rounds them, and each block's sum is exact.
+//
+// Upstream spends a conversion and a multiplication of floats on every 32 products. Here each lane of a
+// vector is one row of weights, so that they are spent on 256. Values are widened to 16 bits, which
+// takes fewer instructions than the correction of signs that 8 bits need.
+#include <immintrin.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "ggml-cpu.h"
+#define GGML_COMMON_IMPL_CPP
+#include "repack.h"
+
+namespace {
+
+constexpr int BLOCK = 32;
+constexpr int LANES = 8;
+// The sums of a tile of so many rows and tokens take 12 of the 16 registers.
+constexpr int VECTORS = 2;
+constexpr int ROWS = VECTORS * LANES;
+constexpr int TOKENS = 6;
+// So many blocks of a tile's rows are widened at a time, and stay in the first cache.
+constexpr int DEPTH = 16;
+// With fewer tokens, upstream's kernels are about as fast.
+constexpr int LEAST_TOKENS = 32;
+
+// One block of each of a tile's tokens.
+struct Activations {
+    int16_t values[TOKENS][BLOCK];
+    float scales[TOKENS];
+};
+
+// One block of each of a tile's rows. A lane holds two neighbours in a row.
+struct Weights {
+    __m256i pairs[BLOCK / 2][VECTORS];
+    __m256 scales[VECTORS];
+};
+
+// One block of one row, as 32 signed bytes.
+struct Unpacked {
+    __m256i values;
+    float scale;
+};
+
+// Upstream interleaves the blocks of eight rows when it repacks a type.
+template <typename Block>
+constexpr int ROWS_IN = sizeof(Block) > sizeof(block_q8_0) ? 8 : 1;
+
+__m256i nibbles_of(__m128i bytes) { return _mm256_set_m128i(_mm_srli_epi16(bytes, 4), bytes) & _mm256_set1_epi8(15); }
+
+Unpacked unpack(const block_q8_0 &block, int) {
+    return {_mm256_loadu_si256(reinterpret_cast<const __m256i *>(block.qs)), _cvtsh_ss(block.d)};
+}
+
+Unpacked unpack(const block_q5_0 &block, int) {
+    const __m256i low_bits = nibbles_of(_mm_loadu_si128(reinterpret_cast<const __m128i *>(block.qs)));
+    int32_t fifth_bits = 0;
+    memcpy(&fifth_bits, block.qh, sizeof fifth_bits);
+    const int64_t each_byte = 0x0101010101010101;
+    const __m256i own_byte = _mm256_set_epi64x(3 * each_byte, 2 * each_byte, each_byte, 0);
+    const __m256i own_bit = _mm256_set1_epi64x(static_cast<int64_t>(0x8040201008040201));
+    const __m256i fifth = _mm256_shuffle_epi8(_mm256_set1_epi32(fifth_bits), own_byte) & own_bit;
+    // A value is its five bits less 16.
+    const __m256i is_negative = _mm256_cmpeq_epi8(fifth, _mm256_setzero_si256());
+    return {low_bits | (is_negative & _mm256_set1_epi8(-16)), _cvtsh_ss(block.d)};
+}
+
+// The eight rows take turns with 8 bytes each, and each nibble stands for one of the table's 16 values.
+__m256i looked_up(const void *interleaved, int row, const int8_t *table) {
+    int64_t halves[2];
+    memcpy(&halves[0], static_cast<const char *>(interleaved) + 8 * row, 8);
+    memcpy(&halves[1], static_cast<const char *>(interleaved) + 8 * row + 64, 8);
+    const __m256i values = _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i *>(table)));
+    return _mm256_shuffle_epi8(values, nibbles_of(_mm_set_epi64x(halves[1], halves[0])));
+}
+
+Unpacked unpack(const block_q4_0x8 &block, int row) {
+    static const int8_t signed_nibbles[] = {0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1};
+    return {looked_up(block.qs, row, signed_nibbles), _cvtsh_ss(block.d[row])};
+}
+
+Unpacked unpack(const block_iq4_nlx8 &block, int row) {
+    return {looked_up(block.qs, row, kvalues_iq4nl), _cvtsh_ss(block.d[row])};
+}
+
+Unpacked unpack(const block_mxfp4x8 &block, int row) {
+    return {looked_up(block.qs, row, kvalues_mxfp4), GGML_E8M0_TO_FP32_HALF(block.e[row])};
+}
+
+__m256i widened(__m256i bytes, int half) {
+    return _mm256_cvtepi8_epi16(half ? _mm256_extracti128_si256(bytes, 1) : _mm256_castsi256_si128(bytes));
+}
+
+// Of 8 by 8 lanes.
+void transpose(__m256i (&lines)[LANES]) {
+    __m256i twos[LANES];
+    __m256i fours[LANES];
+    for (int i = 0; i < LANES; i += 2) {
+        twos[i] = _mm256_unpacklo_epi32(lines[i], lines[i + 1]);
+        twos[i + 1] = _mm256_unpackhi_epi32(lines[i], lines[i + 1]);
+    }
+    for (int i = 0; i < LANES; i += 2) {
+        const int first = i / 4 * 4 + i % 4 / 2;
+        fours[i] = _mm256_unpacklo_epi64(twos[first], twos[first + 2]);
+        fours[i + 1] = _mm256_unpackhi_epi64(twos[first], twos[first + 2]);
+    }
+    for (int i = 0; i < LANES / 2; i++) {
+        lines[i] = _mm256_permute2x128_si256(fours[i], fours[i + 4], 0x20);
+        lines[i + 4] = _mm256_permute2x128_si256(fours[i], fours[i + 4], 0x31);
+    }
+}
+
+// `first` is the block of the tile's first row.
+template <typename Block>
+void widen_weights(const Block *first, int64_t blocks_in_row, Weights &weights) {
+    for (int vector = 0; vector < VECTORS; vector++) {
+        __m256i bytes[LANES];
+        float scales[LANES];
+        for (int lane = 0; lane < LANES; lane++) {
+            const int row = vector * LANES + lane;
+            const Unpacked block = unpack(first[row / ROWS_IN<Block> * blocks_in_row], lane);
+            bytes[lane] = block.values;
+            scales[lane] = block.scale;
+        }
+        weights.scales[vector] = _mm256_loadu_ps(scales);
+        for (int half = 0; half < 2; half++) {
+            __m256i lines[LANES];
+            for (int lane = 0; lane < LANES; lane++) lines[lane] = widened(bytes[lane], half);
+            transpose(lines);
+            for (int pair = 0; pair < LANES; pair++) weights.pairs[half * LANES + pair][vector] = lines[pair];
+        }
+    }
+}
+
+// A tile's place for a token past the batch's end holds zeros.
+void round_activations(const ggml_tensor *batch, int64_t token, Activations *tile) {
+    const ggml_from_float_t round = ggml_get_type_traits_cpu(GGML_TYPE_Q8_0)->from_float;
+    const int64_t blocks = batch->ne[0] / BLOCK;
+    for (int64_t start = 0; start < blocks; start += DEPTH) {
+        const int64_t depth = std::min<int64_t>(DEPTH, blocks - start);
+        block_q8_0 rounded[DEPTH] = {};
+        if (token < batch->ne[1]) {
+            round(static_cast<const float *>(batch->data) + token * batch->ne[0] + start * BLOCK, rounded,
+                  depth * BLOCK);
+        }
+        for (int64_t i = 0; i < depth; i++) {
+            std::copy_n(rounded[i].qs, BLOCK, tile[start + i].values[token % TOKENS]);
+            tile[start + i].scales[token % TOKENS] = _cvtsh_ss(rounded[i].d);
+        }
+    }
+}
+
+// As __m256i, which is of 64-bit numbers, GCC would keep each sum twice.
+using Sum = int32_t __attribute__((vector_size(32)));
+using Totals = __m256[TOKENS][VECTORS];
+
+void add_block(const Weights &weights, const Activations &activations, Totals &totals) {
+    Sum sums[TOKENS][VECTORS] = {};
+    // Unrolled, the sums would be reordered, and no longer fit the registers.
+#pragma GCC unroll 1
+    for (int pair = 0; pair < BLOCK / 2; pair++) {
+        for (int token = 0; token < TOKENS; token++) {
+            int32_t neighbours = 0;
+            memcpy(&neighbours, &activations.values[token][2 * pair], sizeof neighbours);
+            for (int vector = 0; vector < VECTORS; vector++) {
+                const __m256i products = _mm256_madd_epi16(weights.pairs[pair][vector], _mm256_set1_epi32(neighbours));
+                sums[token][vector] += reinterpret_cast<Sum>(products);
+            }
+        }
+    }
+    for (int token = 0; token < TOKENS; token++) {
+        for (int vector = 0; vector < VECTORS; vector++) {
+            const __m256 scales = weights.scales[vector] * _mm256_set1_ps(activations.scales[token]);
+            const __m256 sum = _mm256_cvtepi32_ps(reinterpret_cast<__m256i>(sums[token][vector]));
+            totals[token][vector] = _mm256_fmadd_ps(sum, scales, totals[token][vector]);
+        }
+    }
+}
+
+// Of ROWS rows of weights with the whole batch.
+template <typename Block>
+void multiply_rows(ggml_tensor *product, int64_t row, const Activations *activations) {
+    const int64_t blocks = product->src[0]->ne[0] / BLOCK;
+    const Block *own_rows = static_cast<const Block *>(product->src[0]->data) + row / ROWS_IN<Block> * blocks;
+    Weights weights[DEPTH];
+    for (int64_t start = 0; start < blocks; start += DEPTH) {
+        const int64_t depth = std::min<int64_t>(DEPTH, blocks - start);
+        for (int64_t i = 0; i < depth; i++) widen_weights(own_rows + start + i, blocks, weights[i]);
+        for (int64_t first = 0; first < product->ne[1]; first += TOKENS) {
+            const Activations *tile = activations + first / TOKENS * blocks + start;
+            Totals totals = {};
+            for (int64_t i = 0; i < depth; i++) add_block(weights[i], tile[i], totals);
+            for (int token = 0; token < TOKENS && first + token < product->ne[1]; token++) {
+                float *output = static_cast<float *>(product->data) + (first + token) * product->ne[0] + row;
+                for (const __m256 &total : totals[token]) {
+                    _mm256_storeu_ps(output, start ? _mm256_loadu_ps(output) + total : total);
+                    output += LANES;
+                }
+            }
+        }
+    }
+}
+
+int64_t tiles_of_tokens(const ggml_tensor *product) { return (product->ne[1] + TOKENS - 1) / TOKENS; }
+
+template <typename Block>
+class Kernel : public ggml::cpu::tensor_traits {
+    bool work_size(int, const ggml_tensor *product, size_t &size) override {
+        size = tiles_of_tokens(product) * (product->src[0]->ne[0] / BLOCK) * sizeof(Activations);
+        return true;
+    }
+
+    bool compute_forward(ggml_compute_params *thread, ggml_tensor *product) override {
+        // Upstream's kernel needs less room than ours has asked for.
+        if (thread->use_ref) return false;
+        auto *activations = static_cast<Activations *>(thread->wdata);
+        const int64_t blocks = product->src[0]->ne[0] / BLOCK;
+        for (int64_t tile = thread->ith; tile < tiles_of_tokens(product); tile += thread->nth) {
+            for (int token = 0; token < TOKENS; token++) {
+                round_activations(product->src[1], tile * TOKENS + token, activations + tile * blocks);
+            }
+        }
+        // Each thread starts at its own number, and then takes whichever rows are next.
+        if (thread->ith == 0) ggml_threadpool_chunk_set(thread->threadpool, thread->nth);
+        ggml_barrier(thread->threadpool);
+        for (int64_t tile = thread->ith; tile < product->ne[0] / ROWS;) {
+            multiply_rows<Block>(product, tile * ROWS, activations);
+            tile = ggml_threadpool_chunk_add(thread->threadpool, 1);
+        }
+        return true;
+    }
+};
+
+bool is_matrix(const ggml_tensor *tensor) { return ggml_n_dims(tensor) == 2 && ggml_is_contiguous(tensor); }
+
+bool suits(const ggml_tensor *node) {
+    if (node->op != GGML_OP_MUL_MAT || node->ne[1] < LEAST_TOKENS || node->ne[0] % ROWS != 0) return false;
+    // They ask for another precision, or another way.
+    const bool has_options =
+        std::any_of(std::begin(node->op_params), std::end(node->op_params), [](int32_t option) { return option; });
+    return !has_options && node->src[1]->type == GGML_TYPE_F32 && is_matrix(node->src[0]) && is_matrix(node->src[1]);
+}
+
+// It holds no weights of its own, so no model takes more memory.
+class Kernels : public ggml::cpu::extra_buffer_type {
+    bool supports_op(ggml_backend_dev_t, const ggml_tensor *) override { return false; }
+
+    ggml::cpu::tensor_traits *get_tensor_traits(const ggml_tensor *node) override {
+        if (!suits(node)) return nullptr;
+        const ggml_tensor *weights = node->src[0];
+        if (!weights->buffer || ggml_backend_buffer_is_host(weights->buffer)) {
+            if (weights->type == GGML_TYPE_Q8_0) return &q8_0;
+            if (weights->type == GGML_TYPE_Q5_0) return &q5_0;
+        } else if (is_repacked(weights)) {
+            if (weights->type == GGML_TYPE_Q4_0) return &q4_0;
+            if (weights->type == GGML_TYPE_IQ4_NL) return &iq4_nl;
+            if (weights->type == GGML_TYPE_MXFP4) return &mxfp4;
+        }
+        return nullptr;
+    }
+
+    static bool is_repacked(const ggml_tensor *weights) {
+        return weights->extra && weights->buffer->buft == ggml_backend_cpu_repack_buffer_type();
+    }
+
+    Kernel<block_q8_0> q8_0;
+    Kernel<block_q5_0> q5_0;
+    Kernel<block_q4_0x8> q4_0;
+    Kernel<block_iq4_nlx8> iq4_nl;
+    Kernel<block_mxfp4x8> mxfp4;
+};
+
+}  // namespace
+
+// Upstream's traits.cpp calls this in place of ggml_backend_cpu_get_extra_buffer_types.
+std::vector<ggml_backend_buffer_type_t> &ship_backend_cpu_get_extra_buffer_types();
+std::vector<ggml_backend_buffer_type_t> &ship_backend_cpu_get_extra_buffer_types() {
+    static ggml_backend_buffer_type ours = {{}, nullptr, new Kernels};
+    static std::vector<ggml_backend_buffer_type_t> all = [] {
+        std::vector<ggml_backend_buffer_type_t> types = ggml_backend_cpu_get_extra_buffer_types();
+        types.insert(types.begin(), &ours);
+        return types;
+    }();
+    return all;
+}
