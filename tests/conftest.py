@@ -9,6 +9,7 @@ from llamaship.config.project import load_project
 # Some of these import each other.
 pytest.register_assert_rewrite("support")
 pytest_plugins = [
+    "support.act",
     "support.evidence",
     "support.explaining",
     "support.gpus",

@@ -4,7 +4,7 @@ on:
   pull_request:
   push:
     branches: [main]
-  # For pin.yml.
+  # For the pin's pull request.
   workflow_dispatch:
 
 permissions: {}
@@ -27,12 +27,3 @@ jobs:
       # For the day when Debian has dropped the pinned QEMU from its pool.
       - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends qemu-user
       - run: .ci/run
-
-  quick:
-    name: quick
-    uses: ./.github/workflows/matrix.yml
-    permissions:
-      contents: read
-    with:
-      llamaship-repository: ${{ github.repository }}
-      llamaship-ref: ${{ github.sha }}

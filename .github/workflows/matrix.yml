@@ -29,6 +29,10 @@ on:
         description: The label of a self-hosted Linux runner with a GPU
         type: string
         default: ""
+      check-workflows:
+        description: Whether to fail if the workflows that llamaship wrote for the caller are stale
+        type: boolean
+        default: false
     secrets:
       signing-key:
         description: Reaches each platform's `sign` command as LLAMASHIP_SIGNING_KEY
@@ -72,6 +76,11 @@ jobs:
           path: .llamaship
           persist-credentials: false
       - uses: ./.llamaship/.github/actions/setup
+      - name: The caller's workflows are up to date
+        if: inputs.check-workflows
+        env:
+          LLAMASHIP: ${{ inputs.llamaship-repository }}@${{ inputs.llamaship-ref }}
+        run: llamaship workflows --check --matrix "$MATRIX" --llamaship="$LLAMASHIP"
       - name: Plan
         id: plan
         env:
@@ -298,11 +307,12 @@ jobs:
           WHICH: ${{ matrix.which }}
         run: llamaship gate --dist "$WORK/part" "$WHICH"
       - *keep-wrong-output
-      # Also after a failure, and apart for each attempt, so that `gather` sees every run.
+      # Each attempt's failure is kept for `gather`. A pass replaces the pass before it, which may
+      # be about a module that has been built again since.
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:
-          name: part=${{ matrix.id }}=evidence-${{ github.run_attempt }}
+          name: part=${{ matrix.id }}=evidence-${{ job.status == 'success' && 'passed' || github.run_attempt }}
           path: llamaship-work/part/evidence
           if-no-files-found: error
           overwrite: true

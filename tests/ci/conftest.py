@@ -1,37 +1,31 @@
-import shutil
-import sys
+import json
 
 import pytest
-import yaml
 
-from support.actions import Job, copy_as_artifact, holds, paths
+from support.act import COMMIT, LLAMASHIP
+from support.workflows import write_workflow
 
 
 @pytest.fixture
-def use(repository, tmp_path):
-    """Runs action.yml's own steps, in another repository's job."""
-    action, saved = yaml.safe_load((repository / "action.yml").read_text()), tmp_path / "saved"
+def use(runner_for, tmp_path):
+    """Runs action.yml in another repository's job. Returns its outputs, and the job's log."""
+    (repository := tmp_path / "binding").mkdir()
+    runner = runner_for(repository)
 
-    def run(name, **given):
-        inputs = {key: entry["default"] for key, entry in action["inputs"].items()} | given
-        github = {"action_path": str(repository)}
-        job = Job(tmp_path / name, {"inputs": inputs, "github": github}, {})
-        steps, cached = job.context["steps"], None
-        steps["python"] = {"outputs": {"python-path": sys.executable}}
-        # The first two install Python and llamaship.
-        for step in action["runs"]["steps"][2:]:
-            if "if" in step and not holds(step["if"], job.context):
-                continue
-            if "run" in step:
-                job.run(step)
-                continue
-            cached = job.expand(step["with"])
-            path, without = paths(cached["path"], job.workspace)
-            if hit := (saved / cached["key"]).exists():
-                shutil.copytree(saved / cached["key"], path)
-            steps[step["id"]] = {"outputs": {"cache-hit": "true" if hit else ""}}
-        if cached:
-            copy_as_artifact(path, saved / cached["key"], without)
-        return job, job.expand({key: entry["value"] for key, entry in action["outputs"].items()})
+    def run(then="true", **given):
+        llamaship = {"repository": LLAMASHIP, "ref": COMMIT, "path": "llamaship"}
+        last = {"OUTPUTS": "${{ toJSON(steps.llama.outputs) }}", "FILE": str(tmp_path / "outputs")}
+        last["PYTHONPATH"] = "${{ steps.llama.outputs.loader-wheel }}"
+        steps = [
+            {"uses": "actions/checkout@v7", "with": llamaship},
+            {"uses": "./llamaship", "id": "llama", "with": given},
+            {"run": f'echo "$OUTPUTS" > "$FILE"; {then}', "env": last},
+        ]
+        workflow = {"on": "push", "jobs": {"test": {"runs-on": "ubuntu-24.04", "steps": steps}}}
+        write_workflow(repository, "test.yml", json.dumps(workflow))
+        done = runner.run("test.yml")
+        assert done.succeeded, done.text
+        return json.loads((tmp_path / "outputs").read_text()), done.logs["test"]
 
+    run.caches = runner.caches
     return run

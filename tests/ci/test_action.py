@@ -1,21 +1,20 @@
-"""action.yml's own steps, in another repository's job."""
+"""action.yml, in another repository's job."""
 
+import shlex
 import shutil
-import subprocess
 import sys
 
 
 def test_it_builds_once_and_then_takes_the_cache(use, caller, project, answers, model):
     matrix = str(caller / "build_matrix.yaml")
-    _, first = use("first", matrix=matrix)
-    job, second = use("second", matrix=matrix)
-    assert (first["cache-hit"], second["cache-hit"], "package" in job.log) == ("", "true", False)
+    first, _ = use(matrix=matrix)
+    ask = shlex.join(["env", f"MODEL={model}", sys.executable, "-c", answers])
+    second, log = use(f'echo "in $LLAMA_RUNTIME_DIR: $({ask})"', matrix=matrix)
+    assert (first["cache-hit"], second["cache-hit"], "package" in log) == ("", "true", False)
     assert (second["cpu"], second["gpu"], second["status"]) == ("avx2", "", "passed")
-    assert not list(job.folder.rglob("releases.json"))
+    assert not list(use.caches.rglob("releases.json"))
     assert second["commit"] == project.source.commit
-    assert job.environment["LLAMA_RUNTIME_DIR"] == second["runtime-dir"]
-    environment = job.environment | {"PYTHONPATH": second["loader-wheel"], "MODEL": str(model)}
-    assert subprocess.check_output([sys.executable, "-c", answers], env=environment) == b"avx2\n"
+    assert log.endswith(f"in {second['runtime-dir']}: avx2\n")
 
 
 def test_a_damaged_release_leaves_nothing(ship, dist, tmp_path):

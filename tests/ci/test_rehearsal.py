@@ -7,15 +7,21 @@ import shutil
 import zipfile
 
 import pytest
-import yaml
 
 from llamaship.artifacts.archives import write_tar
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.cache import file_hash
 from llamaship.pipeline.steps import Pipeline
-from support.actions import Workflow
+from support.act import write_scripts
 from support.workflows import EACH_FORM, WHOLE
 
+pytestmark = pytest.mark.long
+
+STAGES = "build", "shares", "gpu", "wheels"
+PLAN = """
+mkdir -p "$WORK/pins" "$WORK/models" && touch "$WORK/pins/none" "$WORK/models/none"
+cat "$PLAN" >> "$GITHUB_OUTPUT"
+"""
 X86, ARM = "part=linux-x86_64=", "part=linux-aarch64="
 each_form = pytest.mark.parametrize("rehearsal", EACH_FORM, indirect=True)
 with_arm = pytest.mark.parametrize("rehearsal", [WHOLE], indirect=True)
@@ -60,9 +66,8 @@ def statuses(dist):
 
 @each_form
 def test_the_graph_gives_one_release(rehearsal, pip_install, user, answers, tmp_path):
-    workflow = rehearsal.workflow
-    assert workflow.left_out == (["smoke linux-aarch64"] if rehearsal.whole else [])
-    assert workflow.results["shares"] == {"result": "skipped"}
+    stages = {job.split()[0] for job in rehearsal.run.results}
+    assert stages == {"plan", "build", "gpu", "smoke", "wheels", "gather"}
     dist = rehearsal.artifacts / "dist"
     expected = {
         ("linux-x86_64", "x64"): "passed",
@@ -80,7 +85,7 @@ def test_the_graph_gives_one_release(rehearsal, pip_install, user, answers, tmp_
     for kind in ("flat", "npm", "nuget"):
         assert list(rehearsal.artifacts.rglob(kind)) == [dist / kind]
     assert (dist / "flat" / "llama-runtime-0.1.0-linux-x86_64-flat-gpu-vulkan.tar.gz").exists()
-    assert "smoke avx2:" in workflow.jobs["smoke linux-x86_64"].log
+    assert "smoke avx2:" in rehearsal.run.logs["smoke linux-x86_64"]
     python = pip_install(tmp_path / "venv", "--no-index", "-f", dist, "llama-runtime[cpu]")
     assert user(answers, program=python).stdout == "avx2\n"
 
@@ -159,14 +164,14 @@ def test_mixed_commits(gather, sole_part):
 @pytest.mark.parametrize("key", ["core", "module"])
 @each_form
 def test_evidence_for_another_hash(gather, parts, key):
-    record = max(parts.glob(f"{X86}evidence-1/avx2-smoke-native-*"))
+    record = max(parts.glob(f"{X86}evidence-passed/avx2-smoke-native-*"))
     change(record, lambda r: r["subject"].update({key: "0" * 64}))
     assert "is evidence for another hash" in gather()
 
 
 @each_form
 def test_wrong_output_under_another_gate_still_counts(gather, parts):
-    record = max(parts.glob(f"{X86}evidence-1/avx2-smoke-native-*"))
+    record = max(parts.glob(f"{X86}evidence-passed/avx2-smoke-native-*"))
     change(record, lambda r: r["subject"].update(rules="0" * 64))
     change(record, lambda r: r["results"][0].update(problem="wrong"))
     assert "avx2 for linux-x86_64 failed its checks" in gather()
@@ -240,8 +245,8 @@ def test_the_gate_says_when_a_release_is_for_another_machine(rehearsal, ship):
 
 @each_form
 def test_the_action_takes_this_runners_part_of_a_gathered_release(use, rehearsal):
-    job, outputs = use("job", dist=str(rehearsal.artifacts / "dist"), path="$(id) runtime")
-    assert outputs["lib-dir"] == str(job.workspace / "$(id) runtime" / "lib")
+    outputs, log = use("pwd", dist=str(rehearsal.artifacts / "dist"), path="$(id) runtime")
+    assert outputs["lib-dir"] == f"{log.splitlines()[-1]}/$(id) runtime/lib"
     assert outputs["cpu"] == "avx2"
 
 
@@ -250,7 +255,7 @@ def test_an_artifact_holds_no_file_twice(rehearsal):
     for part in rehearsal.artifacts.glob("part=*="):
         assert [path.name for path in part.glob("*.whl") if "-any." not in path.name] == []
         assert not (part / "gate" / "model.gguf").exists()
-    assert "without the real model" not in rehearsal.workflow.jobs["smoke linux-x86_64"].log
+    assert "without the real model" not in rehearsal.run.logs["smoke linux-x86_64"]
 
 
 @each_form
@@ -265,27 +270,31 @@ def test_a_newer_audit_leaves_the_stripped_base_alone(rehearsal, project, cache,
 
 
 @pytest.mark.parametrize("rehearsal", ["brief"], indirect=True)
-def test_wrong_output_outlasts_running_all_jobs_again(rehearsal, repository, drivers, tmp_path):
-    definition = yaml.safe_load((repository / ".github/workflows/matrix.yml").read_text())
-    row = {"id": "linux-x86_64.vulkan", "runner": "gpu", "which": "--variant=vulkan"}
-    settings = {"LD_LIBRARY_PATH": str(drivers)}
-    caller = rehearsal.matrix.parents[1]
-    workflow = Workflow(repository, caller, tmp_path, lambda *_: True, lambda _: settings)
-    workflow.may_fail = True
+def test_wrong_output_outlasts_running_all_jobs_again(rehearsal, runner_for, drivers, tmp_path):
+    runner = runner_for(rehearsal.matrix.parents[1])
+    name = "linux-x86_64.vulkan"
+    row = {"id": name, "runner": "ubuntu-24.04", "which": "--variant=vulkan"}
+    # Only the smoke job gets a runner. The others' part is played by the rehearsal's artifact.
+    stages = [f"{stage}={json.dumps([{'runner': 'none'}])}" for stage in STAGES]
+    plan = "\n".join([*stages, f"smoke={json.dumps([row])}"])
+    runner.jobs["plan"] = {
+        "PATH": write_scripts(tmp_path, llamaship=PLAN),
+        "PLAN": tmp_path / "plan",
+    }
+    (tmp_path / "plan").write_text(f"{plan}\n")
 
     def attempt(number, card):
         """The builds give the same bytes again. The model's cases would only take time."""
-        shutil.rmtree(workflow.artifacts, ignore_errors=True)
-        name = f"part={row['id']}="
-        shutil.copytree(rehearsal.artifacts / name, workflow.artifacts / name)
-        (workflow.artifacts / f"model={row['id']}").mkdir()
-        (workflow.artifacts / f"model={row['id']}" / "none").touch()
-        settings["STAND_IN_VULKAN"] = f"2:1002:{card}"
-        context = {"inputs": {"project": "native"}, "matrix": row}
-        context["github"] = {"run_attempt": number}
-        return workflow.job(definition, "smoke", definition["jobs"]["smoke"], context)
+        # "Re-run all jobs" starts with no artifacts: actions/upload-artifact's issue 323.
+        shutil.rmtree(runner.artifacts)
+        shutil.copytree(rehearsal.artifacts / f"part={name}=", runner.artifacts / f"part={name}=")
+        (runner.artifacts / f"model={name}").mkdir()
+        runner.jobs["smoke"] = {"LD_LIBRARY_PATH": drivers, "STAND_IN_VULKAN": f"2:1002:{card}"}
+        runner.variables["GITHUB_RUN_ATTEMPT"] = number
+        return runner.run("full.yml")
 
-    assert attempt(1, "iq1_s").context["failed"]
+    assert attempt(1, "iq1_s").results[f"smoke {name}"] == "failure"
     again = attempt(2, "Radeon")
-    assert again.context["failed"]
-    assert re.search(r"FAILED vulkan: .*iq1_s", again.log)
+    assert again.results[f"smoke {name}"] == "failure"
+    assert re.search(r"FAILED vulkan: .*iq1_s", again.logs[f"smoke {name}"])
+    assert (runner.artifacts / f"part={name}=evidence-2").is_dir()

@@ -1,15 +1,10 @@
 """The workflows install llamaship's dependencies from requirements.lock, and from nothing else."""
 
 import re
-import subprocess
 import tomllib
 
-import pytest
-import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-
-from support.actions import Job
 
 
 def test_the_lock_meets_the_projects_requirements(repository):
@@ -32,14 +27,3 @@ def test_no_step_installs_an_unlocked_dependency(repository):
     free = [line for line in lines if "--require-hashes" not in line and "$REQUIRES" not in line]
     assert free
     assert all("--no-deps --no-build-isolation" in line for line in free)
-
-
-@pytest.mark.long
-def test_the_setup_action_installs_it(repository, tmp_path):
-    folder = repository / ".github" / "actions" / "setup"
-    subprocess.run(["python", "-m", "venv", tmp_path / "venv"], check=True)
-    job = Job(tmp_path / "job", {}, {"GITHUB_ACTION_PATH": str(folder)})
-    job.environment["PATH"] = f"{tmp_path}/venv/bin:{job.environment['PATH']}"
-    job.run(yaml.safe_load((folder / "action.yml").read_text())["runs"]["steps"][1])
-    job.run({"run": "pip check && llamaship init && llamaship plan && command -v llamaship"})
-    assert f"{tmp_path}/venv/bin/llamaship" in job.log

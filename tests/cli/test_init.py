@@ -20,6 +20,8 @@ MATRIX = Path("build_matrix.yaml")
 @pytest.fixture(autouse=True)
 def _empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # So no workflow is written, wherever this checkout is from. tests/ci/test_callers.py has them.
+    monkeypatch.setattr("llamaship.ci.origin.DEFAULTS", tmp_path)
 
 
 def files(folder="."):
@@ -72,6 +74,8 @@ def test_the_name_the_platforms_and_the_gpus(ship):
         (["--gpu", "nvidia"], "there are vulkan, cu11"),
         (["--gpu", "metal"], "metal needs --platform macos-arm64"),
         (["--git", "../fork"], "--git needs --pin"),
+        (["--pin", "b7", "--branch", "main"], "either a target or --branch"),
+        (["--llamaship", "acme/llamaship@main"], "is not OWNER/NAME@COMMIT"),
     ],
 )
 def test_a_bad_option_leaves_nothing(ship, options, words):

@@ -125,14 +125,63 @@ def test_a_pin_whose_repository_is_gone_can_move(pin, edit, ship):
     assert "../a fork" in pin.read_text()
 
 
+@pytest.mark.parametrize(
+    ("start", "newest", "others"),
+    [
+        ("b99", "b100", ["b0099", "master-200", "b200-fix"]),
+        ("acme-1.9", "acme-1.10.1", ["acme-1.10", "acme-2.0-rc1", "b300"]),
+    ],
+)
+def test_with_no_target_it_follows_tags(pin, git, folder, ship, start, newest, others):
+    git("tag", start, "first")
+    assert ship("pin", start)[0] == 0
+    assert "stays at" in ship("pin")[1]
+    for name in others:
+        git("tag", name, "first")
+    git("tag", "-m", "Annotated", newest, "main")
+    assert f"{newest})" in ship("pin")[1]
+    assert pinned(folder).commit == git("rev-parse", "main")
+
+    git("tag", "--delete", newest)
+    status, _, errors = ship("pin")
+    assert (status, f"neither the tag {newest} nor a later one" in errors) == (1, True)
+
+
+def test_with_no_target_it_follows_a_branch(pin, git, folder, ship):
+    git("branch", "ours/stable", "first")
+    assert ship("pin", "--branch", "ours/stable")[0] == 0
+    git("branch", "--force", "ours/stable", "main")
+    assert pinned(folder).commit == git("rev-parse", "first")
+    assert ship("pin")[0] == 0
+    assert (pinned(folder).commit, pinned(folder).git) == (git("rev-parse", "main"), "../a fork")
+    # A commit that is pinned by itself is meant to stay.
+    assert ship("pin", git("rev-parse", "first"))[0] == 0
+    assert "follows nothing" in ship("pin")[2]
+
+
+def test_a_commit_of_upstreams_follows_its_build_numbers(pin, git, folder, edit, ship, monkeypatch):
+    upstream = "https://github.com/ggml-org/llama.cpp"
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{git('rev-parse', '--show-toplevel')}.insteadOf")
+    monkeypatch.setenv("GIT_CONFIG_VALUE_0", upstream)
+    edit("../a fork", upstream, "pins/source.yaml")
+    git("tag", "b7", "main")
+    assert ship("pin")[0] == 0
+    assert (pinned(folder).commit, pinned(folder).build) == (git("rev-parse", "main"), "b7")
+
+
 def test_a_mistake_leaves_the_pin(pin, git, ship):
     before = pin.read_bytes()
     for arguments, status, message in (
-        (["main"], 1, "For a branch or a short hash"),
+        (["main"], 1, "For a branch, give --branch"),
         ([git("rev-parse", "--short", "main")], 1, "all 40 hex digits"),
         (["1" * 40], 1, "Fetching commit"),
         ([git("rev-parse", "main^{tree}")], 2, "is not a commit"),
         (["two words"], 2, "is not a commit"),
+        ([], 2, "follows nothing"),
+        (["--git", "../a fork"], 2, "--git needs a commit"),
+        (["--branch", "first"], 1, "Fetching the branch first"),
+        (["--branch", "+main:x"], 2, "is not a branch"),
         (["second", "--git", " "], 2, "--git is empty"),
         (["another-binding==1"], 2, "llama-cpp-python==VERSION"),
         (["llama-cpp-python==newest"], 2, "is not a version"),

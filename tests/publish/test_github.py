@@ -1,26 +1,24 @@
 """Publishing to GitHub's Releases and Pages, against a stand-in."""
 
-import itertools
 import json
 import os
-import re
-import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
-import yaml
 
+from llamaship.loader._fetch import retrying
 from llamaship.publish import github as github_module
 from llamaship.publish import github_api
-from support.actions import Job
 from support.fetching import DIRECT
 from support.github_stand_in import PAGE_SIZE, REPOSITORY, TOKEN, GitHubStandIn
 from support.installers import Installer, runtime
 
 UPLOAD, CPU = r"POST /releases/\d+/assets", "llama-runtime[cpu]"
 NOW = 1_800_000_000
+SHA = "5" * 40
+FROM_BRANCH = {"build_type": "legacy", "source": {"branch": "gh-pages", "path": "/"}}
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +35,7 @@ def pauses(monkeypatch):
     """What a stand-in for the clock was asked to wait."""
     asked = []
     clock = SimpleNamespace(sleep=asked.append, time=lambda: NOW, time_ns=lambda: len(asked))
-    for module in (github_api, github_module):
+    for module in (github_api, github_module, retrying):
         monkeypatch.setattr(module, "time", clock)
     return asked
 
@@ -233,45 +231,78 @@ def test_a_bad_token_repository_or_tag(github, second, publish, monkeypatch):
 
 
 @pytest.fixture
-def release_job(github, repository, tmp_path):
-    """Runs the commands of one job of release.yml, with a workflow's token."""
-    workflow = yaml.safe_load((repository / ".github/workflows/release.yml").read_text())
-    attempts = itertools.count()
+def in_workflow(github, folder, edit, ship, monkeypatch, tmp_path):
+    """Runs `publish` for version 0.2.0. Returns its status, what it said, and the job's outputs."""
+    edit("version: 0.1.0", "version: 0.2.0")
+    github.permissions -= {"administration"}
+    monkeypatch.setenv("GITHUB_SHA", SHA)
+    monkeypatch.setenv("GITHUB_OUTPUT", str(outputs := tmp_path / "outputs"))
 
-    def run(name, dist=None, tag="v0.2.0"):
-        definition = workflow["jobs"][name]
-        github.permissions = {
-            key for key, how in definition["permissions"].items() if how == "write"
-        }
-        names = {"GITHUB_REPOSITORY": REPOSITORY, "GITHUB_REF_NAME": tag, "GITHUB_TOKEN": ""}
-        job = Job(tmp_path / str(next(attempts)), {"github": {"token": TOKEN}}, names)
-        matrix = (repository / "build_matrix.yaml").read_text()
-        matrix = re.sub(r"(?m)^version: .*", 'version: "0.2.0"', matrix)
-        (job.workspace / "build_matrix.yaml").write_text(matrix, newline="\r\n")
-        if dist:
-            shutil.copytree(dist, job.workspace / "dist", ignore=shutil.ignore_patterns("site"))
-        for step in definition["steps"]:
-            if "run" in step and not job.context.get("failed"):
-                job.run(step, may_fail=True)
-        return job.context["failed"], job.log
+    def run(ref, *options):
+        outputs.write_text("")
+        monkeypatch.setenv("GITHUB_REF", ref)
+        status, *said = ship("publish", "--github", REPOSITORY, "--in-workflow", *options)
+        return status, "".join(said), outputs.read_text()
 
     return run
 
 
-def test_a_first_release_from_a_new_repository(github, second, release_job):
-    failed, log = release_job("prepare", tag="v0.3.0")
-    assert (failed, "is not that of this tag" in log, github.log) == (True, True, [])
-    failed, log = release_job("prepare")
-    assert (failed, "Under Settings, Pages, choose" in log) == (True, True)
+def test_a_first_release_from_a_new_repository(github, second, in_workflow):
+    status, said, _ = in_workflow("refs/tags/v0.3.0", "--prepare")
+    assert (status, "needs the tag v0.2.0" in said, github.log) == (2, True, [])
+    tag = "refs/tags/v0.2.0"
+    status, said, due = in_workflow(tag, "--prepare")
+    assert (status, "Under Settings, Pages, choose" in said, due) == (1, True, "")
     assert list(github.branch()) == [".nojekyll"]
 
-    github.pages = {"build_type": "legacy", "source": {"branch": "gh-pages", "path": "/"}}
-    assert f"{github.site} can take llama-runtime 0.2.0" in release_job("prepare")[1]
+    github.pages = FROM_BRANCH
+    ready = f"{github.site} can take llama-runtime 0.2.0\n"
+    status, said, due = in_workflow(tag, "--prepare")
+    assert (status, ready in said, due) == (0, True, "due=true\n")
     assert (github.releases, versions(github)) == ({}, [])
-    assert not release_job("publish", second)[0]
+    assert in_workflow(tag, "--dist", second)[0] == 0
     assert (versions(github), visible(github)) == (["0.2.0"], {"v0.2.0": expected(second)})
-    failed, log = release_job("prepare")
-    assert (failed, "raise `version`" in log) == (True, True)
+    status, said, due = in_workflow(tag, "--prepare")
+    assert (status, "raise `version`" in said, due) == (1, True, "")
+
+
+@pytest.mark.parametrize("obstacle", [None, "a tag", "a refusal"])
+def test_a_merge_releases_a_version_once(github, second, in_workflow, edit, obstacle):
+    edit("\nname:", "\nworkflows: {tag_prefix: runtime-v}\nname:")
+    github.push({".nojekyll": b""})
+    github.pages = FROM_BRANCH
+    if obstacle == "a tag":
+        github.tags["runtime-v0.2.0"] = "theirs"
+    if obstacle == "a refusal":
+        github.fail("POST /git/refs", (403, {"message": "Resource not accessible by integration"}))
+    assert in_workflow("refs/heads/main", "--prepare")[::2] == (0, "due=true\n")
+    assert in_workflow("refs/heads/main", "--dist", second)[0] == 0
+    assert list(visible(github)) == ["runtime-v0.2.0"]
+    assert github.tags.get("runtime-v0.2.0") == {None: SHA, "a tag": "theirs"}.get(obstacle)
+    assert in_workflow("refs/heads/main", "--prepare")[::2] == (0, "")
+
+
+def test_pages_that_a_workflow_deploys_are_kept(github, second, publish, edit, ship):
+    def deploy():
+        """The project's own workflow, with the step that the manual gives."""
+        ours = {f"runtimes/{path}": data for path, data in github.branch("llamaship-site").items()}
+        github.served = {"index.html": b"The binding's manual", **ours}
+
+    github.pages = {"build_type": "workflow"}
+    edit("\nname:", "\nworkflows: {pages: docs.yml, branch: trunk}\nname:")
+    assert "must have the trigger workflow_dispatch" in publish(second, "--prepare", status=1)
+    github.workflows["docs.yml"] = lambda: None
+    assert "Look at the runs of docs.yml" in publish(second, "--prepare", status=1)
+
+    github.workflows["docs.yml"] = deploy
+    assert f"is now at {github.site}/runtimes\n" in publish(second)
+    assert set(github.dispatches) == {("docs.yml", "trunk")}
+    assert (github.pages, list(github.refs)) == ({"build_type": "workflow"}, ["llamaship-site"])
+    assert github.served["index.html"] == b"The binding's manual"
+    assert f"{github.site}/runtimes/" in github.served["runtimes/index.html"].decode()
+    assert ship("publish", "--verify", "--github", REPOSITORY)[0] == 0
+    assert ship("yank", "0.2.0", "--github", REPOSITORY)[0] == 0
+    assert json.loads(github.served["runtimes/releases.json"])["releases"][0]["yanked"] == ""
 
 
 @pytest.mark.parametrize(
@@ -288,7 +319,7 @@ def test_preparing_names_the_setting_that_is_in_the_way(
     github, folder, ship, setting, value, words
 ):
     github.push({".nojekyll": b""})
-    github.pages = {"build_type": "legacy", "source": {"branch": "gh-pages", "path": "/"}}
+    github.pages = FROM_BRANCH
     setattr(github, setting, value)
     status, _, errors = ship("publish", "--prepare", "--github", REPOSITORY)
     assert (status != 0, words in errors) == (True, True), errors

@@ -1,7 +1,8 @@
 """A stand-in for one repository on GitHub: the REST API, its release downloads, and its Pages.
 
 It has short pages, so that every list needs several. The rest follows GitHub's documentation:
-- "REST API endpoints for" releases, release assets, Git database and GitHub Pages;
+- "REST API endpoints for" releases, release assets, Git database, pull requests, workflows and
+  GitHub Pages;
 - "Immutable releases": once such a release is published, its assets cannot be added or deleted;
 - "Troubleshooting the REST API": a token that lacks a permission gets 403, with a header that
   names it. Turning Pages on takes `administration`, which a workflow's token never has;
@@ -19,6 +20,15 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 REPOSITORY, TOKEN = "acme/runtimes", "stand-in-token"
 PAGE_SIZE = 8
 NOT_FOUND = 404, {"message": "Not Found"}
+# The permission to write that a request needs. The first that matches counts.
+_NEEDS = {
+    "GET ": None,
+    "POST /pages$": "administration",
+    "POST /pages/builds": "pages",
+    "POST /actions/": "actions",
+    r"\w+ /pulls": "pull-requests",
+    "": "contents",
+}
 
 
 @dataclass
@@ -88,7 +98,10 @@ class GitHubStandIn:
         self.site = f"{self.web}/pages"
         self.private = self.immutable_releases = False
         self.builds_pages = True
-        self.permissions = {"contents", "pages", "administration"}
+        self.permissions = {"contents", "pages", "administration", "pull-requests", "actions"}
+        # By the file of each workflow that has the trigger workflow_dispatch: what a run does.
+        self.workflows = {}
+        self.pulls, self.tags, self.dispatches = [], {}, []
         # The address of a custom domain for which HTTPS is not enforced.
         self.domain = None
         self.protected = set()
@@ -156,8 +169,7 @@ class GitHubStandIn:
         )
 
         def answer():
-            needed = {"POST /pages": "administration", "POST /pages/builds": "pages"}.get(line)
-            needed = needed or ("contents" if request.method != "GET" else None)
+            needed = next((name for text, name in _NEEDS.items() if re.match(text, line)), None)
             if needed and needed not in self.permissions:
                 header = {"X-Accepted-GitHub-Permissions": f"{needed}=write"}
                 return 403, {"message": "Resource not accessible by integration"}, header
@@ -207,9 +219,11 @@ class GitHubStandIn:
         return (200, {"object": {"sha": self.refs[name]}}) if name in self.refs else NOT_FOUND
 
     def _add_ref(self, request):
-        if (name := request.json["ref"].removeprefix("refs/heads/")) in self.refs:
+        _, kind, name = request.json["ref"].split("/", 2)
+        refs = {"heads": self.refs, "tags": self.tags}[kind]
+        if name in refs:
             return 422, {"message": "Reference already exists"}
-        self.refs[name] = request.json["sha"]
+        refs[name] = request.json["sha"]
         return 201, {}
 
     def _move_ref(self, request, name):
@@ -241,6 +255,33 @@ class GitHubStandIn:
         files = {entry["path"]: entry["content"].encode() for entry in request.json["tree"]}
         base = self._trees.get(request.json.get("base_tree"), {})
         return 201, {"sha": self._keep(self._trees, base | files)}
+
+    def _list_pulls(self, request):
+        owner, _, branch = request.query["head"].partition(":")
+        assert REPOSITORY.startswith(f"{owner}/")
+        wanted = branch, request.query["state"]
+        return 200, [pull for pull in self.pulls if (pull["head"], pull["state"]) == wanted]
+
+    def _add_pull(self, request):
+        pull = request.json
+        is_open = any((p["head"], p["state"]) == (pull["head"], "open") for p in self.pulls)
+        if is_open or self.refs[pull["head"]] == self.refs[pull["base"]]:
+            return 422, {"message": "Validation Failed"}
+        number = len(self.pulls) + 1
+        address = f"{self.web}/{REPOSITORY}/pull/{number}"
+        self.pulls.append(pull | {"number": number, "state": "open", "html_url": address})
+        return 201, self.pulls[-1]
+
+    def _edit_pull(self, request, number):
+        self.pulls[int(number) - 1] |= request.json
+        return 200, self.pulls[int(number) - 1]
+
+    def _dispatch(self, request, file):
+        if file not in self.workflows:
+            return NOT_FOUND
+        self.dispatches.append((file, request.json["ref"]))
+        self.workflows[file]()
+        return 204, b""
 
     def _list_releases(self, request):
         return self._paged(request, list(self.releases.values())[::-1])
@@ -299,6 +340,10 @@ class GitHubStandIn:
         "POST /git/commits": _add_commit,
         "GET /git/trees/(.+)": _get_tree,
         "POST /git/trees": _add_tree,
+        "GET /pulls": _list_pulls,
+        "POST /pulls": _add_pull,
+        r"PATCH /pulls/(\d+)": _edit_pull,
+        "POST /actions/workflows/(.+)/dispatches": _dispatch,
         "GET /releases": _list_releases,
         "POST /releases": _add_release,
         r"PATCH /releases/(\d+)": _edit_release,

@@ -1,8 +1,6 @@
 """A binding's repository, and a rehearsal of matrix.yml for it."""
 
-import os
 import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from llamaship.artifacts.stage import contents, write_files
 from llamaship.builder.jobs import plan
 from llamaship.config.defaults import DEFAULTS
 from llamaship.config.project import load_project
-from support.actions import Workflow
+from support.act import COMMIT, LLAMASHIP, Run, commit_all, write_scripts
 from support.projects import write_project
 
 # It makes the wheel as cibuildwheel does, with `python -m build`, and tests nothing.
@@ -21,22 +19,45 @@ import subprocess, sys
 *_, output, source = sys.argv
 subprocess.run([sys.executable, "-m", "build", "-nwo", output, source], check=True)
 """
-
+NO_ARM = '[ -e "$WORK/part/abi/linux-aarch64.json" ] || exec python -m llamaship "$@"'
+# A caller as one writes it by hand.
+FULL = f"""
+on: push
+jobs:
+  release:
+    uses: {LLAMASHIP}/.github/workflows/matrix.yml@{COMMIT}
+    with:
+      llamaship-repository: {LLAMASHIP}
+      llamaship-ref: "{COMMIT}"
+      project: native
+      set: full
+"""
 
 # With arm64 and the real Vulkan module, which take half an hour of one core to compile.
-WHOLE = pytest.param("whole", marks=pytest.mark.long)
+WHOLE = "whole"
 EACH_FORM = ["brief", WHOLE]
 
 
 @dataclass(frozen=True)
 class Rehearsal:
-    workflow: Workflow
+    run: Run
+    artifacts: Path
     matrix: Path
     whole: bool
 
-    @property
-    def artifacts(self):
-        return self.workflow.artifacts
+
+def write_workflow(repository, name, text):
+    write_files(repository, {f".github/workflows/{name}": text.encode()})
+    commit_all(repository)
+
+
+def linux_jobs(cache, folder):
+    """For a runner's `jobs`. Only those that compile get this machine's cache and records."""
+    own = {"LLAMASHIP_CACHE": cache.root, "LLAMASHIP_EVIDENCE": cache.evidence}
+    write_scripts(folder, docker="")
+    (folder / "cibuildwheel.py").write_text(CIBUILDWHEEL)
+    wheels = {"PYTHONPATH": folder, "PATH": folder}
+    return {"build": own, "gpu": own, "move": own, "wheels": wheels}
 
 
 def write_caller(folder, whole):
@@ -84,7 +105,7 @@ def caller(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def rehearsal(request, repository, cache, stand_in, tmp_path_factory):
+def rehearsal(request, runner_for, cache, stand_in, tmp_path_factory):
     """A full release, with this machine as each Linux runner that it can stand in for.
 
     Its parameter is one of EACH_FORM. The brief form compiles nothing beyond the quick set.
@@ -93,25 +114,12 @@ def rehearsal(request, repository, cache, stand_in, tmp_path_factory):
     folder = write_caller(tmp_path_factory.mktemp("caller") / "native", whole)
     if not whole:
         stand_in_for_vulkan(folder, stand_in("vulkan"), cache)
-    root = tmp_path_factory.mktemp("rehearsal")
-    (stand_ins := root / "stand-ins").mkdir()
-    (stand_ins / "cibuildwheel.py").write_text(CIBUILDWHEEL)
-    (stand_ins / "docker").symlink_to("/bin/true")
-
-    def environment_of(job):
-        # Only the jobs that compile get this machine's cache and records; the others have none.
-        if job in ("build", "gpu"):
-            return {"LLAMASHIP_CACHE": str(cache.root), "LLAMASHIP_EVIDENCE": str(cache.evidence)}
-        settings = {}
-        if job == "wheels":
-            path = f"{stand_ins}:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-            settings |= {"PYTHONPATH": str(stand_ins), "PATH": path}
-        return settings
-
-    def runs(job, runner):
-        # The stand-in for cibuildwheel needs no arm64 CPU, and the gate does.
-        return runner == "ubuntu-24.04" or job == "wheels"
-
-    workflow = Workflow(repository, folder.parent, root, runs, environment_of)
-    workflow.run(".github/workflows/matrix.yml", project="native", set="full")
-    return Rehearsal(workflow, folder / "build_matrix.yaml", whole)
+    write_workflow(folder.parent, "full.yml", FULL)
+    runner = runner_for(folder.parent)
+    runner.labels.append("ubuntu-24.04-arm")
+    runner.jobs = linux_jobs(cache, tmp_path_factory.mktemp("stand-ins"))
+    # The stand-in for cibuildwheel needs no arm64 CPU, and the gate does.
+    runner.jobs["smoke"] = {"PATH": write_scripts(folder.with_name("smoke"), llamaship=NO_ARM)}
+    run = runner.run("full.yml")
+    assert run.succeeded, run.text
+    return Rehearsal(run, runner.artifacts, folder / "build_matrix.yaml", whole)

@@ -3,11 +3,12 @@
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
 
+from llamaship.builder.tree.facts import ask_tree
 from llamaship.cache import Cache, write_atomically
 from llamaship.ci import estimates
 from llamaship.config.pin_files import SOURCE_FILE
@@ -16,6 +17,7 @@ from llamaship.config.schema import Platform
 from llamaship.config.variants import Variant
 from llamaship.errors import InputError
 from llamaship.pipeline.pinning import at_commit
+from llamaship.source import fetch_source
 from llamaship.toolchain import is_locked, solve_toolchain
 
 STAGES = ("build", "shares", "gpu", "smoke", "wheels")
@@ -44,6 +46,18 @@ def planned(project: Project, *, full: bool) -> dict[str, list[Variant]]:
     if not any(chosen.values()):
         raise InputError(f"no platform has a toolchain and a {'' if full else 'quick '}variant")
     return {name: variants for name, variants in chosen.items() if variants}
+
+
+def with_possible_tools(project: Project, cache: Cache) -> Project:
+    """A package that holds plain files may leave out the source of upstream's tools."""
+    source = project.source
+    if (
+        not source.commit_is_tree
+        or "tools" in ask_tree(fetch_source(source, project.root, cache)).has
+    ):
+        return project
+    platforms = tuple(p.model_copy(update={"tools": False}) for p in project.matrix.platforms)
+    return replace(project, matrix=project.matrix.model_copy(update={"platforms": platforms}))
 
 
 @dataclass(frozen=True)

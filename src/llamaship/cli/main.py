@@ -12,7 +12,8 @@ from llamaship.errors import ShipError
 from llamaship.loader._messages.urls import without_secrets
 
 COMMANDS = {
-    "init": "write a short matrix and the source's pin into the current folder",
+    "init": "write a short matrix, the source's pin and the workflows for GitHub",
+    "workflows": "write the workflows again, for this llamaship and the matrix",
     "pin": "try a commit, move the source pin to it, and show what changes",
     "list": "list each platform's variants, building nothing",
     "explain": "show what a machine gets, and why",
@@ -34,6 +35,7 @@ COMMANDS = {
     "plan": "print the jobs of a release on GitHub Actions, as JSON",
     "wheels": "make and test one platform's wheels with cibuildwheel",
     "gather": "join the jobs' parts into one release",
+    "propose": "open the pull request that moves the pin and raises the version",
     "install": "unpack a release's runtime, and test it on this machine",
     "key": "print a cache key for the release that this machine would make",
 }

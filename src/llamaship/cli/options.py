@@ -21,6 +21,10 @@ def project_of(options: Namespace, *, or_built_in: bool = False) -> Project:
     return load_project(options.matrix or Path(MATRIX_FILE))
 
 
+def project_if_any(options: Namespace) -> Project | None:
+    return project_of(options) if options.matrix or Path(MATRIX_FILE).exists() else None
+
+
 def add_dist(parser: ArgumentParser) -> None:
     parser.add_argument("--dist", type=Path, default="dist", metavar="DIR", help="default: dist")
 

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from llamaship.cli.terminal import TerminalProgress
+from llamaship.config.project import Project
+from llamaship.config.schema import Workflows
 from llamaship.errors import InputError
 from llamaship.publish.folder import Folder
 from llamaship.publish.github import GitHub
@@ -18,9 +20,12 @@ def add_site(parser: ArgumentParser) -> None:
     where.add_argument("--github", metavar="OWNER/NAME", help=text)
 
 
-def site_of(options: Namespace, tag: str | None = None, *, create: bool = True) -> Destination:
+def site_of(
+    options: Namespace, project: Project | None, tag: str | None = None, *, create: bool = True
+) -> Destination:
     if options.github is not None:
-        return GitHub(options.github, tag, TerminalProgress(), create=create)
+        settings = project.matrix.workflows if project else Workflows()
+        return GitHub(options.github, tag, settings, TerminalProgress(), create=create)
     if tag is not None:
         raise InputError("--tag is for --github")
     if not options.to or re.match(r"\w\w+://", options.to):

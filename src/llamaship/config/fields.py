@@ -83,6 +83,8 @@ Name = Annotated[
     like(r"[a-z0-9]+([-_][a-z0-9]+)*", "a name: lower-case letters and digits, joined by - or _"),
 ]
 Word = Annotated[str, like(r"(?a)\w[\w.+!-]*", "made of ASCII letters, digits and . + - _")]
+GIT_NAME = r"(?a)\w[\w./+-]{0,200}"
+GitName = Annotated[str, like(GIT_NAME, "the name of a tag or a branch")]
 Text = Annotated[str, like(r"(?s)(?=.*\S)[^\0]*", "a text")]
 Flag = Annotated[str, like(r"[a-z0-9_]+", "a CPU flag as /proc/cpuinfo spells it")]
 Option = Annotated[

@@ -9,7 +9,7 @@ from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
 from llamaship.config.document import Document, suggestion
 from llamaship.config.inheritance import BUILT_IN
 from llamaship.config.pin_files import BUILT_IN_PINS, SOURCE_FILE
-from llamaship.config.schema import Matrix
+from llamaship.config.schema import Matrix, Workflows
 from llamaship.errors import InputError
 
 # With no GPU, their release fits the minutes of a free account's private repository.
@@ -28,10 +28,15 @@ platforms: [{platforms}]
 
 # Built in: {all_gpus}
 gpu_variants: [{gpus}]
+
+# With `release_on: merge`, a new version on this branch is released without a tag.
+workflows: {{branch: {branch}, release_on: {release_on}}}
 """
 
 
-def matrix_text(name: str, platforms: Sequence[str], gpus: Sequence[str]) -> str:
+def matrix_text(
+    name: str, platforms: Sequence[str], gpus: Sequence[str], workflows: Workflows
+) -> str:
     check_release_name(name)
     built_in = Document(DEFAULTS / MATRIX_FILE).validate(Matrix)
     all_platforms = [platform.name for platform in built_in.platforms]
@@ -49,6 +54,8 @@ def matrix_text(name: str, platforms: Sequence[str], gpus: Sequence[str]) -> str
         platforms=", ".join(dict.fromkeys(platforms)),
         all_gpus=", ".join(all_gpus),
         gpus=", ".join(dict.fromkeys(gpus)),
+        branch=workflows.branch,
+        release_on=workflows.release_on,
     )
 
 

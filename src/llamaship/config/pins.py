@@ -16,6 +16,7 @@ from llamaship.config.fields import (
     Compiler,
     Dotted,
     FormatVersion,
+    GitName,
     HubRepository,
     ObjectId,
     Pep440,
@@ -87,6 +88,9 @@ class SourcePin(Section):
     # A login in it serves this run, and is never written.
     git: Text | None = Field(default=None, repr=False)
     build: Annotated[str, like(BUILD_NUMBER, "a build number, such as b12651")] | None = None
+    # What `llamaship pin` follows in that repository, if not its build numbers.
+    tag: GitName | None = None
+    branch: GitName | None = None
     sdist: Sdist | None = None
     crate: Package | None = None
     npm: Package | None = None
@@ -104,6 +108,10 @@ class SourcePin(Section):
     def _one_origin(self) -> Self:
         if sum(origin is not None for origin in (self.git, self.sdist, self.crate, self.npm)) != 1:
             raise ValueError("give either git or sdist or crate or npm")
+        if (self.tag or self.branch) and not self.git:
+            raise ValueError("a tag or a branch needs git")
+        if self.branch and (self.tag or self.build):
+            raise ValueError("a pin follows either a branch or tags")
         if self.package:
             registry, package = self.package
             if not re.fullmatch(PACKAGE_NAMES[registry], package.name):

@@ -195,6 +195,27 @@ class Gate(Section):
         return self
 
 
+# With nothing that a workflow's filter would take for a pattern.
+BRANCH = r"(?a)\w[\w./-]{0,200}"
+WorkflowFile = Annotated[str, like(r"(?a)\w[\w.-]*\.ya?ml", "a workflow's file, such as docs.yml")]
+
+
+class Workflows(Section):
+    """How the project is released on GitHub."""
+
+    # The repository's default one.
+    branch: Annotated[str, like(BRANCH, "a branch's name")] = "main"
+    release_on: Literal["tag", "merge"] = "tag"
+    tag_prefix: Annotated[str, like(r"(?a)\w[\w.-]{0,50}", "a tag's start, such as v")] = "v"
+    # The project's own, for the pin's pull request to start.
+    checks: tuple[WorkflowFile, ...] = ()
+    # The project's own that deploys its Pages, if one does.
+    pages: WorkflowFile | None = None
+
+    def tag_of(self, version: str) -> str:
+        return f"{self.tag_prefix}{version}"
+
+
 class Matrix(Section):
     format_version: FormatVersion
     extends: Literal["built-in"] | None = None
@@ -209,6 +230,7 @@ class Matrix(Section):
     without: tuple[Name, ...] = ()
     wheels: tuple[Wheel, ...]
     gate: Gate = Gate()
+    workflows: Workflows = Workflows()
 
 
 class License(Section):

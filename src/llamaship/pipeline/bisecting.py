@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -43,6 +43,13 @@ def search(count: int, ask: Callable[[int], Answer]) -> range:
             case "skip":
                 skipped.add(index)
     return range(good + 1, bad + 1)
+
+
+def conclusion(suspects: Sequence[Commit], problem: str) -> list[str]:
+    if len(suspects) == 1:
+        return [f"The first bad commit is {suspects[0]}", problem]
+    heading = "The first bad commit is one of these, of which only the last builds:"
+    return [heading, *(f"  {commit}" for commit in suspects), problem]
 
 
 class Bisection:

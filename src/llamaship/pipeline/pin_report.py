@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from llamaship.builder.abi.difference import Change
 from llamaship.config.pins import SourcePin
+from llamaship.pipeline.pin_gate import GateOutcome
 from llamaship.pipeline.pinning import Move
 from llamaship.report.summary import printable
 
@@ -25,12 +26,14 @@ class Section(NamedTuple):
 
 def headline(old: SourcePin, new: SourcePin) -> str:
     if new == old:
-        return f"llama.cpp stays at {_label(old)}."
-    return f"llama.cpp: {_label(old)} to {_label(new)}."
+        return f"llama.cpp stays at {label(old)}."
+    return f"llama.cpp: {label(old)} to {label(new)}."
 
 
-def _label(pin: SourcePin) -> str:
+def label(pin: SourcePin) -> str:
     facts = [" ".join(pin.followed)] if pin.followed else []
+    if name := pin.tag or pin.branch:
+        facts.append(name)
     if pin.commit_is_tree:
         facts.append("the hash of its files, as it records no commit")
     if pin.patches:
@@ -47,6 +50,16 @@ def sections(move: Move, cases: Mapping[str, list[str]] | None) -> list[Section]
     if cases is not None:
         changed = [Section(f"{heading}:", lines) for heading, lines in cases.items() if lines]
         found += changed or [Section("No case of the gate has changed.")]
+    return found
+
+
+def gate_sections(outcome: GateOutcome) -> list[Section]:
+    statuses = [f"{variant}: {status}" for variant, status in outcome.statuses.items()]
+    if not outcome.failures:
+        return [Section("The gate lets it be released:", statuses, len(statuses))]
+    found = [Section("The gate stops its release:", [*statuses, *outcome.failures], 12)]
+    if outcome.bisect:
+        found.append(Section("The result of bisect:", outcome.bisect, len(outcome.bisect)))
     return found
 
 

@@ -15,8 +15,8 @@ from llamaship.loader._binding.names import UPSTREAM
 
 @dataclass(frozen=True)
 class Target:
-    kind: Literal["git", "sdist"] | Registry
-    # A package, or for git a commit or a tag.
+    kind: Literal["git", "branch", "sdist"] | Registry
+    # A package, a branch, or for git a commit or a tag.
     name: str
     # None is the newest.
     version: str | None = None

@@ -19,15 +19,25 @@ from llamaship.config.pins import Patch, SourcePin, binding_release
 from llamaship.config.project import Project
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._binding.types import Abi
+from llamaship.pipeline.following import followed_target
 from llamaship.pipeline.pin_targets import NEED_COMMON, RELEASED_WITH, Target, parse_target
 from llamaship.source import binding_code, fetch_source
-from llamaship.source.pins import own_patch, pin_commit, pin_package, pin_sdist, with_patches
+from llamaship.source.pins import (
+    own_patch,
+    pin_branch,
+    pin_commit,
+    pin_package,
+    pin_sdist,
+    with_patches,
+)
 from llamaship.toolchain import install_toolchain
 
 
 @dataclasses.dataclass(frozen=True)
 class PinOptions:
     git: str | None = None
+    # Takes the place of a target.
+    branch: str | None = None
     # Applied after the binding's own patches and the old pin's.
     patches: Sequence[Path] = ()
     # Leaves out the binding's own patches and the old pin's.
@@ -47,9 +57,14 @@ class Move(NamedTuple):
     used: frozenset[str]
 
 
-def resolve_pin(project: Project, target: str, options: PinOptions, cache: Cache) -> Move:
-    """Raises, as for a mistake of the user's, if that target could not be released."""
-    new = _resolve(project, parse_target(target), options, cache)
+def resolve_pin(project: Project, target: str | None, options: PinOptions, cache: Cache) -> Move:
+    """With no target, it takes the newest of what the pin follows.
+
+    Raises, as for a mistake of the user's, if that commit could not be released.
+    """
+    new = _resolve(project, _target(project, target, options, cache), options, cache)
+    if target is None and options.branch is None and _is_older(new, project.source):
+        new = project.source
     losses = try_pin(project, new, cache)
     after = _abi(project, new, cache)
     used = _names_in_binding(project, new, cache)
@@ -61,6 +76,30 @@ def resolve_pin(project: Project, target: str, options: PinOptions, cache: Cache
         cache.progress.note(f"The old pin's ABI cannot be compared: {error}")
         changes = None
     return Move(new, changes, losses, used)
+
+
+def _target(project: Project, text: str | None, options: PinOptions, cache: Cache) -> Target:
+    if options.branch is not None:
+        if text is not None:
+            raise InputError("give either a target or --branch")
+        return Target("branch", options.branch)
+    if text is not None:
+        return parse_target(text)
+    if options.git is not None:
+        raise InputError("--git needs a commit, a tag or --branch of that repository")
+    return followed_target(project, cache)
+
+
+def _is_older(new: SourcePin, old: SourcePin) -> bool:
+    """A package's newest release may come before a pre-release that was pinned by name."""
+    if new.git or not (new.followed and old.followed):
+        return False
+    return _release_numbers(new.followed[1]) < _release_numbers(old.followed[1])
+
+
+def _release_numbers(version: str) -> list[int]:
+    start = re.split(r"[^\d.]", version)[0]
+    return [int(number) for number in re.findall(r"\d+", start)]
 
 
 def try_pin(project: Project, pin: SourcePin, cache: Cache) -> list[str]:
@@ -125,8 +164,10 @@ def _origin(
     project: Project, target: Target, git: str | None, cache: Cache
 ) -> tuple[SourcePin, list[Patch]]:
     """The pin of the source alone, and the patches that come with it."""
+    url = project.source.git if git is None else _repository(git, project.root)
+    if target.kind == "branch":
+        return pin_branch(url, target.name, project.root, cache), []
     if target.kind == "git":
-        url = project.source.git if git is None else _repository(git, project.root)
         return pin_commit(url, target.name, project.root, cache, tags=True), []
     if git:
         raise InputError(f"give a commit or a tag, or {target.name}==VERSION without --git")

@@ -11,71 +11,103 @@ from urllib.parse import quote, unquote
 import requests
 from dulwich.objects import Blob
 
+from llamaship.config.schema import Workflows
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._fetch.site import INDEX
-from llamaship.loader._messages.urls import without_secrets
 from llamaship.progress import Progress
+from llamaship.publish import github_git as git
 from llamaship.publish.bundle import Bundle
 from llamaship.publish.catalog import Release
-from llamaship.publish.github_api import TIME_LIMIT, Api
+from llamaship.publish.github_api import TIME_LIMIT, Api, talking
 from llamaship.publish.github_assets import open_tag, require_room, store_assets
 
 _BRANCH = "gh-pages"
-# GitHub gives up a deployment after ten minutes.
+# Where a workflow deploys Pages, it takes the site from this branch into this folder.
+_OWN_BRANCH = "llamaship-site"
+_OWN_FOLDER = "runtimes"
+# GitHub gives up a deployment after ten minutes. A workflow builds its own pages before that.
 _DEPLOYMENT = 660
+_WORKFLOW = 1800
 _PAUSE = 5
 _SETTING = f"Under Settings, Pages, choose to deploy from the branch {_BRANCH}, and run again."
+_STEP = (
+    f"It must have the trigger workflow_dispatch, and check out the branch {_OWN_BRANCH} into "
+    f"the folder {_OWN_FOLDER} of what it deploys."
+)
 _HTTPS = "Under Settings, Pages, wait for the domain's certificate and tick Enforce HTTPS."
 _PROBE = "publishing-check.txt"
 
 
 class GitHub:
     def __init__(
-        self, repository: str, tag: str | None, progress: Progress, *, create: bool = True
+        self,
+        repository: str,
+        tag: str | None,
+        settings: Workflows,
+        progress: Progress,
+        *,
+        create: bool = True,
     ) -> None:
-        repository = re.sub(r"^https://github\.com/|(\.git)?/*$", "", repository.strip())
-        if not re.fullmatch(r"(?a)[\w-]+/(?!\.\.?$)[\w.-]+", repository):
-            shown = without_secrets(repository)[:100]
-            raise InputError(f"{shown!r} is not a repository, such as owner/name")
         if tag is not None and not re.fullmatch(r"(?a)\w[\w.+-]*", tag):
             raise InputError(f"{tag[:100]!r} is not a tag of letters, digits and . + - _")
         self._api = Api(repository, progress)
         self._tag = tag
+        self._settings = settings
         self._progress = progress
         self._create = create
         self.url = self._home = self._branch = self._prefix = self._head = ""
+        # The one that deploys Pages, unless GitHub does that from a branch.
+        self._workflow: str | None = None
 
     @contextlib.contextmanager
     def held(self, *, writing: bool = True) -> Iterator[None]:
         """There is no lock: the branch refuses a commit whose parent is no longer its head."""
-        try:
+        with talking():
             repository = self._api.call("GET", "").json()
             if repository["private"]:
                 raise InputError("the repository is private, so pip could not read its releases")
+            self._home = repository["html_url"]
             site = self._pages()
-            if site.get("build_type") == "workflow":
-                raise InputError(f"a workflow deploys this repository's Pages. {_SETTING}")
             self.url = site["html_url"].rstrip("/")
             if not site.get("https_enforced"):
                 self.url = _secured(self.url)
-            self._home = repository["html_url"]
-            self._branch = quote(site["source"]["branch"])
-            self._prefix = f"{site['source']['path']}/".lstrip("/")
-            head = self._api.call("GET", f"/git/ref/heads/{self._branch}").json()
-            self._head = head["object"]["sha"]
+            if site.get("build_type") == "workflow":
+                self._join_workflow()
+            else:
+                self._branch = site["source"]["branch"]
+                self._prefix = f"{site['source']['path']}/".lstrip("/")
+            if not (head := git.head_of(self._api, self._branch)):
+                raise InputError(f"the repository has no branch {self._branch}, so it has no site")
+            self._head = head
             yield
-        except requests.RequestException as error:
-            raise ShipError(f"cannot talk to GitHub: {error}. Running again is safe.") from None
+
+    def _join_workflow(self) -> None:
+        self._workflow = self._settings.pages
+        if not self._workflow:
+            raise InputError(
+                "a workflow deploys this repository's Pages. To keep it, name its file in the "
+                f"matrix, as in `workflows: {{pages: docs.yml}}`. {_STEP}"
+            )
+        self.url += f"/{_OWN_FOLDER}"
+        self._branch = _OWN_BRANCH
+        if self._create:
+            self._start_branch(_OWN_BRANCH)
 
     def read(self, path: str) -> bytes | None:
-        reply = self._api.call(
-            "GET",
-            f"/contents/{quote(self._prefix + path)}",
-            accept=[404],
-            params={"ref": self._head},
-            headers={"Accept": "application/vnd.github.raw+json"},
-        )
-        return reply.content if reply.ok else None
+        return git.read_file(self._api, self._prefix + path, self._head)
+
+    def tag_commit(self, version: str, commit: str) -> None:
+        """Left to itself, GitHub tags what the default branch has become during the build."""
+        tag = self._tag_of(version)
+        try:
+            with talking():
+                is_new = git.add_ref(self._api, f"refs/tags/{tag}", commit)
+        except ShipError as error:
+            # A workflow's token may not tag a commit whose workflows have changed since.
+            self._progress.note(f"{tag} will be on the default branch's newest commit: {error}")
+            return
+        if not is_new:
+            self._progress.note(f"GitHub did not make the tag {tag}. If it exists, it stays.")
 
     def file_hash(self, release: Release, name: str) -> str | None:
         digest = hashlib.sha256()
@@ -99,7 +131,7 @@ class GitHub:
         self._deploy({_PROBE: note})
 
     def _tag_of(self, version: str) -> str:
-        return self._tag or f"v{version}"
+        return self._tag or self._settings.tag_of(version)
 
     def write(
         self, changes: Mapping[str, bytes | None], bundle: Bundle | None, old: Release | None
@@ -116,7 +148,7 @@ class GitHub:
 
     def _change(self, pages: Mapping[str, bytes], message: str) -> dict[str, bytes]:
         """Returns those that were not on the branch already."""
-        base = self._api.call("GET", f"/git/commits/{self._head}").json()["tree"]["sha"]
+        base = git.tree_of(self._api, self._head)
         listing = self._api.call("GET", f"/git/trees/{base}", params={"recursive": 1}).json()
         present = {entry["path"]: entry["sha"] for entry in listing["tree"]}
         changed = {
@@ -125,10 +157,9 @@ class GitHub:
             if present.get(self._prefix + path) != Blob.from_string(data).id.decode()
         }
         if changed:
-            commit = self._commit(changed, message, base)
-            move = {"sha": commit, "force": False}
-            ref = f"/git/refs/heads/{self._branch}"
-            if not self._api.call("PATCH", ref, accept=[409, 422], json=move).ok:
+            files = {self._prefix + path: data for path, data in changed.items()}
+            commit = git.add_commit(self._api, files, message, self._head)
+            if not git.move_branch(self._api, self._branch, commit):
                 raise ShipError(
                     f"GitHub did not move {self._branch}, which is protected or has changed "
                     "meanwhile. The site is as it was; running again is safe. If a rule under "
@@ -136,26 +167,17 @@ class GitHub:
                 )
         return changed
 
-    def _commit(self, files: Mapping[str, bytes], message: str, base: str | None) -> str:
-        blob = {"mode": "100644", "type": "blob"}
-        entries = [
-            {"path": self._prefix + path, **blob, "content": data.decode()}
-            for path, data in files.items()
-        ]
-        body = {"tree": entries, **({"base_tree": base} if base else {})}
-        tree = self._api.call("POST", "/git/trees", json=body).json()["sha"]
-        commit = {"message": message, "tree": tree, "parents": [self._head] if base else []}
-        return str(self._api.call("POST", "/git/commits", json=commit).json()["sha"])
+    def _start_branch(self, branch: str) -> None:
+        if not git.head_of(self._api, branch):
+            first = git.add_commit(self._api, {".nojekyll": b"\n"}, "Start the site", None)
+            git.add_ref(self._api, f"refs/heads/{branch}", first)
 
     def _pages(self) -> Any:
         if (reply := self._api.call("GET", "/pages", accept=[404])).ok:
             return reply.json()
         if not self._create:
             raise InputError("the repository has no Pages, so it has no site")
-        if not self._api.call("GET", f"/git/ref/heads/{_BRANCH}", accept=[404]).ok:
-            first = self._commit({".nojekyll": b"\n"}, "Start the site", None)
-            branch = {"ref": f"refs/heads/{_BRANCH}", "sha": first}
-            self._api.call("POST", "/git/refs", accept=[422], json=branch)
+        self._start_branch(_BRANCH)
         source = {"source": {"branch": _BRANCH, "path": "/"}}
         self._api.call("POST", "/pages", accept=[403, 404, 409], json=source)
         if not (reply := self._api.call("GET", "/pages", accept=[404])).ok:
@@ -169,17 +191,30 @@ class GitHub:
         if not (pending := self._unserved(pages)):
             return
         # A commit that a workflow's token made does not start a build.
-        self._api.call("POST", "/pages/builds")
+        if self._workflow:
+            self._start(self._workflow)
+            cure = f"Look at the runs of {self._workflow}. {_STEP}"
+        else:
+            self._api.call("POST", "/pages/builds")
+            cure = (
+                "Look at the repository's Pages builds. Under Settings, Environments, "
+                f"github-pages must allow the branch {self._branch}."
+            )
         with self._progress.task("wait for GitHub Pages"):
-            for _ in range(_DEPLOYMENT // _PAUSE):
+            for _ in range((_WORKFLOW if self._workflow else _DEPLOYMENT) // _PAUSE):
                 if not (pending := self._unserved(pending)):
                     return
                 time.sleep(_PAUSE)
+        path = next(iter(pending))
         raise ShipError(
-            f"the site is committed, but {self.url} does not serve the new {next(iter(pending))}. "
-            "Look at the repository's Pages builds. Under Settings, Environments, github-pages "
-            f"must allow the branch {unquote(self._branch)}."
+            f"the site is committed, but {self.url} does not serve the new {path}. {cure}"
         )
+
+    def _start(self, workflow: str) -> None:
+        try:
+            git.start_workflow(self._api, workflow, self._settings.branch)
+        except ShipError as error:
+            raise ShipError(f"{workflow} did not start: {error}\n{_STEP}") from None
 
     def _unserved(self, pages: Mapping[str, bytes]) -> dict[str, bytes]:
         """As a user gets them: with no token."""

@@ -1,6 +1,8 @@
 """Requests to GitHub's REST API, with its paging and its rate limits."""
 
+import contextlib
 import os
+import re
 import time
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar
@@ -9,6 +11,7 @@ import requests
 
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._fetch.retrying import retried
+from llamaship.loader._messages.urls import without_secrets
 from llamaship.progress import Progress
 
 T = TypeVar("T")
@@ -26,8 +29,21 @@ class PassingError(ShipError):
         self.pause = pause
 
 
+@contextlib.contextmanager
+def talking() -> Iterator[None]:
+    try:
+        yield
+    except requests.RequestException as error:
+        raise ShipError(f"cannot talk to GitHub: {error}. Running again is safe.") from None
+
+
 class Api:
     def __init__(self, repository: str, progress: Progress) -> None:
+        repository = re.sub(r"^https://github\.com/|(\.git)?/*$", "", repository.strip())
+        if not re.fullmatch(r"(?a)[\w-]+/(?!\.\.?$)[\w.-]+", repository):
+            shown = without_secrets(repository)[:100]
+            raise InputError(f"{shown!r} is not a repository, such as owner/name")
+        self.repository = repository
         token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
         if not token.isascii() or not token.isprintable() or not token:
             raise InputError("set GITHUB_TOKEN to a token that may write contents and pages")

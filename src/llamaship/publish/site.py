@@ -25,6 +25,10 @@ NEW_VERSION = "A released file never changes: raise `version` in the matrix, and
 _JEKYLL_HOMES = ("index.md", "README.md")
 
 
+class AlreadyPublished(ShipError):
+    pass
+
+
 class Destination(Protocol):
     # Where the site is found, if nobody has said otherwise.
     url: str
@@ -158,7 +162,7 @@ def prepare(site: Destination, name: str, version: str) -> str:
     with site.held():
         catalog = _catalog(site)
         if (old := catalog.find(name, version)) and not old.draft:
-            raise ShipError(f"{old.label} is published already. {NEW_VERSION}")
+            raise AlreadyPublished(f"{old.label} is published already. {NEW_VERSION}")
         site.rehearse(version)
     return catalog.url or site.url
 

@@ -31,7 +31,9 @@ def fetch(url: str, name: str, root: Path, folder: Path, log: Path) -> Path:
     # Our children cannot read the terminal, so a prompt would hang.
     env = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
     command = [*git, "fetch", "--depth=1", "--no-tags", "--", url, name]
-    what = f"the tag {name[10:]}" if name.startswith("refs/tags/") else f"commit {name}"
+    what = name.replace("refs/tags/", "the tag ", 1).replace("refs/heads/", "the branch ", 1)
+    if what == name:
+        what = f"commit {name}"
     run_logged(f"Fetching {what}", command, log, cwd=root, env=env)
     return folder / "objects"
 

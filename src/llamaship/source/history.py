@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from llamaship.cache import Cache, digest
+from llamaship.config.fields import GIT_NAME
 from llamaship.errors import InputError
 from llamaship.loader._messages.urls import without_login
 from llamaship.process import run_logged
@@ -29,7 +30,7 @@ class History(NamedTuple):
 
 def fetch_history(url: str, older: str, newer: str, root: Path, cache: Cache) -> History:
     for name in (older, newer):
-        if ".." in name or not re.fullmatch(r"(?a)\w[\w./+-]{0,200}", name):
+        if ".." in name or not re.fullmatch(GIT_NAME, name):
             raise InputError(f"{name[:100]!r} is not a commit, a tag or a branch")
     folder = cache.root / "history" / digest(str(root), without_login(url))[:16]
     log = cache.log("history")
@@ -37,7 +38,7 @@ def fetch_history(url: str, older: str, newer: str, root: Path, cache: Cache) ->
     git = new_repository(folder, log)
     everything = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
     with cache.progress.task("fetch the history"):
-        command = [*git, "fetch", "--", url, *everything]
+        command = [*git, "fetch", "--update-shallow", "--", url, *everything]
         env = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
         run_logged("Fetching the history", command, log, cwd=root, env=env)
 

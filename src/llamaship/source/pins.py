@@ -1,4 +1,4 @@
-"""Makes the pin of a commit, a tag or a release of a binding."""
+"""Makes the pin of a commit, a tag, a branch or a release of a binding."""
 
 import re
 from pathlib import Path
@@ -7,10 +7,12 @@ from dulwich.refs import HEADREF, DiskRefsContainer
 from packaging.utils import parse_sdist_filename
 
 from llamaship.cache import Cache, file_hash
+from llamaship.config.fields import GIT_NAME
 from llamaship.config.pins import BUILD_NUMBER, Package, Patch, Registry, Sdist, SourcePin
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._messages.urls import without_login, without_secrets
 from llamaship.source import git, packages, patched_tree_hash, sdist
+from llamaship.source.tags import has_series
 from llamaship.source.trees import list_folder, tree_hash
 
 UPSTREAM = "https://github.com/ggml-org/llama.cpp"
@@ -21,32 +23,42 @@ def pin_commit(
     url: str | None, name: str, root: Path, cache: Cache, *, tags: bool = False
 ) -> SourcePin:
     """A commit of that repository, or of upstream's."""
-    tag = name.removeprefix("refs/tags/")
     if re.fullmatch(r"[0-9a-fA-F]{40}", name):
-        name = name.lower()
-    elif tags and re.fullmatch(r"(?a)\w[\w./+-]{0,200}", name):
-        name = f"refs/tags/{tag}"
-    else:
+        return _pin_fetched(url, name.lower(), {}, root, cache)
+    if not (tags and re.fullmatch(GIT_NAME, name)):
         tag_too = ", or a tag" if tags else ""
         shown = without_secrets(name)[:100]
         raise InputError(f"{shown!r} is not a commit: give all 40 hex digits{tag_too}")
+    tag = name.removeprefix("refs/tags/")
+    follows = {"tag": tag} if has_series(tag) else {}
+    hint = "For a short hash, give all 40 hex digits of the commit. For a branch, give --branch."
+    if re.fullmatch(BUILD_NUMBER, tag):
+        follows = {"build": tag}
+        hint = f"A build number is a tag of upstream's. --git names where to find {tag}."
+    try:
+        return _pin_fetched(url, f"refs/tags/{tag}", follows, root, cache)
+    except ShipError as error:
+        raise type(error)(f"{error}\n{hint}") from None
+
+
+def pin_branch(url: str | None, branch: str, root: Path, cache: Cache) -> SourcePin:
+    """The commit that is now at its head."""
+    if not re.fullmatch(GIT_NAME, branch):
+        raise InputError(f"{without_secrets(branch)[:100]!r} is not a branch")
+    return _pin_fetched(url, f"refs/heads/{branch}", {"branch": branch}, root, cache)
+
+
+def _pin_fetched(
+    url: str | None, name: str, follows: dict[str, str], root: Path, cache: Cache
+) -> SourcePin:
     url = url or UPSTREAM
-    build = tag if re.fullmatch(BUILD_NUMBER, tag) else None
     with cache.workspace("source") as scratch:
-        try:
-            git.fetch(url, name, root, scratch, cache.log("source"))
-        except ShipError as error:
-            if not name.startswith("refs/tags/"):
-                raise
-            hint = "For a branch or a short hash, give all 40 hex digits of the commit."
-            if build:
-                hint = f"A build number is a tag of upstream's. --git names where to find {build}."
-            raise ShipError(f"{error}\n{hint}") from None
+        git.fetch(url, name, root, scratch, cache.log("source"))
         ids = git.fetched_commit(scratch)
     if url != without_login(url):
         cure = "Give it to git through a credential helper or ~/.netrc."
         cache.progress.note(f"A pin does not keep the login for {without_login(url)}. {cure}")
-    return SourcePin.model_validate({"format_version": 1, "git": url, "build": build, **ids})
+    return SourcePin.model_validate({"format_version": 1, "git": url, **follows, **ids})
 
 
 def pin_sdist(name: str, version: str | None, cache: Cache) -> SourcePin:

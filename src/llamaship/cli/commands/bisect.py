@@ -6,7 +6,7 @@ from pathlib import Path
 from llamaship.cli.options import add_matrix, project_of
 from llamaship.cli.terminal import say, user_cache
 from llamaship.errors import InputError
-from llamaship.pipeline.bisecting import Bisection
+from llamaship.pipeline.bisecting import Bisection, conclusion
 from llamaship.source.history import fetch_history
 from llamaship.source.pins import UPSTREAM
 
@@ -34,9 +34,4 @@ def run(options: Namespace) -> None:
     history = fetch_history(url, options.good, options.bad, start, cache)
     test = options.model or options.case
     suspects, problem = Bisection(project, history, variant, test, cache).run()
-    if len(suspects) == 1:
-        say(f"The first bad commit is {suspects[0]}")
-    else:
-        heading = "The first bad commit is one of these, of which only the last builds:"
-        say("\n  ".join([heading, *map(str, suspects)]))
-    say(problem)
+    say("\n".join(conclusion(suspects, problem)))

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from llamaship.ci.gather import gather
+from llamaship.ci.plan import with_possible_tools
 from llamaship.cli.options import add_dist, add_matrix, add_parts, add_set, project_of
 from llamaship.cli.results import show_summary
 from llamaship.cli.terminal import say, user_cache
@@ -24,6 +25,8 @@ def run(options: Namespace) -> None:
     folders = options.parts, options.wheels, options.dist
     full = options.set == "full"
     project = project_of(options)
+    if full:
+        project = with_possible_tools(project, user_cache())
     for summary in gather(project, *folders, user_cache(), full=full, consume=options.consume):
         say(f"\n{summary.platform}")
         show_summary(summary)

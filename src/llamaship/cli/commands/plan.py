@@ -9,7 +9,7 @@ from pathlib import Path
 from llamaship.ci import github
 from llamaship.ci.estimates import ALLOWED, LIMIT
 from llamaship.ci.models import write_models
-from llamaship.ci.plan import Planned, by_stage, plan, write_pins
+from llamaship.ci.plan import Planned, by_stage, plan, with_possible_tools, write_pins
 from llamaship.cli.options import add_matrix, add_set, project_of
 from llamaship.cli.terminal import say, table, user_cache
 from llamaship.errors import InputError
@@ -29,6 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     project = project_of(options)
     full = options.set == "full"
+    if full:
+        project = with_possible_tools(project, user_cache())
     planned = plan(project, full=full, gpu_runner=options.gpu_runner.strip())
     jobs = by_stage(planned)
     if options.pins:

@@ -25,7 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    name = project_of(options).name
+    project = project_of(options)
+    name = project.name
     try:
         version = str(Version(options.version))
     except InvalidVersion:
@@ -33,7 +34,7 @@ def run(options: Namespace) -> None:
     reason = " ".join(printable(options.reason).split())
     if len(reason) > _LONGEST_REASON:
         raise InputError(f"the reason is longer than {_LONGEST_REASON} characters")
-    site = site_of(options, create=False)
+    site = site_of(options, project, create=False)
     if options.to and site.read(INDEX) is None:
         raise InputError(f"{options.to} has no {INDEX}, so it is not a site")
     outcome = yank(site, name, version, None if options.undo else reason)
