@@ -140,7 +140,9 @@ def test_files_as_windows_saves_them(folder, ship, encoding):
     [
         ("build_matrix.yaml", "{TUNE_PREFETCH_Q4_K: OFF}", "{GGML_LTO: ON}", "avx512-bf16 amx"),
         ("build_matrix.yaml", "version: 0.1.0", "version: 2", ""),
-        ("recipes/core.yaml", "cmake:", "cmake: {GGML_LTO: ON}", "core"),
+        ("recipes/core.yaml", "cmake:", "cmake: {LLAMA_FATAL_WARNINGS: ON}", "core"),
+        # Modules link with ggml, whose name stands for its options.
+        ("recipes/core.yaml", "cmake:", "cmake: {GGML_LTO: ON}", f"core {X86}"),
         ("recipes/cpu.yaml", "cmake:", "cmake: {GGML_LTO: ON}", X86),
         ("pins/source.yaml", "tree: 1", "tree: 2", f"core {X86}"),
         ("pins/toolchain-linux-x86_64.yaml", "sha256: 1", "sha256: 2", f"core {X86}"),
