@@ -77,6 +77,7 @@ def _python_source():
 def variables():
     text = _python_source()
     yield from re.findall(r'"(LLAMASHIP_[A-Z_]+)"', text)
+    text += "".join(path.read_text("utf-8") for path in SOURCE.glob("native/core/choice/**/*.cpp"))
     for name in re.findall(r'\b(?:setting|forced|seconds_in)\("([A-Z_]+)"', text):
         yield f"LLAMA_RUNTIME_{name}"
     for path in SOURCE.glob("native/**/*.cmake"):
@@ -159,9 +160,11 @@ def recipe_options():
 
 def workflows(repository):
     action = yaml.safe_load((repository / "action.yml").read_bytes())
-    matrix = yaml.safe_load((repository / ".github/workflows/matrix.yml").read_bytes())
+    files = {p.name: yaml.safe_load(p.read_bytes()) for p in repository.glob(".github/workflows/*")}
+    matrix = files["matrix.yml"]
     # To YAML 1.1, `on` is true.
-    for file, declared in (("action.yml", action), ("matrix.yml", matrix[True]["workflow_call"])):
+    calls = {name: workflow[True].get("workflow_call") for name, workflow in files.items()}
+    for file, declared in [("action.yml", action), *(item for item in calls.items() if item[1])]:
         for name, entry in declared["inputs"].items():
             how = "required" if entry.get("required") else f"default={entry.get('default')!r}"
             yield f"{file} input {name} {how}"

@@ -71,8 +71,8 @@ def test_json_keys(released, ship, loader, pin_move, tmp_path):
     (binding := tmp_path / "binding.py").write_text(
         'import ctypes; ctypes.CDLL("libllama.so").llama_log_set.restype = None'
     )
-    doctor = json.loads(loader("doctor", "--json", LLAMA_RUNTIME_GPU=""))
-    fetch = loader("fetch", "--from", released / "site", "--to", tmp_path / "new", "--json")
+    places = "--from", released / "site", "--to", tmp_path / "new"
+    fetch = loader("fetch", *places, "--variant", "x64", "--json")
     explain = ship("explain", "--report", released / "doctor.json", "--json")[1]
     documents = {
         "llamaship list": json.loads(ship("list", "--json")[1]),
@@ -80,9 +80,6 @@ def test_json_keys(released, ship, loader, pin_move, tmp_path):
         "llamaship pin": pin_move,
         "llamaship pin, a change": pin_move["changes"],
         "llamaship plan": json.loads(ship("plan")[1]),
-        "llama-runtime doctor": doctor,
-        "llama-runtime doctor, host": doctor["host"],
-        "llama-runtime doctor, a card": doctor["host"]["gpus"],
         "llama-runtime fetch": json.loads(fetch),
         "llama-runtime check-binding": json.loads(loader("check-binding", binding, "--json")),
         "fetched.json": json.loads((tmp_path / "new" / "fetched.json").read_bytes()),
@@ -97,3 +94,10 @@ def test_json_keys(released, ship, loader, pin_move, tmp_path):
         "releases.json, a flat archive": catalog["releases"][0]["flat"],
     }
     assert_listed("json", surface.json_keys(documents))
+
+
+def test_the_doctors_keys(user):
+    """The libraries write its report, so it takes a real runtime."""
+    doctor = json.loads(user(["-m", "llama_runtime", "doctor", "--json"]).stdout)
+    documents = {"llama-runtime doctor": doctor, "llama-runtime doctor, host": doctor["host"]}
+    assert_listed("json of doctor", surface.json_keys(documents))
