@@ -191,3 +191,6 @@ wheels:
   - {name: cu12, variants: [cu12]}
   - {name: cu13, variants: [cu13]}
   - {name: metal, variants: [metal]}
+
+# This repository's own, which no project inherits.
+workflows: {checks: [check.yml]}

@@ -149,7 +149,8 @@ def test_a_failed_a_garbled_and_an_unanswered_request_are_made_good(github, seco
 def test_nothing_shows_until_every_upload_has_worked(github, second, publish, pauses):
     github.fail(UPLOAD, github.failed_upload, skip=3, times=99)
     assert "with 502" in publish(second, status=1)
-    assert (visible(github), list(github.branch()), pauses) == ({}, [".nojekyll"], [1, 2, 4, 8])
+    assert (visible(github), list(github.branch())) == ({}, [".nojekyll"])
+    assert pauses == [0.5, 1, 2, 4, 8]
     assert [asset["state"] for _, asset, _ in github.assets.values()].count("starter") == 1
     github.recover()
     github.log.clear()
@@ -268,7 +269,7 @@ def test_a_first_release_from_a_new_repository(github, second, in_workflow):
 
 @pytest.mark.parametrize("obstacle", [None, "a tag", "a refusal"])
 def test_a_merge_releases_a_version_once(github, second, in_workflow, edit, obstacle):
-    edit("\nname:", "\nworkflows: {tag_prefix: runtime-v}\nname:")
+    edit("workflows: {", "workflows: {tag_prefix: runtime-v, ")
     github.push({".nojekyll": b""})
     github.pages = FROM_BRANCH
     if obstacle == "a tag":
@@ -289,7 +290,7 @@ def test_pages_that_a_workflow_deploys_are_kept(github, second, publish, edit, s
         github.served = {"index.html": b"The binding's manual", **ours}
 
     github.pages = {"build_type": "workflow"}
-    edit("\nname:", "\nworkflows: {pages: docs.yml, branch: trunk}\nname:")
+    edit("workflows: {", "workflows: {pages: docs.yml, branch: trunk, ")
     assert "must have the trigger workflow_dispatch" in publish(second, "--prepare", status=1)
     github.workflows["docs.yml"] = lambda: None
     assert "Look at the runs of docs.yml" in publish(second, "--prepare", status=1)

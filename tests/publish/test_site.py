@@ -332,6 +332,15 @@ def test_each_variant_below_its_least_status_is_named(publish, edit, site, tmp_p
     assert "is now" in publish(lower)
 
 
+def test_a_dist_alone_is_held_to_the_built_in_matrix(first, publish, site, tmp_path, monkeypatch):
+    lower = write_placeholder_release(tmp_path / "lower", "0.2.0", {"x64": "emulated"})
+    monkeypatch.chdir(tmp_path)
+    errors = publish(lower, status=1)
+    assert ("least_status is passed" in errors, "--matrix names" in errors) == (True, True)
+    assert not site.exists()
+    assert "llama-runtime 0.1.0 is now" in publish(first)
+
+
 @pytest.mark.parametrize("crash", [False, True])
 def test_a_failure_since_the_release_stops_it(changed, publish, crash):
     copy = changed()
