@@ -1,4 +1,4 @@
-# The llama.cpp that is built. To take it from a repository, replace `sdist` with `git: URL`.
+# The llama.cpp that is built. `llamaship pin` moves it to another commit, or to a fork.
 format_version: 1
 commit: f5e6915c28f10330885fcb9243a93ae98d3115ab
 tree: 10f35bf2cd62b3feafb979e0914ce78c95711ac2

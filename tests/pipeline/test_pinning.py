@@ -159,6 +159,14 @@ def test_with_no_target_it_follows_a_branch(pin, git, folder, ship):
     assert "follows nothing" in ship("pin")[2]
 
 
+def test_a_project_for_other_platforms_alone_can_move(pin, git, folder, ship):
+    matrix = "format_version: 1\nextends: built-in\nversion: 1\nplatforms: [macos-arm64]\n"
+    (folder / "build_matrix.yaml").write_text(matrix)
+    status, _, errors = ship("pin", "second")
+    assert (status, "the built-in matrix is used" in errors) == (0, True), errors
+    assert pinned(folder).commit == git("rev-parse", "main")
+
+
 def test_a_commit_of_upstreams_follows_its_build_numbers(pin, git, folder, edit, ship, monkeypatch):
     upstream = "https://github.com/ggml-org/llama.cpp"
     monkeypatch.setenv("GIT_CONFIG_COUNT", "1")

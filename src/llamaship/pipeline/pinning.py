@@ -15,8 +15,9 @@ from llamaship.builder.abi.description import describe_abi
 from llamaship.builder.abi.difference import Change, differences
 from llamaship.builder.builder import Builder
 from llamaship.cache import Cache, write_atomically
+from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
 from llamaship.config.pins import Patch, SourcePin, binding_release
-from llamaship.config.project import Project
+from llamaship.config.project import Project, load_project
 from llamaship.errors import InputError, ShipError
 from llamaship.loader._binding.types import Abi
 from llamaship.pipeline.following import followed_target
@@ -55,6 +56,19 @@ class Move(NamedTuple):
     losses: list[str]
     # Each name in the code of the bindings that the two pins follow.
     used: frozenset[str]
+
+
+def for_this_machine(project: Project, cache: Cache) -> Project:
+    """A project for other platforms alone has its source tried with the built-in matrix."""
+    try:
+        project.local_platform()
+    except InputError:
+        cache.progress.note("No platform of the matrix runs here, so the built-in matrix is used.")
+        built_in = load_project(DEFAULTS / MATRIX_FILE)
+        project = dataclasses.replace(
+            built_in, file=project.file, pins=project.pins, source=project.source
+        )
+    return project.for_platform()
 
 
 def resolve_pin(project: Project, target: str | None, options: PinOptions, cache: Cache) -> Move:

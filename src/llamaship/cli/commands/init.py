@@ -13,7 +13,7 @@ from llamaship.config.pin_files import SOURCE_FILE
 from llamaship.config.project import Project, load_project
 from llamaship.config.schema import Workflows
 from llamaship.errors import InputError
-from llamaship.pipeline.pinning import PinOptions, resolve_pin, write_pin
+from llamaship.pipeline.pinning import PinOptions, for_this_machine, resolve_pin, write_pin
 
 _NAME = "llama-runtime"
 
@@ -47,16 +47,21 @@ def run(options: Namespace) -> None:
         project = load_project(Path(MATRIX_FILE))
         if pins:
             wanted = PinOptions(git=options.git, branch=options.branch)
-            _pin(project.for_platform(), options.pin, wanted)
+            _pin(for_this_machine(project, user_cache()), options.pin, wanted)
     for file in files:
         say(f"Wrote {file}")
+    keys = "`version`" if options.name else "`name` and `version`"
+    say(f"Set {keys} in the matrix. `llamaship release` makes a release on this machine.")
     try:
         workflows.write(project, options.llamaship)
     except InputError as error:
         # The project is of use without them.
         say(f"No workflow was written: {error}", stderr=True)
-    keys = "`version`" if options.name else "`name` and `version`"
-    say(f"Set {keys} in the matrix, then run `llamaship release`, or commit and push.")
+        return
+    step = f"push the tag {settings.tag_of(project.matrix.version)}"
+    if settings.release_on == "merge":
+        step = f"push to {settings.branch}"
+    say(f"To release on GitHub, commit these files and {step}.")
 
 
 def _pin(project: Project, target: str | None, options: PinOptions) -> None:

@@ -12,7 +12,7 @@ from llamaship.cli.terminal import say, user_cache
 from llamaship.pipeline.case_changes import changed_cases
 from llamaship.pipeline.pin_gate import gate_pin
 from llamaship.pipeline.pin_report import for_screen, gate_sections, headline, markdown, sections
-from llamaship.pipeline.pinning import PinOptions, resolve_pin, write_pin
+from llamaship.pipeline.pinning import PinOptions, for_this_machine, resolve_pin, write_pin
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    project = project_of(options).for_platform()
+    project = for_this_machine(project_of(options), user_cache())
     file = None if options.dry_run else project.own_pins / "source.yaml"
     old = project.source
     wanted = PinOptions(
