@@ -14,11 +14,10 @@ SEPARATOR = "=== the end of a block ==="
 
 
 @pytest.mark.long
-def test_the_tutorial_works_as_written(repository, pipeline, cache, dist, tmp_path):
+def test_the_tutorial_works_as_written(repository, pipeline, cache, tmp_path):
     env = {k: v for k, v in os.environ.items() if not k.startswith(("LLAMA_", "GIT_"))}
     env |= {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}",
-        "LLAMA_SITE": (dist / "site").as_uri(),
         "LLAMASHIP_CACHE": str(cache.root),
         "XDG_CACHE_HOME": str(tmp_path / "xdg"),
         "PIP_NO_INDEX": "1",
