@@ -108,7 +108,7 @@ def test_two_releases_and_the_pin_between_them(
     (pull,) = github.pulls
     assert "The gate lets it be released:\n\n    x64: passed\n    avx2: passed\n" in pull["body"]
     assert "The ABI is the same." in pull["body"]
-    assert pull["body"].endswith("Merging this releases 0.1.1.\n")
+    assert pull["body"].endswith("Merging this starts the release of 0.1.1.\n")
     assert github.dispatches == [("llamaship-check.yml", BRANCH)]
 
     write_files(binding, github.branch(BRANCH))

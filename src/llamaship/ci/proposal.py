@@ -64,7 +64,7 @@ def propose(api: Api, project: Project, proposal: Proposal) -> str:
         if not moved:
             raise ShipError(f"GitHub did not move {BRANCH}, which is protected or has just changed")
 
-    ending = f"Merging this releases {version}."
+    ending = f"Merging this starts the release of {version}."
     if settings.release_on == "tag":
         ending = f"To release it, merge this and push the tag `{settings.tag_of(str(version))}`."
     text = {"title": proposal.title, "body": f"{proposal.report}\n{ending}\n"}
