@@ -159,6 +159,7 @@ jobs:
           key: wrong=${{ github.job }}=${{ matrix.id }}=${{ github.run_id }}=${{ github.run_attempt }}
       # Apart from the rest, as only the smoke job needs it.
       - &model
+        if: &built hashFiles('llamaship-work/part/manifest.json') != ''
         uses: actions/upload-artifact@v7
         with:
           name: model=${{ matrix.id }}
@@ -168,6 +169,7 @@ jobs:
           overwrite: true
           retention-days: 7
       - &part
+        if: *built
         uses: actions/upload-artifact@v7
         with:
           name: part=${{ matrix.id }}=
@@ -247,6 +249,13 @@ jobs:
         with:
           name: part=${{ matrix.platform }}=
           path: llamaship-work/base
+      # "Re-run failed jobs" repeats this one too, after any platform's failure. A second build could
+      # have other bytes than those that were tested, so one on the same base stays.
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: base=${{ matrix.id }}=
+          path: llamaship-work/earlier
+          merge-multiple: true
       - uses: actions/download-artifact@v8
         with:
           pattern: objects=${{ matrix.id }}=*
@@ -255,6 +264,7 @@ jobs:
       - *models
       - *recall-wrong-output
       - name: Build, audit, smoke-test and package
+        if: &new-base hashFiles('llamaship-work/base/manifest.json') != hashFiles('llamaship-work/earlier/manifest.json')
         env:
           HF_HUB_CACHE: ${{ github.workspace }}/llamaship-work/models
           LLAMASHIP_SIGNING_KEY: ${{ secrets.signing-key }}
@@ -267,6 +277,14 @@ jobs:
       - *keep-wrong-output
       - *model
       - *part
+      - if: *new-base
+        uses: actions/upload-artifact@v7
+        with:
+          name: base=${{ matrix.id }}=
+          path: llamaship-work/base/manifest.json
+          if-no-files-found: error
+          overwrite: true
+          retention-days: 7
       - if: failure()
         uses: actions/upload-artifact@v7
         with:

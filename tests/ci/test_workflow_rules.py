@@ -12,9 +12,11 @@ COMMAND = """
 for folder in pins models part/gate part/evidence objects wheels dist; do
     mkdir -p "$WORK/$folder" && touch "$WORK/$folder/model.gguf"
 done
+[ "$GITHUB_JOB" = smoke ] || echo "$GITHUB_JOB ${BASE:-$ATTEMPT}" > "$WORK/part/manifest.json"
 row='{"id": "%s", "platform": "%s", "which": "%s", "runner": "ubuntu-24.04", "number": "1"}'
 for stage in build shares gpu smoke wheels; do
-    printf "$stage=[$row, $row]\\n" bad bad bad good good good >> "$GITHUB_OUTPUT"
+    good=good$([ $stage != gpu ] || echo .gpu)
+    printf "$stage=[$row, $row]\\n" bad bad bad $good good good >> "$GITHUB_OUTPUT"
 done
 [ "$GITHUB_JOB ${PLATFORM:-${WHICH:-bad}}" != "$FAILING bad" ]
 """
@@ -35,10 +37,11 @@ def failing(runner_for, tmp_path):
     runner = runner_for(tmp_path)
     write_scripts(runner.python, llamaship=COMMAND, nox=COMMAND)
 
-    def run(job):
-        runner.variables["FAILING"] = job
+    def run(job, attempt=1):
+        runner.variables |= {"FAILING": job, "ATTEMPT": attempt}
         return runner.run("full.yml")
 
+    run.runner = runner
     return run
 
 
@@ -52,8 +55,23 @@ def test_no_job_runs_without_a_plan(failing):
 def test_one_platforms_failure_skips_only_gather(failing, stage):
     run = failing(stage)
     assert (run.succeeded, run.results[f"{stage} bad"]) == (False, "failure")
-    others = {job: result for job, result in run.results.items() if not job.endswith(" bad")}
+    others = {j.removesuffix(".gpu"): r for j, r in run.results.items() if not j.endswith(" bad")}
     assert others == dict.fromkeys(["plan", *(f"{name} good" for name in STAGES)], "success")
+
+
+@pytest.mark.long
+def test_a_gpu_module_is_built_again_only_on_another_base(failing):
+    def built(attempt):
+        run = failing("none", attempt)
+        assert run.succeeded, run.text
+        return (failing.runner.artifacts / "part=good.gpu=" / "manifest.json").read_text()
+
+    assert built(1) == "gpu 1\n"
+    # As if `build` were not repeated.
+    failing.runner.jobs["build"] = {"BASE": 1}
+    assert built(2) == "gpu 1\n"
+    failing.runner.jobs.clear()
+    assert built(3) == "gpu 3\n"
 
 
 def test_each_job_that_gates_a_build_has_the_plans_models(jobs_of):
