@@ -7,10 +7,12 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 
 import pytest
 
 from llamaship.cache import file_hash
+from llamaship.loader._fetch.access import Access
 from support.fetching import basic, files_with, host, logins, private, snapshot, status
 
 ELSEWHERE = "http://site.invalid"
@@ -165,3 +167,17 @@ def test_a_companys_authority_is_found_as_pip_finds_it(fetch, put, site, secure,
     url = secure(host(site))
     assert "name its certificate in SSL_CERT_FILE" in fetch(url, status=1, **{name: os.devnull})
     assert "Parts: core" in fetch(url, **{name: tmp_path / "cert.pem"})
+
+
+@pytest.mark.parametrize("has_proc", [True, False])
+def test_an_installers_token_is_in_a_folder_only_without_proc(monkeypatch, tmp_path, has_proc):
+    monkeypatch.setenv("LLAMA_RUNTIME_TOKEN", "MARKER")
+    monkeypatch.setenv("NETRC", str(tmp_path / "none"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with monkeypatch.context() as hidden:
+        if not has_proc:
+            hidden.setattr(os.path, "realpath", lambda _: "/no/proc/self")
+        with Access("https://site.invalid").for_installer() as environment:
+            assert b"password MARKER" in subprocess.check_output(["cat", environment["NETRC"]])
+            assert bool(os.listdir(tmp_path)) != has_proc
+    assert (os.listdir(tmp_path), os.path.exists(environment["NETRC"])) == ([], False)

@@ -69,13 +69,29 @@ class Access:
         if not self._token or not (host := urlsplit(self._site).hostname):
             yield dict(os.environ)
             return
-        with tempfile.TemporaryDirectory() as private:
-            with open(os.path.join(private, "netrc"), "wb") as file:
-                # The user's own index may need a login too. A host's last entry counts.
-                with contextlib.suppress(OSError), open(_netrc_file(), "rb") as own:
-                    file.write(own.read())
-                file.write(f"\n\nmachine {host} login __token__ password {self._token}\n".encode())
-            yield os.environ | {"NETRC": file.name}
+        # The user's own index may need a login too. A host's last entry counts.
+        logins = b""
+        with contextlib.suppress(OSError), open(_netrc_file(), "rb") as own:
+            logins = own.read()
+        logins += f"\n\nmachine {host} login __token__ password {self._token}\n".encode()
+        with _private_file(logins) as path:
+            yield os.environ | {"NETRC": path}
+
+
+@contextlib.contextmanager
+def _private_file(content: bytes) -> Iterator[str]:
+    """Where /proc can lead a child to it, it is in no folder, so a killed process leaves none."""
+    with tempfile.TemporaryFile() as nameless:
+        path = f"{os.path.realpath('/proc/self')}/fd/{nameless.fileno()}"
+        if os.path.exists(path):
+            nameless.write(content)
+            nameless.flush()
+            yield path
+            return
+    with tempfile.TemporaryDirectory() as private:
+        with open(os.path.join(private, "netrc"), "wb") as file:
+            file.write(content)
+        yield file.name
 
 
 def _origin(url: str) -> tuple[str, str | None, int | None]:
