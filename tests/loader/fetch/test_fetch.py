@@ -124,6 +124,19 @@ def test_a_release_by_version_commit_binding_or_manifest(fetch, site):
         assert wish[0] in fetch.fails(site.folder, *wish, status=2)
 
 
+def test_a_commit_is_taken_without_a_bindings_patches_if_it_can_be(fetch, site):
+    plain = site.release
+    commit = "--commit", plain["commit"]
+    site.add_stand_in_release("8.0")
+    site.manifest["patches"] = [{"file": "theirs.diff", "sha256": "0" * 64, "in_package": True}]
+    site.save()
+    assert fetch(site.folder, *commit)["version"] == plain["version"]
+    assert fetch(site.folder, *commit, "--binding", plain["binding"])["version"] == "8.0"
+    plain["yanked"] = ""
+    site.save()
+    assert "8.0 is that commit with patches: theirs.diff" in fetch.run(site.folder, *commit).stderr
+
+
 def test_a_pinned_manifest_holds_against_a_site_that_changed(fetch, site):
     pin = site.release["manifest"]["sha256"]
     site.pack("cpu-x64", site.members("cpu-x64"))

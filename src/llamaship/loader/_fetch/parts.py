@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .._binding.names import binding_key, served
@@ -48,6 +48,9 @@ def fetch(site: Site, options: FetchOptions, target: str) -> Json:
         options = options._replace(variants=_named_variants(options, parts, release))
         if release["yanked"] is not None:
             say(f"{NAME} {release['version']} is yanked: {release['yanked'] or 'no reason given'}")
+        if options.commit and (patches := manifest.get("patches")):
+            names = ", ".join(patch["file"] for patch in patches)
+            say(f"{NAME} {release['version']} is that commit with patches: {names}")
         with writing(target, "What was there is unchanged."), replacing(target) as tree:
 
             def install(name: str) -> None:
@@ -81,8 +84,7 @@ def fetch(site: Site, options: FetchOptions, target: str) -> Json:
 def find_release(site: Site, options: FetchOptions) -> tuple[Json, Json, dict[str, Json]]:
     """The newest release that fits the options and the platform, with that platform's parts."""
     platforms: dict[str, str] = {}
-    for release in _matching(site.releases(), options):
-        manifest = site.manifest(release)
+    for release, manifest in _candidates(site, options):
         for core in (part for part in manifest["parts"] if part["part"] == "core"):
             name = core["platform"]
             why_not = not options.platform and platform_mismatch(
@@ -96,6 +98,19 @@ def find_release(site: Site, options: FetchOptions) -> tuple[Json, Json, dict[st
         f"there is no runtime for {options.platform or 'this machine'}, only: "
         + "; ".join(platforms.values())
     )
+
+
+def _candidates(site: Site, options: FetchOptions) -> Iterator[tuple[Json, Json]]:
+    """With their manifests. Who names only a commit gets a binding's patches to it last."""
+    last = []
+    for release in _matching(site.releases(), options):
+        manifest = site.manifest(release)
+        for_binding = any(patch.get("in_package") for patch in manifest.get("patches", []))
+        if for_binding and options.commit and not options.binding:
+            last.append((release, manifest))
+        else:
+            yield release, manifest
+    yield from last
 
 
 def _matching(releases: list[Json], options: FetchOptions) -> list[Json]:
