@@ -1,12 +1,14 @@
 """Ratios and their spread, from stand-in timings."""
 
 import random
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from llamaship.artifacts.speeds import Case, Comparison, Entrant, Results, Spread
+from llamaship.cli.speeds import show_speeds
 from llamaship.report.page import render_page
 from llamaship.report.summary import Summary
 
@@ -28,6 +30,28 @@ def test_the_drift_of_the_machine_cancels_out():
     assert (found.worst[0], found.worst[1].median) == ("m1 Q4_0 generation", 0.5)
 
 
+def test_a_case_that_the_rival_did_not_run_is_named_and_not_in_the_mean(capsys):
+    cases = timed([2, 100, 8])
+    del cases[1].tokens_a_second["old"]
+    cases[1].not_run["old"] = "<b>it crashed"
+    results = results_of(cases)
+    assert str(results.comparisons[0].geometric_mean) == "4.00 (4.00 to 4.00)"
+    show_speeds(results)
+    output = capsys.readouterr().out
+    assert re.search(r"new +old +2 of 3 +4.00", output)
+    assert "Not timed: old in m1 Q4_0 generation: <b>it crashed" in output
+    page = render_page(Summary("n", "1", "p", "c", [], {}, speed=results))
+    assert "Not run, and not in the mean: m1 Q4_0 generation" in page
+    assert '"&lt;b&gt;it crashed">not run' in page
+
+
+@pytest.mark.parametrize(("phase", "share"), [("prompt", "0.50"), ("generation", "0.20")])
+def test_a_share_of_the_limit_is_taken_within_each_round(phase, share):
+    about = {"model": "m", "type": "Q4_0", "bytes_a_token": 2, "products_a_token": 5}
+    case = Case(**about, phase=phase, tokens_a_second={"new": [10, 40, 20]}, limits=[100, 400, 200])
+    assert str(case.share_of_limit("new")) == f"{share} ({share} to {share})"
+
+
 @given(st.integers())
 def test_noise_is_no_loss_and_hides_none(seed):
     def losses(factors):
@@ -38,11 +62,9 @@ def test_noise_is_no_loss_and_hides_none(seed):
     assert "the geometric mean" in losses([0.95] * 12)
 
 
-@pytest.mark.parametrize("factor", [1, 1.02, 0.004, 300])
-def test_the_chart_holds_any_ratio_and_shows_names_as_text(factor):
-    cases = timed([factor, 1])
+def results_of(cases):
     one = Comparison.of(cases, "new", "old")
-    results = Results(
+    return Results(
         name="n",
         version="1",
         commit="c",
@@ -58,6 +80,11 @@ def test_the_chart_holds_any_ratio_and_shows_names_as_text(factor):
         comparisons=[one],
         slower={"new": one.losses} if one.losses else {},
     )
+
+
+@pytest.mark.parametrize("factor", [1, 1.02, 0.004, 300])
+def test_the_chart_holds_any_ratio_and_shows_names_as_text(factor):
+    results = results_of(timed([factor, 1]))
     page = render_page(Summary("n", "1", "p", "c", [], {}, speed=results))
     places = [float(part.partition("%")[0]) for part in page.split('<circle cx="')[1:]]
     assert len(places) == 3
@@ -74,6 +101,7 @@ def test_the_chart_holds_any_ratio_and_shows_names_as_text(factor):
         (["--variant", "avx3"], "no variant 'avx3'"),
         (["--variant", "cu12"], "CPU variants"),
         (["--against", "nowhere"], "nowhere"),
+        (["--base", "dist", "--against-option", "A=B"], "--base forbids"),
     ],
 )
 def test_bad_arguments_are_refused_before_any_build(folder, ship, monkeypatch, arguments, cause):

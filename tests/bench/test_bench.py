@@ -2,34 +2,26 @@
 
 import hashlib
 import json
+import re
 import shutil
 
-import gguf
 import pytest
 
 from llamaship.artifacts.archives import write_tar
 from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.bench import models, shared_cpus
 from llamaship.bench import run as command
-from llamaship.bench import shared_cpus
 from llamaship.bench.contestant import Contestant
 
 PLATFORM = "linux-x86_64"
-BRIEF = "--rounds", 3, "--threads", 1, "--without", "conda-forge"
+BRIEF = "--rounds", 3, "--threads", 1, "--prompt", 16, "--without=conda-forge", "--without=ik"
 
 
 @pytest.fixture
-def made(monkeypatch):
-    """Makes all the models, and has only the first timed."""
-    found, make = [], command.models
-
-    def first(*arguments):
-        found.extend(make(*arguments))
-        return found[:1]
-
-    monkeypatch.setattr(command, "models", first)
+def few_cases(monkeypatch):
+    monkeypatch.setattr(models, "USUAL_TYPES", {"real": ["Q4_0"]})
     monkeypatch.setattr(shared_cpus, "SITUATIONS", shared_cpus.SITUATIONS[:1])
     monkeypatch.setattr(shared_cpus, "_TOKENS", 4)
-    return found
 
 
 @pytest.fixture
@@ -48,7 +40,7 @@ def faster(dist, built, tmp_path):
     return earlier.folder
 
 
-def test_a_variant_that_became_slower_is_flagged(folder, ship, made, faster, monkeypatch):
+def test_a_variant_that_became_slower_is_flagged(folder, ship, few_cases, faster, monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     status, output, errors = ship("bench", "--variant", "avx", "--against", faster, *BRIEF)
     assert status == 1
@@ -62,18 +54,13 @@ def test_a_variant_that_became_slower_is_flagged(folder, ship, made, faster, mon
     assert features == {"avx": False, "avx before": True}
     assert [len(case["tokens_a_second"]["avx"]) for case in results["cases"]] == [3, 3]
     assert "avx against avx before" in (folder / "reports" / "report.html").read_text()
-
-    wide = {model.type: model.path for model in made if model.name == "wide"}
-    types = {k: {t.tensor_type.name for t in gguf.GGUFReader(p).tensors} for k, p in wide.items()}
-    assert types == {
-        "Q4_0": {"F32", "Q4_0", "Q6_K"},
-        "Q4_K_M": {"F32", "Q4_K", "Q6_K"},
-        "Q8_0": {"F32", "Q8_0"},
-    }
+    assert [len(case["limits"]) for case in results["cases"]] == [3, 3]
+    # The model's file has 92 MB, and the process of the tests would add far more.
+    assert 80e6 < results["peak_memory"]["SmolLM2 Q4_0"]["avx"] < 300e6
 
 
 @pytest.mark.long
-def test_the_rivals_are_what_they_are_said_to_be(folder, ship, made):
+def test_the_rivals_are_what_they_are_said_to_be(folder, ship, few_cases):
     status, output, errors = ship("bench", "--variant", "avx2", "--rounds", 3)
     assert status == 0, errors
     assert "conda-forge is another commit" in output
@@ -82,10 +69,23 @@ def test_the_rivals_are_what_they_are_said_to_be(folder, ship, made):
     assert "OPENMP" not in entrants["avx2"]["features"]
     limited = entrants.get("native-avx2", entrants["native"])["features"]
     assert ("AVX2" in limited, "AVX512" in limited, "VNNI" in limited) == (True, False, False)
+    assert "ik is a fork, built for AVX2: the wheel ik-llama-cpp-python 0.1.5" in output
+    assert re.search(r"avx2 +ik +2 of 2", output)
+
+
+@pytest.mark.long
+def test_a_variant_is_timed_against_itself_with_another_option(folder, ship):
+    chosen = "--variant", "avx2", "--type", "q5_0", "--without=native"
+    status, output, errors = ship("bench", *chosen, *BRIEF, "--against-option=GGML_LLAMAFILE=OFF")
+    assert status == 0, errors
+    assert re.search(r"avx2 +avx2 changed +2 of 2 .* wide Q5_0", output)
+    entrants = json.loads((folder / "reports" / "bench.json").read_text())["contestants"]
+    features = {name: "LLAMAFILE" in one["features"] for name, one in entrants.items()}
+    assert features == {"avx2": True, "avx2 changed": False}
 
 
 def test_a_native_build_that_crashes_gives_way_to_the_pinned_compilers(
-    pipeline, installed, made, compile_c, folder, ship, monkeypatch, tmp_path
+    pipeline, installed, few_cases, compile_c, folder, ship, monkeypatch, tmp_path
 ):
     """Stand-ins for both builds: one traps, and the other is our own runtime."""
     trap = "__attribute__((constructor)) static void start(void) { __builtin_trap(); }"

@@ -36,6 +36,13 @@ class Case(BaseModel):
     bytes_a_token: int
     # By contestant, one for each round.
     tokens_a_second: dict[str, list[float]] = {}
+    # Older results have none of the rest.
+    # By rival, with the reason.
+    not_run: dict[str, str] = {}
+    # Of a weight and an activation, for each token of the prompt.
+    products_a_token: int = 0
+    # The machine's, one for each round: products a second for a prompt, or else bytes a second.
+    limits: list[float] = []
 
     @property
     def label(self) -> str:
@@ -44,6 +51,13 @@ class Case(BaseModel):
     def speed(self, contestant: str) -> float:
         return statistics.median(self.tokens_a_second[contestant])
 
+    def share_of_limit(self, contestant: str) -> Spread | None:
+        if not self.limits:
+            return None
+        work = self.products_a_token if self.phase == "prompt" else self.bytes_a_token
+        rounds = zip(self.tokens_a_second[contestant], self.limits, strict=True)
+        return Spread.of([speed * work / limit for speed, limit in rounds])
+
 
 class Comparison(BaseModel):
     contestant: str
@@ -51,11 +65,14 @@ class Comparison(BaseModel):
     # By each case's label.
     ratios: dict[str, Spread]
     geometric_mean: Spread
+    # The cases that the baseline could not run, which the mean leaves out.
+    not_run: list[str] = []
 
     @classmethod
     def of(cls, cases: Sequence[Case], contestant: str, baseline: str) -> Self:
         ratios = {}
-        for case in cases:
+        not_run = [case.label for case in cases if baseline in case.not_run]
+        for case in (case for case in cases if baseline not in case.not_run):
             speeds = case.tokens_a_second[contestant], case.tokens_a_second[baseline]
             ratios[case.label] = [ours / theirs for ours, theirs in zip(*speeds, strict=True)]
         means = [statistics.geometric_mean(one) for one in zip(*ratios.values(), strict=True)]
@@ -64,6 +81,7 @@ class Comparison(BaseModel):
             baseline=baseline,
             ratios={label: Spread.of(values) for label, values in ratios.items()},
             geometric_mean=Spread.of(means),
+            not_run=not_run,
         )
 
     @property
@@ -103,8 +121,10 @@ class Results(BaseModel):
     rounds: int
     prompt_tokens: int
     generated_tokens: int
-    # Of reading, in bytes a second.
+    # Of reading as much as the last case's model holds, in bytes a second.
     bandwidth: Spread
+    # The instruction that sets the prompts' limit, if that was measured.
+    dot_product: str | None = None
     contestants: dict[str, Entrant]
     # With the reason.
     not_run: dict[str, str]
@@ -114,7 +134,10 @@ class Results(BaseModel):
     shared: list[SharedCase] = []
     # By variant: where it has lost against the earlier release.
     slower: dict[str, dict[str, Spread]]
+    # By model and contestant, in bytes. Older results have none.
+    peak_memory: dict[str, dict[str, int]] = {}
 
-    def bandwidth_share(self, case: Case, contestant: str) -> float:
-        """The bandwidth is measured for the size of the last case's model."""
-        return case.speed(contestant) * case.bytes_a_token / self.bandwidth.median
+    def limit(self, phase: Phase) -> Spread | None:
+        """Over all the models and rounds."""
+        limits = [limit for case in self.cases if case.phase == phase for limit in case.limits]
+        return Spread.of(limits) if limits else None

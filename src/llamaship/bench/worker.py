@@ -16,9 +16,11 @@ from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_char_p, c_void_p
 from typing import Any
 
-PROMPT = 64
-GENERATED = 16
-_LEAST_SECONDS = 0.35
+# As much as a default context holds.
+LONGEST_PROMPT = 512
+_LEAST_SECONDS = 0.15
+# Some milliseconds of dot products.
+_ROUNDS = 4_000_000
 # Threads that spin for a CPU can take minutes over a few tokens.
 _MOST_SECONDS = 3
 
@@ -32,12 +34,18 @@ class Opaque(ctypes.Structure):
 class Library:
     def __init__(self, llama: str, ggml: str, modules: list[str] | None) -> None:
         """With no modules, ggml finds its own."""
-        self._files = [ctypes.CDLL(llama), ctypes.CDLL(ggml)]
+        try:
+            self._files = [ctypes.CDLL(llama), ctypes.CDLL(ggml)]
+        except OSError as error:
+            sys.exit(f"error: {error}")
         if modules is None:
             self.call("ggml_backend_load_all_from_path", None, os.fsencode(os.path.dirname(ggml)))
         for module in modules or ():
             self.call("ggml_backend_load", c_void_p, os.fsencode(module))
         self.call("llama_backend_init", None)
+
+    def has(self, name: str) -> bool:
+        return any(hasattr(file, name) for file in self._files)
 
     def call(self, name: str, returns: Any, *arguments: object) -> Any:
         function = next((getattr(f, name) for f in self._files if hasattr(f, name)), None)
@@ -50,10 +58,11 @@ class Library:
         return c_void_p(result) if returns is c_void_p else result
 
 
-def quantise(llama: Library, source: str, target: str, file_type: int) -> None:
+def quantise(llama: Library, source: str, target: str, file_type: int, pure: bool) -> None:
     options = llama.call("llama_model_quantize_default_params", Opaque)
-    # It starts with the number of threads and the type.
+    # It starts with the number of threads, three types and four flags, of which `pure` is the last.
     options.words[1] = file_type
+    ctypes.c_bool.from_buffer(options, 19).value = pure
     paths = os.fsencode(source), os.fsencode(target)
     llama.call("llama_model_quantize", ctypes.c_int, *paths, ctypes.byref(options))
 
@@ -61,7 +70,7 @@ def quantise(llama: Library, source: str, target: str, file_type: int) -> None:
 class Timer:
     def __init__(self, llama: Library) -> None:
         self._call = llama.call
-        self._tokens = (ctypes.c_int32 * PROMPT)(*range(100, 100 + PROMPT))
+        self._has = llama.has
 
     def open(self, model: str, threads: int) -> str:
         """Returns the build's features."""
@@ -75,20 +84,26 @@ class Timer:
         self._speed(16, 1)
         return str(call("llama_print_system_info", c_char_p).decode(errors="replace"))
 
-    def prompt(self) -> float:
-        return self._speed(PROMPT)
+    def prompt(self, tokens: int) -> float:
+        return self._speed(tokens)
 
-    def generation(self, tokens: int = GENERATED) -> float:
+    def generation(self, tokens: int) -> float:
         return self._speed(*[1] * tokens)
 
     def _speed(self, *batches: int) -> float:
         call = self._call
         context = self._context
-        call("llama_memory_clear", None, call("llama_get_memory", c_void_p, context), False)
+        if self._has("llama_get_memory"):
+            call("llama_memory_clear", None, call("llama_get_memory", c_void_p, context), False)
+        else:
+            call("llama_kv_cache_clear", None, context)
         start = time.perf_counter()
         tokens = 0
         for count in batches:
-            batch = call("llama_batch_get_one", Opaque, self._tokens, count)
+            # No token comes twice, or its experts would be in the CPU's cache.
+            ids = (ctypes.c_int32 * count)(*range(100 + tokens, 100 + tokens + count))
+            # Only ik_llama.cpp reads the position and the sequence.
+            batch = call("llama_batch_get_one", Opaque, ids, count, tokens, 0)
             call("llama_decode", ctypes.c_int, context, batch)
             logits = call("llama_get_logits_ith", ctypes.POINTER(ctypes.c_float), context, -1)
             if not logits or not math.isfinite(logits[0]):
@@ -128,6 +143,21 @@ def bandwidth(threads: int, size: int) -> float:
     return 2 * half * threads * max(one_stream, two_streams)
 
 
+def rounds(library: str, function: str, threads: int) -> float:
+    """Rounds a second of a function of dot_products.c, on all the threads together."""
+    run = getattr(ctypes.CDLL(library), function)
+    with ThreadPoolExecutor(threads) as pool:
+        return _ROUNDS * threads * _per_second(lambda: list(pool.map(run, [_ROUNDS] * threads)))
+
+
+def peak_memory() -> int | None:
+    """Resident bytes, with the mapped model. getrusage would count the parent's peak too."""
+    if sys.platform != "linux":
+        return None
+    with open("/proc/self/status", "rb") as status:
+        return next(int(line.split()[1]) * 1024 for line in status if line.startswith(b"VmHWM:"))
+
+
 def confine(cpus: list[int], group: str | None) -> None:
     """Before any thread is started. `group` is a cgroup's folder."""
     if sys.platform == "linux":
@@ -157,13 +187,14 @@ def _settle() -> None:
 
 
 if __name__ == "__main__":
-    jobs: dict[str, Callable[..., object]] = {"bandwidth": bandwidth}
+    jobs: dict[str, Callable[..., object]] = {"bandwidth": bandwidth, "rounds": rounds}
     if files := json.loads(sys.argv[1]):
         # OpenMP counts its CPUs when it is loaded.
         if limits := files.pop("limits"):
             confine(**limits)
         timer = Timer(library := Library(**files))
         jobs = {"open": timer.open, "prompt": timer.prompt, "generation": timer.generation}
+        jobs["peak_memory"] = peak_memory
         jobs["quantise"] = functools.partial(quantise, library)
     for line in sys.stdin:
         job, arguments = json.loads(line)
