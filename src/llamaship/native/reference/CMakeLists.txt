@@ -11,7 +11,8 @@ endif()
 add_library(ship-test SHARED "${SHIP_UPSTREAM}/tests/test-llama-archs.cpp" "${SHIP_UPSTREAM}/common/log.cpp" common.cpp)
 ship(ship-test generator)
 target_compile_features(ship-test PRIVATE cxx_std_17)
-target_compile_options(ship-test PRIVATE $<$<BOOL:${SHIP_TRIAL}>:-fsyntax-only>)
+# It starts anew for each architecture, and unoptimised it spends seconds on its random numbers each time.
+target_compile_options(ship-test PRIVATE -O1 $<$<BOOL:${SHIP_TRIAL}>:-fsyntax-only>)
 target_include_directories(ship-test PRIVATE "${SHIP_UPSTREAM}/common" "${SHIP_UPSTREAM}/vendor")
 target_link_libraries(ship-test PRIVATE llama ${SHIP_RUNTIME})
 
