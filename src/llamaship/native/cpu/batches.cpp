@@ -2,12 +2,12 @@
 // out. Activations are rounded as upstream rounds them, and each block's sum is exact.
 //
 // Upstream spends a conversion and a multiplication of floats on every 32 products. Here each lane of a
-// vector is one row of weights, so that they are spent on 256. Values are widened to 16 bits, which
-// takes fewer instructions than the correction of signs that 8 bits need.
+// vector is one row of weights, so that they are spent on 256 or 512.
 #include <immintrin.h>
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "ggml-cpu.h"
 #define GGML_COMMON_IMPL_CPP
@@ -15,27 +15,58 @@
 
 namespace {
 
-constexpr int BLOCK = 32;
+// What differs between CPUs: the width of a vector, and the instruction that multiplies and adds.
+#ifdef __AVX512BW__
+constexpr int LANES = 16;
+using Register = __m512i;
+#define INSTRUCTION(name) _mm512_##name
+#else
 constexpr int LANES = 8;
-// The sums of a tile of so many rows and tokens take 12 of the 16 registers.
+using Register = __m256i;
+#define INSTRUCTION(name) _mm256_##name
+#endif
+using Integers = int32_t __attribute__((vector_size(4 * LANES)));
+using Floats = float __attribute__((vector_size(4 * LANES)));
+
+#if defined(__AVX512VNNI__) || (defined(__AVXVNNI__) && !defined(__AVX512BW__))
+// VNNI takes one side unsigned, so weights are raised by this, and each sum starts that much lower.
+constexpr int RAISED_BY = 128;
+using Value = int8_t;
+Integers add_products(Integers sums, Integers weights, Integers activations) {
+    return Integers(INSTRUCTION(dpbusd_epi32)(Register(sums), Register(weights), Register(activations)));
+}
+#else
+// Values of 16 bits take fewer instructions than the correction of signs that 8 bits would need.
+constexpr int RAISED_BY = 0;
+using Value = int16_t;
+Integers add_products(Integers sums, Integers weights, Integers activations) {
+    return sums + Integers(INSTRUCTION(madd_epi16)(Register(weights), Register(activations)));
+}
+#endif
+
+constexpr int BLOCK = 32;
+// A lane holds 32 bits of neighbours in a row, so a block takes so many steps.
+constexpr int STEPS = BLOCK * sizeof(Value) / 4;
+// The sums of a tile of so many rows and tokens take 12 registers.
 constexpr int VECTORS = 2;
 constexpr int ROWS = VECTORS * LANES;
 constexpr int TOKENS = 6;
-// So many blocks of a tile's rows are widened at a time, and stay in the first cache.
+// So many blocks of a tile's rows are laid out at a time, and stay in the first cache.
 constexpr int DEPTH = 16;
 // With fewer tokens, upstream's kernels are about as fast.
 constexpr int LEAST_TOKENS = 32;
 
 // One block of each of a tile's tokens.
 struct Activations {
-    int16_t values[TOKENS][BLOCK];
+    int32_t steps[TOKENS][STEPS];
+    int32_t first_sums[TOKENS];
     float scales[TOKENS];
 };
 
-// One block of each of a tile's rows. A lane holds two neighbours in a row.
+// One block of each of a tile's rows.
 struct Weights {
-    __m256i pairs[BLOCK / 2][VECTORS];
-    __m256 scales[VECTORS];
+    Integers steps[STEPS][VECTORS];
+    Floats scales[VECTORS];
 };
 
 // One block of one row, as 32 signed bytes.
@@ -89,47 +120,47 @@ Unpacked unpack(const block_mxfp4x8 &block, int row) {
     return {looked_up(block.qs, row, kvalues_mxfp4), GGML_E8M0_TO_FP32_HALF(block.e[row])};
 }
 
-__m256i widened(__m256i bytes, int half) {
+// Eight steps of a block: all of it as bytes, or one half as 16-bit values.
+__m256i as_values(__m256i bytes, int half) {
+    if (sizeof(Value) == 1) return _mm256_add_epi8(bytes, _mm256_set1_epi8(static_cast<char>(RAISED_BY)));
     return _mm256_cvtepi8_epi16(half ? _mm256_extracti128_si256(bytes, 1) : _mm256_castsi256_si128(bytes));
 }
 
-// Of 8 by 8 lanes.
-void transpose(__m256i (&lines)[LANES]) {
-    __m256i twos[LANES];
-    __m256i fours[LANES];
-    for (int i = 0; i < LANES; i += 2) {
+void transpose(__m256i (&lines)[8]) {
+    __m256i twos[8];
+    __m256i fours[8];
+    for (int i = 0; i < 8; i += 2) {
         twos[i] = _mm256_unpacklo_epi32(lines[i], lines[i + 1]);
         twos[i + 1] = _mm256_unpackhi_epi32(lines[i], lines[i + 1]);
     }
-    for (int i = 0; i < LANES; i += 2) {
+    for (int i = 0; i < 8; i += 2) {
         const int first = i / 4 * 4 + i % 4 / 2;
         fours[i] = _mm256_unpacklo_epi64(twos[first], twos[first + 2]);
         fours[i + 1] = _mm256_unpackhi_epi64(twos[first], twos[first + 2]);
     }
-    for (int i = 0; i < LANES / 2; i++) {
+    for (int i = 0; i < 4; i++) {
         lines[i] = _mm256_permute2x128_si256(fours[i], fours[i + 4], 0x20);
         lines[i + 4] = _mm256_permute2x128_si256(fours[i], fours[i + 4], 0x31);
     }
 }
 
-// `first` is the block of the tile's first row.
+// `first` is the block of the tile's first row. Rows are taken eight at a time.
 template <typename Block>
-void widen_weights(const Block *first, int64_t blocks_in_row, Weights &weights) {
-    for (int vector = 0; vector < VECTORS; vector++) {
-        __m256i bytes[LANES];
-        float scales[LANES];
-        for (int lane = 0; lane < LANES; lane++) {
-            const int row = vector * LANES + lane;
-            const Unpacked block = unpack(first[row / ROWS_IN<Block> * blocks_in_row], lane);
-            bytes[lane] = block.values;
-            scales[lane] = block.scale;
+void lay_out(const Block *first, int64_t blocks_in_row, Weights &weights) {
+    for (int row = 0; row < ROWS; row += 8) {
+        __m256i bytes[8];
+        float scales[8];
+        for (int i = 0; i < 8; i++) {
+            const Unpacked block = unpack(first[(row + i) / ROWS_IN<Block> * blocks_in_row], i);
+            bytes[i] = block.values;
+            scales[i] = block.scale;
         }
-        weights.scales[vector] = _mm256_loadu_ps(scales);
-        for (int half = 0; half < 2; half++) {
-            __m256i lines[LANES];
-            for (int lane = 0; lane < LANES; lane++) lines[lane] = widened(bytes[lane], half);
+        memcpy(reinterpret_cast<float *>(weights.scales) + row, scales, sizeof scales);
+        for (int half = 0; half < STEPS / 8; half++) {
+            __m256i lines[8];
+            for (int i = 0; i < 8; i++) lines[i] = as_values(bytes[i], half);
             transpose(lines);
-            for (int pair = 0; pair < LANES; pair++) weights.pairs[half * LANES + pair][vector] = lines[pair];
+            for (int i = 0; i < 8; i++) reinterpret_cast<__m256i *>(weights.steps[8 * half + i])[row / 8] = lines[i];
         }
     }
 }
@@ -138,6 +169,7 @@ void widen_weights(const Block *first, int64_t blocks_in_row, Weights &weights) 
 void round_activations(const ggml_tensor *batch, int64_t token, Activations *tile) {
     const ggml_from_float_t round = ggml_get_type_traits_cpu(GGML_TYPE_Q8_0)->from_float;
     const int64_t blocks = batch->ne[0] / BLOCK;
+    const int64_t place = token % TOKENS;
     for (int64_t start = 0; start < blocks; start += DEPTH) {
         const int64_t depth = std::min<int64_t>(DEPTH, blocks - start);
         block_q8_0 rounded[DEPTH] = {};
@@ -146,35 +178,37 @@ void round_activations(const ggml_tensor *batch, int64_t token, Activations *til
                   depth * BLOCK);
         }
         for (int64_t i = 0; i < depth; i++) {
-            std::copy_n(rounded[i].qs, BLOCK, tile[start + i].values[token % TOKENS]);
-            tile[start + i].scales[token % TOKENS] = _cvtsh_ss(rounded[i].d);
+            Value values[BLOCK];
+            std::copy_n(rounded[i].qs, BLOCK, values);
+            memcpy(tile[start + i].steps[place], values, sizeof values);
+            tile[start + i].first_sums[place] = -RAISED_BY * std::accumulate(values, values + BLOCK, 0);
+            tile[start + i].scales[place] = _cvtsh_ss(rounded[i].d);
         }
     }
 }
 
-// As __m256i, which is of 64-bit numbers, GCC would keep each sum twice.
-using Sum = int32_t __attribute__((vector_size(32)));
-using Totals = __m256[TOKENS][VECTORS];
+using Totals = Floats[TOKENS][VECTORS];
 
 void add_block(const Weights &weights, const Activations &activations, Totals &totals) {
-    Sum sums[TOKENS][VECTORS] = {};
-    // Unrolled, the sums would be reordered, and no longer fit the registers.
+    Integers sums[TOKENS][VECTORS] = {};
+    for (int token = 0; token < TOKENS && RAISED_BY; token++) {
+        for (Integers &sum : sums[token]) sum += activations.first_sums[token];
+    }
+    // Unrolled, plain sums would be reordered, and no longer fit the registers.
 #pragma GCC unroll 1
-    for (int pair = 0; pair < BLOCK / 2; pair++) {
+    for (int step = 0; step < STEPS; step++) {
         for (int token = 0; token < TOKENS; token++) {
-            int32_t neighbours = 0;
-            memcpy(&neighbours, &activations.values[token][2 * pair], sizeof neighbours);
+            const Integers neighbours = Integers{} + activations.steps[token][step];
             for (int vector = 0; vector < VECTORS; vector++) {
-                const __m256i products = _mm256_madd_epi16(weights.pairs[pair][vector], _mm256_set1_epi32(neighbours));
-                sums[token][vector] += reinterpret_cast<Sum>(products);
+                sums[token][vector] = add_products(sums[token][vector], weights.steps[step][vector], neighbours);
             }
         }
     }
     for (int token = 0; token < TOKENS; token++) {
         for (int vector = 0; vector < VECTORS; vector++) {
-            const __m256 scales = weights.scales[vector] * _mm256_set1_ps(activations.scales[token]);
-            const __m256 sum = _mm256_cvtepi32_ps(reinterpret_cast<__m256i>(sums[token][vector]));
-            totals[token][vector] = _mm256_fmadd_ps(sum, scales, totals[token][vector]);
+            const Floats scales = weights.scales[vector] * activations.scales[token];
+            const Floats sum = __builtin_convertvector(sums[token][vector], Floats);
+            totals[token][vector] = INSTRUCTION(fmadd_ps)(sum, scales, totals[token][vector]);
         }
     }
 }
@@ -187,15 +221,15 @@ void multiply_rows(ggml_tensor *product, int64_t row, const Activations *activat
     Weights weights[DEPTH];
     for (int64_t start = 0; start < blocks; start += DEPTH) {
         const int64_t depth = std::min<int64_t>(DEPTH, blocks - start);
-        for (int64_t i = 0; i < depth; i++) widen_weights(own_rows + start + i, blocks, weights[i]);
+        for (int64_t i = 0; i < depth; i++) lay_out(own_rows + start + i, blocks, weights[i]);
         for (int64_t first = 0; first < product->ne[1]; first += TOKENS) {
             const Activations *tile = activations + first / TOKENS * blocks + start;
             Totals totals = {};
             for (int64_t i = 0; i < depth; i++) add_block(weights[i], tile[i], totals);
             for (int token = 0; token < TOKENS && first + token < product->ne[1]; token++) {
                 float *output = static_cast<float *>(product->data) + (first + token) * product->ne[0] + row;
-                for (const __m256 &total : totals[token]) {
-                    _mm256_storeu_ps(output, start ? _mm256_loadu_ps(output) + total : total);
+                for (const Floats &total : totals[token]) {
+                    INSTRUCTION(storeu_ps)(output, start ? INSTRUCTION(loadu_ps)(output) + total : total);
                     output += LANES;
                 }
             }

@@ -2,7 +2,11 @@
 option(TUNE_PREFETCH "Prefetch the weights in the x86 kernels" ON)
 option(TUNE_PREFETCH_Q4_K "Prefetch in Q4_K's kernel for one token too, which helps Intel and costs AMD" OFF)
 option(TUNE_REPACKING "Leave Q4_K to the tiled kernel, which is faster where there is AVX-512 VBMI" ${GGML_AVX512_VBMI})
-option(TUNE_BATCH_KERNEL "Compute batches of types in blocks of 32 with our own kernel, where there is AVX2 and no more" ON)
+# The kernel has been timed only with AVX2 and no more.
+if(NOT GGML_AVX_VNNI AND NOT GGML_AVX512)
+    set(is_timed ON)
+endif()
+option(TUNE_BATCH_KERNEL "Compute batches of types in blocks of 32 with our own x86 kernel" ${is_timed})
 option(TUNE_THREAD_POOL "Keep ggml's threads from one token to the next" ON)
 option(TUNE_SHARED_CPUS "Use no more threads than CPUs, and let a waiting thread sleep" ON)
 
@@ -48,7 +52,7 @@ if(TUNE_REPACKING AND tiled_kernel IN_LIST SHIP_HAS AND GGML_AVX2 AND GGML_CPU_R
 endif()
 
 if(TUNE_BATCH_KERNEL AND kernel_hook IN_LIST SHIP_HAS AND GGML_AVX2 AND GGML_FMA AND GGML_F16C
-   AND GGML_CPU_REPACK AND NOT GGML_AVX_VNNI AND NOT GGML_AVX512)
+   AND GGML_CPU_REPACK)
     target_sources(ggml-cpu PRIVATE cpu/batches.cpp)
     divert(TUNE_BATCH_KERNEL traits.cpp backend_cpu_get_extra_buffer_types)
 endif()
