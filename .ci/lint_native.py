@@ -69,7 +69,10 @@ def system_options(target: str, source: Path) -> list[str]:
     is_c = source.suffix == ".c"
     command = [sys.executable, "-m", "ziglang", "cc" if is_c else "c++", "-target", target]
     shown = subprocess.run(
-        [*command, "-###", "-c", source], capture_output=True, text=True, check=False
+        [*command, "-###", "-c", source, "-o", source.with_suffix(".o")],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     words = shlex.split(next(line for line in shown.stderr.splitlines() if '"-cc1"' in line))
     options = ["-march=haswell"] if source.name.endswith("batches.cpp") else []

@@ -3,16 +3,21 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
 
+from llamaship.artifacts.component import Component, File, module_file
+from llamaship.artifacts.descriptors import describe_module
 from llamaship.artifacts.release_dir import ReleaseDir
+from llamaship.artifacts.stage import contents, write_files
 from llamaship.builder.builder import Builder
 from llamaship.smoke.gate import Gate
 from llamaship.smoke.request import Request
 from llamaship.smoke.run import Run
 from llamaship.smoke.testbeds.machines import Surroundings, wine_command
+from support.gpus import SOURCES
 
 pytestmark = pytest.mark.platforms
 
@@ -149,32 +154,48 @@ def test_a_binding_gets_our_llama_dll_after_anothers(wine_python, cross_compile)
     assert "AVX2 = 1" in wine_python("-c", code)
 
 
-@pytest.mark.parametrize("torch_is", ["first", "later", "first, and not on sys.path"])
-def test_one_cublas_serves_pytorch_too(wine_python, cross_compile, home, tmp_path, torch_is):
-    """Stand-ins for two releases of cuBLAS, each of which needs a function of its own cuBLASLt."""
-    for folder, function in (("torch/lib", "in_12_4"), ("nvidia/cublas/bin", "in_12_9")):
+NOTES_ITS_OPENING = """
+#include <stdio.h>
+#include <stdlib.h>
+__attribute__((constructor)) static void note(void) {
+    FILE *log = fopen(getenv("CUBLAS_LOG"), "a");
+    fputs(FOLDER "\\n", log);
+    fclose(log);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("torch_is", "expected"),
+    [("absent", "nvidia/cublas/bin"), ("later", "torch/lib"), ("open already", "elsewhere/lib")],
+)
+def test_one_cublas_serves_pytorch_too(
+    wine_python, cross_compile, project, cache, home, tmp_path, torch_is, expected
+):
+    """The driver and cuBLAS are stand-ins. The module is empty, so it fails once they are open."""
+    windows = Builder(project.for_platform(WINDOWS), cache)
+    variant = windows.project.variants["cu12"]
+    names = variant.cuda.libraries("windows")
+    for folder in {"nvidia/cublas/bin", expected}:
         (tmp_path / folder).mkdir(parents=True)
-        source = f"int {function}(void) {{ return 1; }}"
-        inner = cross_compile(WINDOWS, f"{folder}/cublasLt64_12.dll", source)
-        source = f"int {function}(void); int gemm(void) {{ return {function}(); }}"
-        cross_compile(WINDOWS, f"{folder}/cublas64_12.dll", source, inner)
-    hidden = "not on" in torch_is
-    if hidden:
-        (tmp_path / "torch").rename(tmp_path / "elsewhere")
+        for name in names:
+            cross_compile(WINDOWS, f"{folder}/{name}", NOTES_ITS_OPENING, f'-DFOLDER="{folder}"')
+    driver = (SOURCES / "driver.c").read_text()
+    cross_compile(WINDOWS, "nvcuda.dll", driver, "-Dpause=getchar")
+    empty = File.at(cross_compile(WINDOWS, "empty.dll", "int nothing;"))
+    module = Component("cu12", {module_file(variant): empty}, tmp_path)
+    about = windows.project, windows.platform, windows.core, module, "unverified", ""
+    tree = shutil.copytree(home / "site" / "llama_runtime", tmp_path / "runtime")
+    write_files(tree, contents(module) | describe_module(*about))
     code = f"""if True:
-        import ctypes, sys
-        from llama_runtime._gpu.libraries import find_libraries
+        import ctypes, os, sys, llama_runtime
         sys.path.append("Z:{tmp_path}")
-        names = "cublasLt64_12.dll", "cublas64_12.dll"
-        def torch():
-            # As its __init__.py does, by path.
-            for name in names:
-                ctypes.CDLL("Z:{tmp_path}/{"elsewhere" if hidden else "torch"}/lib/" + name)
-        def ours():
-            for path in find_libraries(names, "Z:{home}").values():
-                ctypes.CDLL(path)
-                print("nvidia" in path)
-        for step in {"(ours, torch)" if torch_is == "later" else "(torch, ours)"}:
-            step()
+        for name in {list(names) if torch_is == "open already" else []}:
+            # As PyTorch's __init__.py does, by path.
+            ctypes.CDLL("Z:{tmp_path}/{expected}/" + name)
+        open(os.environ["CUBLAS_LOG"], "w").close()
+        llama_runtime.load()
     """
-    assert wine_python("-c", code).split() == ["False", "False"]
+    settings = {"WINEPATH": f"Z:{tmp_path}", "CUBLAS_LOG": f"Z:{tmp_path}/log"}
+    wine_python("-c", code, LLAMA_RUNTIME_DIR=f"Z:{tree}", STAND_IN_CUDA="8.6:A10", **settings)
+    assert set((tmp_path / "log").read_text().split()) == {expected}

@@ -78,7 +78,7 @@ def test_a_canary_that_fell_back_to_another_type_is_noticed():
 
 @given(st.lists(st.binary(max_size=20), min_size=1, max_size=5), st.integers(0, 40))
 def test_output_that_is_cut_short_is_never_a_pass(replies, lost):
-    whole = b"".join(b"0 %d\n%s" % (len(reply), reply) for reply in replies)
+    whole = b"".join(b"0 %d\n%s" % (len(reply), reply) for reply in [b"a greeting", *replies])
     done = subprocess.CompletedProcess([], 0, whole[: max(0, len(whole) - lost)], b"")
     outcome = run("runner", [b""] * len(replies), 1, lambda *_: done)
     assert outcome.replies == replies[: len(outcome.replies)]

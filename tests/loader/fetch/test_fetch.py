@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
+
 from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.descriptors import describe_module
 from support.fetching import DIRECT, host, sha256, snapshot
@@ -77,7 +79,9 @@ def test_a_newer_release_for_another_platform_is_taken_only_by_name(fetch, site)
     assert fetch(site.folder, "--platform", "windows-x86_64")["version"] == "9.0"
 
 
-def test_the_card_decides_among_gpu_variants(fetch, site, pipeline, project, compile_c, tmp_path):
+@pytest.fixture
+def card_of(site, pipeline, project, compile_c, tmp_path):
+    """Puts cu12 and cu13 on the site. Gives the settings of a machine with a stand-in card."""
     source = (Path(__file__).parents[2] / "support" / "stand_ins" / "driver.c").read_text()
     driver = compile_c(tmp_path / "stand-ins" / "libcuda.so.1", source, "-shared")
     for name in ("cu12", "cu13"):
@@ -87,11 +91,22 @@ def test_the_card_decides_among_gpu_variants(fetch, site, pipeline, project, com
         files = describe_module(project, platform, core, module, "unverified", "")
         descriptor = json.loads(files[f"components/gpu-{name}.json"])
         site.add_stand_in_part(f"gpu-{name}", descriptor, {path: b"a stand-in"})
+    settings = {"LD_LIBRARY_PATH": driver.parent, "STAND_IN_DRIVER": 13000, "LLAMA_RUNTIME_GPU": ""}
+    return lambda card: settings | {"STAND_IN_CUDA": card}
 
+
+def test_install_takes_the_best_gpu_variant_that_was_released(fetch, site, card_of, user):
+    site.manifest["parts"] = [part for part in site.manifest["parts"] if part["part"] != "gpu-cu13"]
+    site.save()
+    runtime = fetch(site.folder, "--variant", "x64")["dir"]
+    user(["-m", "llama_runtime", "install"], LLAMA_RUNTIME_DIR=runtime, **card_of("9.0:H100"))
+    parts = json.loads(Path(runtime, "fetched.json").read_bytes())["parts"]
+    assert parts == ["core", "cpu-x64", "gpu-cu12"]
+
+
+def test_the_card_decides_among_gpu_variants(fetch, site, card_of):
     def gpus(card, *more):
-        settings = {"LD_LIBRARY_PATH": driver.parent, "STAND_IN_CUDA": card}
-        settings |= {"STAND_IN_DRIVER": 13000, "LLAMA_RUNTIME_GPU": ""}
-        done = fetch.run(site.folder, "--json", *more, **settings)
+        done = fetch.run(site.folder, "--json", *more, **card_of(card))
         return [p for p in json.loads(done.stdout)["parts"] if "gpu" in p], done.stderr
 
     parts, said = gpus("9.0:H100")
