@@ -312,10 +312,11 @@ class Kernels : public ggml::cpu::extra_buffer_type {
 std::vector<ggml_backend_buffer_type_t> &ship_backend_cpu_get_extra_buffer_types();
 std::vector<ggml_backend_buffer_type_t> &ship_backend_cpu_get_extra_buffer_types() {
     static ggml_backend_buffer_type ours = {{}, nullptr, new Kernels};
-    static std::vector<ggml_backend_buffer_type_t> all = [] {
-        std::vector<ggml_backend_buffer_type_t> types = ggml_backend_cpu_get_extra_buffer_types();
-        types.insert(types.begin(), &ours);
+    // It is never freed, since a thread may still compute while the process ends.
+    static auto *const all = [] {
+        auto *types = new std::vector(ggml_backend_cpu_get_extra_buffer_types());
+        types->insert(types->begin(), &ours);
         return types;
     }();
-    return all;
+    return *all;
 }
