@@ -200,7 +200,7 @@ def test_libggml_reads_a_programs_sdk(published, compile_c, repository, tmp_path
             printf("%d", sdk_of(header));
         }
     """
-    folder = repository / "src/llamaship/native/core/choice"
+    folder = repository / "src/llamaship/native/core/choice/system/macos"
     reader = compile_c(tmp_path / "reader", source, f"-I{folder}")
     path = published(package, name)
     binary = lief.parse(str(path))

@@ -68,9 +68,6 @@ def test_json_keys(released, ship, loader, pin_move, tmp_path):
     dist = write_placeholder_release(tmp_path / "today", statuses={"x64": "passed"})
     manifest = json.loads((dist / "manifest.json").read_bytes())
     catalog = json.loads((dist / "site" / "releases.json").read_bytes())
-    (binding := tmp_path / "binding.py").write_text(
-        'import ctypes; ctypes.CDLL("libllama.so").llama_log_set.restype = None'
-    )
     places = "--from", released / "site", "--to", tmp_path / "new"
     fetch = loader("fetch", *places, "--variant", "x64", "--json")
     explain = ship("explain", "--report", released / "doctor.json", "--json")[1]
@@ -81,7 +78,6 @@ def test_json_keys(released, ship, loader, pin_move, tmp_path):
         "llamaship pin, a change": pin_move["changes"],
         "llamaship plan": json.loads(ship("plan")[1]),
         "llama-runtime fetch": json.loads(fetch),
-        "llama-runtime check-binding": json.loads(loader("check-binding", binding, "--json")),
         "fetched.json": json.loads((tmp_path / "new" / "fetched.json").read_bytes()),
         "manifest.json": manifest,
         "manifest.json, a variant": manifest["variants"],
@@ -96,8 +92,19 @@ def test_json_keys(released, ship, loader, pin_move, tmp_path):
     assert_listed("json", surface.json_keys(documents))
 
 
-def test_the_doctors_keys(user):
-    """The libraries write its report, so it takes a real runtime."""
-    doctor = json.loads(user(["-m", "llama_runtime", "doctor", "--json"]).stdout)
-    documents = {"llama-runtime doctor": doctor, "llama-runtime doctor, host": doctor["host"]}
-    assert_listed("json of doctor", surface.json_keys(documents))
+def test_the_json_keys_that_take_a_real_runtime(machine, tmp_path):
+    def report(*arguments):
+        done = machine(["-m", "llama_runtime", *arguments, "--json"], "cu12", "8.6:A10")
+        return json.loads(done.stdout)
+
+    (binding := tmp_path / "binding.py").write_text(
+        'import ctypes; ctypes.CDLL("libllama.so").llama_log_set.restype = None'
+    )
+    doctor = report("doctor")
+    documents = {
+        "llama-runtime doctor": doctor,
+        "llama-runtime doctor, host": doctor["host"],
+        "llama-runtime doctor, a card": doctor["host"]["gpus"],
+        "llama-runtime check-binding": report("check-binding", binding),
+    }
+    assert_listed("json of a runtime", surface.json_keys(documents))

@@ -12,7 +12,7 @@ from pathlib import Path
 import lief
 import pytest
 
-from llamaship.smoke.canaries.catalogue import Canary
+from support.tiny_models import tiny_llama, write_model
 
 COMMAND = ["-m", "llama_runtime"]
 LOAD = "import llama_runtime; print(llama_runtime.load().cpu)"
@@ -39,20 +39,23 @@ NO_MORE_THREADS = """
 
 
 @pytest.fixture(scope="module")
-def small_model(pipeline):
-    return pipeline.gate.materials.models.model(Canary("llama", "q4_0"))
+def small_model(tmp_path_factory):
+    """Its weights are random, so `gibberish` is the verdict once the modules have agreed."""
+    return write_model(tmp_path_factory.mktemp("small") / "a.gguf", *tiny_llama())
 
 
 @pytest.fixture
 def all_is_well(machine, small_model):
     def require(**settings):
         def run(*arguments):
-            return machine([*COMMAND, *arguments], "cu12", "8.6:A10", **settings).stdout
+            return machine(
+                [*COMMAND, *arguments], "cu12", "8.6:A10", check=False, **settings
+            ).stdout
 
         assert "cu12 on A10 passed" in run("selftest")
         report = json.loads(run("doctor", "--json"))
         assert (report["gpu"], report["advice"], report["stopped"]) == ("cu12", None, None)
-        assert json.loads(run("check", small_model, "--json"))["verdict"] == "agree"
+        assert json.loads(run("check", small_model, "--json"))["verdict"] == "gibberish"
 
     return require
 
@@ -87,14 +90,19 @@ def test_a_runner_that_cannot_start_is_named_as_the_cause(machine, amend, small_
     assert (found["verdict"], found["stopped"]) == ("inconclusive", "could not start")
 
 
-def test_with_no_room_for_a_thread_a_model_answers(user):
+def test_with_no_room_for_a_thread_a_model_computes_or_says_so(user):
     code = f"""
         import os, llama_runtime
         model = llama_runtime.Model(os.environ["MODEL"], threads=4)
+        question = model.chat_tokens([{{"role": "user", "content": "What is an apple?"}}])
         {NO_MORE_THREADS}
-        print(*model.generate("What is an apple?", max_tokens=4), sep="")
+        logits = list(model.logits(question))
+        print(model.detokenize([logits.index(max(logits))]), flush=True)
+        model.tokenize("A text is split on a stack of its own.")
     """
-    assert user(code, LLAMA_RUNTIME_THREAD_LIMIT=4).stdout == "An apple is a\n"
+    done = user(code, LLAMA_RUNTIME_THREAD_LIMIT=4, check=False)
+    assert done.stdout == "An\n"
+    assert "MemoryError: the limits of this process leave no room for a thread" in done.stderr
 
 
 def test_with_no_room_for_a_process_check_says_so(user, installed, small_model):
@@ -118,7 +126,7 @@ def test_files_that_a_packager_has_edited_are_noted_and_used(user, tree, small_m
         binary[lief.ELF.DynamicEntry.TAG.RPATH].paths = ["$ORIGIN", "$ORIGIN/../../usr/lib"]
         binary.write(str(tree / name))
     (tree / "cut.gguf").write_bytes(small_model.read_bytes()[:-1000])
-    for model, verdict in ((small_model, "agree"), (tree / "cut.gguf", "file")):
+    for model, verdict in ((small_model, "gibberish"), (tree / "cut.gguf", "file")):
         done = user([*COMMAND, "check", model, "--json"], check=False, LLAMA_RUNTIME_DIR=tree)
         found = json.loads(done.stdout)
         assert found["verdict"] == verdict

@@ -207,18 +207,18 @@ def test_the_part_of_a_split_model_that_is_at_fault_is_named(tmp_path, part, kep
     assert caught.value.kind == kind
 
 
-def test_a_type_that_the_card_gets_wrong_is_refused_in_a_later_part(user, tmp_path):
+def test_a_type_that_the_card_gets_wrong_is_refused_in_a_later_part(machine, tmp_path):
     keys, tensors = tiny_llama()
-    tensors["blk.0.ffn_down.weight"] = tensors["blk.0.ffn_down.weight"].astype("<f2")
     # It is the eighth tensor, and a part has four.
     first, second, _ = write_in_parts(tmp_path / "m.gguf", keys, tensors)
-    code = f"""
-        import llama_runtime
-        llama_runtime.load()._shim.lrt_private_withhold(b"f16", b"It failed.")
-        llama_runtime.Model({str(first)!r}, gpu_layers=0).close()
-        llama_runtime.Model({str(first)!r})
-    """
-    assert f"{second.name} has weights of type f16" in user(code, check=False).stderr
+    reader = gguf.GGUFReader(second, "r+")
+    (stored,) = (one for one in reader.tensors if one.name == "blk.0.ffn_down.weight")
+    *_, kind, _ = stored.field.parts
+    kind[0] = gguf.GGMLQuantizationType.MXFP4
+    reader.data.flush()
+    code = f"import llama_runtime; llama_runtime.Model({str(first)!r})"
+    done = machine(code, "cu12", "8.6:iq1_s and mxfp4", check=False)
+    assert f"{second.name} has weights of type mxfp4" in done.stderr
 
 
 def test_a_models_metadata_reaches_a_message_as_text(tmp_path):

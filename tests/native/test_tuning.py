@@ -9,6 +9,7 @@ import pytest
 from llamaship.builder.components import build
 from llamaship.builder.jobs import plan
 from llamaship.config.project import load_project
+from llamaship.smoke.testbeds import bochs
 
 START = """
 import os, llama_runtime
@@ -38,12 +39,12 @@ def test_each_cache_line_of_the_usual_types_is_prefetched(built, variant):
 
 @pytest.fixture
 def with_options(folder, pipeline, cache):
-    def module(**options):
+    def module(variant="avx2", **options):
         recipe = folder / "recipes" / "cpu.yaml"
         lines = "".join(f"  {name}: {value}\n" for name, value in options.items())
         recipe.write_text(recipe.read_text().replace("cmake:\n", f"cmake:\n{lines}"))
         project = load_project(folder / "build_matrix.yaml")
-        job = plan(project, project.platform, project.variants["avx2"])
+        job = plan(project, project.platform, project.variants[variant])
         (file,) = build(job, pipeline.builder.source, cache).binaries.values()
         return file
 
@@ -53,6 +54,16 @@ def with_options(folder, pipeline, cache):
 def test_our_kernel_is_right_for_any_shape(multiplier, user, built):
     done = user([built("avx2"), "300"], program=multiplier(), LLAMA_RUNTIME_THREAD_LIMIT=3)
     assert done.stdout.split() == ["q4_0", "q4_K"]
+
+
+@pytest.mark.bochs
+@pytest.mark.parametrize("variant", ["avx512", "avx512-vnni"])
+def test_our_kernel_is_right_with_wider_vectors(with_options, multiplier, tree, variant):
+    module = with_options(variant, TUNE_BATCH_KERNEL="ON").path
+    assert b"Kernels" in module.read_bytes()
+    command = [str(multiplier()), shutil.copy(module, tree / "lib"), "200"]
+    done = bochs.run("corei7_icelake_u", command, folders=[tree.parent], stdin=b"", timeout=900)
+    assert (done.returncode, done.stdout.split()) == (0, [b"q4_0", b"q4_K"]), done.stderr
 
 
 def test_those_shapes_reach_our_kernel(multiplier, user, mutant):

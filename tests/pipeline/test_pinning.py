@@ -169,9 +169,9 @@ def test_a_project_for_other_platforms_alone_can_move(pin, git, folder, ship):
 
 def test_a_commit_of_upstreams_follows_its_build_numbers(pin, git, folder, edit, ship, monkeypatch):
     upstream = "https://github.com/ggml-org/llama.cpp"
-    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
     monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{git('rev-parse', '--show-toplevel')}.insteadOf")
     monkeypatch.setenv("GIT_CONFIG_VALUE_0", upstream)
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
     edit("../a fork", upstream, "pins/source.yaml")
     git("tag", "b7", "main")
     assert ship("pin")[0] == 0

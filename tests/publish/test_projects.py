@@ -116,7 +116,7 @@ def test_an_install_survives_freezing_and_is_upgraded(
 
 
 def site_known_in(app):
-    code = "from llama_runtime._origin import own_site; print(own_site())"
+    code = "from llama_runtime._find.origin import own_site; print(own_site())"
     return subprocess.check_output([app / ".venv/bin/python", "-I", "-c", code], text=True).strip()
 
 

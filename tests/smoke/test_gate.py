@@ -199,7 +199,7 @@ def test_sde_becomes_the_chip_that_the_matrix_names(edit, ship, sde, chip, statu
 
 
 def test_a_runner_that_the_kernel_hands_to_an_emulator_is_no_hardware(tree, project, cache):
-    """A script's first line stands in for binfmt_misc, which takes root to set up."""
+    """A script stands in for binfmt_misc, which takes root to set up."""
 
     def machine():
         return cpu_testbed(tree, "avx2", "native", "", Surroundings()).machine.kind
@@ -208,7 +208,7 @@ def test_a_runner_that_the_kernel_hands_to_an_emulator_is_no_hardware(tree, proj
     runner = tree / "lib" / "llama_runtime-runner"
     real = runner.rename(runner.with_name("real"))
     qemu = find_qemu("x86_64", project.toolchains["qemu"], cache)
-    runner.write_text(f"#!{qemu} {real}\n")
+    runner.write_text(f"#!/bin/sh\nexec {qemu} {real}\n")
     runner.chmod(0o755)
     assert machine() == "translated"
 

@@ -127,25 +127,17 @@ def test_a_known_limit_is_neither_a_failure_nor_a_pass(gate, carried):
     assert gate(carried, "2:1002:wrong", "--case", "loud-q8_0/3tokens*")[0] == 1
 
 
-def test_a_release_of_another_llamaship_can_be_gated(gate, carried):
-    """As the first release wrote it: under another gate's code, and with no list of cases."""
+def test_a_release_of_another_llamaship_is_refused(gate, carried):
     rules = carried / "gate" / "rules.json"
     rules.write_text(json.dumps(json.loads(rules.read_bytes()) | {"code": "0" * 64}))
     manifest = json.loads((carried / "manifest.json").read_bytes())
-    del manifest["gate_cases"]
     (listed,) = [file for file in manifest["files"] if file["name"] == "gate/rules.json"]
     listed["sha256"] = hashlib.sha256(rules.read_bytes()).hexdigest()
     (carried / "manifest.json").write_text(json.dumps(manifest))
-    status, output = gate(carried, "", "--variant", "avx2", "--case", "conformer")
-    assert (status, "1 ok" in output) == (0, True), output
-    assert "is not the one that made the release (000000000000)" in output
     before = set(carried.glob("evidence/*"))
-    assert gate(carried, "2:1002:wrong")[0] == 1
-    (record,) = set(carried.glob("evidence/*")) - before
-    assert (
-        json.loads(record.read_bytes())["subject"]["rules"]
-        != manifest["variants"][-1]["gate_rules"]
-    )
+    status, output = gate(carried, "", "--variant", "avx2", "--case", "conformer")
+    assert (status, "install the llamaship that made it" in output) == (2, True), output
+    assert set(carried.glob("evidence/*")) == before
 
 
 def test_cases_without_their_model_are_skipped(gate, carried):

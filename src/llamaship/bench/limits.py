@@ -61,7 +61,7 @@ def compile_probe(builder: Builder, flags: Collection[str], folder: Path) -> Pro
         compiler = install_toolchain(pin, builder.cache).tool("gcc")
     source = NATIVE / "bench" / builder.platform.arch / "dot_products.c"
     library = folder / "dot_products.so"
-    command = compiler, "-O2", "-shared", "-fPIC", "-o", library, source
+    command = compiler, "-O1", "-shared", "-fPIC", "-o", library, source
     run_logged(f"Compiling {source.name}", command, builder.cache.log("bench"))
     return Probe(library, widest)
 

@@ -40,10 +40,14 @@ def test_this_machine_gets_the_variant_that_pip_users_get(fetch, site, serve, us
     assert fetch.target.stat().st_ino == folder
 
 
-def test_an_older_cpu_gets_an_older_variant(fetch, site, python):
-    arguments = ["-m", "llama_runtime", *fetch.arguments(site.folder, "--json")]
-    done = fetch.user(arguments, prefix=["qemu-x86_64", "-cpu", "SandyBridge"], **DIRECT)
-    assert json.loads(done.stdout)["parts"] == ["core", "cpu-avx"]
+def test_an_older_cpu_gets_an_older_variant(fetch, site):
+    """QEMU leaves a child to the real CPU, so it is the runner that is put under it."""
+    files, runner = site.members("core"), "lib/llama_runtime-runner"
+    del files["components/core.json"]
+    qemu = shutil.which("qemu-x86_64")
+    script = f'#!/bin/sh\n/bin/chmod +x "$0.so"\nexec {qemu} -cpu SandyBridge "$0.so" "$@"\n'
+    site.replace_files("core", files | {runner: script.encode(), f"{runner}.so": files[runner]})
+    assert fetch(site.folder)["parts"] == ["core", "cpu-avx"]
 
 
 def test_a_variant_that_was_never_run_comes_with_one_to_give_way_to(fetch, site):
@@ -173,7 +177,7 @@ def test_a_yanked_release_goes_only_to_an_exact_pin(fetch, dist, reissue, ship, 
     assert fetch(url, "--offline")["version"] == earlier
     for pin in (["--version", "9.0"], ["--manifest-sha256", newest["manifest_sha256"]]):
         assert "llama-runtime 9.0 is yanked: wrong output" in fetch.run(url, *pin).stderr
-    assert fetch.generates() == "x64"
+        assert json.loads((fetch.target / "fetched.json").read_bytes())["version"] == "9.0"
     assert ship("yank", earlier, "--to", site)[0] == 0
     assert "yanked" in fetch.fails(url)
 

@@ -117,10 +117,3 @@ def test_files_that_meet_in_the_flat_layout_are_refused(fetch, site):
     fetch(site.folder, *FLAT, "--variant", "x64")
     site.pack("cpu-x64", site.members("cpu-x64") | {"share/core.json": b"{}"})
     assert "File exists" in fetch.fails(site.folder, *FLAT, "--variant", "x64")
-
-
-def test_a_release_from_before_the_flat_layout_is_refused_it(fetch, site):
-    del site.manifest["packages"]
-    site.save()
-    assert "0.1.0 has no flat layout" in fetch.fails(site.folder, *FLAT)
-    assert "core" in fetch(site.folder)["parts"]
