@@ -85,7 +85,7 @@ def test_the_installed_files_pass_the_gate(wine_python, windows_dist, home, pipe
         known_limits={},
         models=gate.materials.models,
         architectures=gate.materials.architectures,
-        operation_tests=windows.operation_tests,
+        operation_tests=windows.materials.operation_tests,
         tokenisers=gate.materials.tokenisers,
         real_model=lambda: model,
         progress=cache.progress,
@@ -165,12 +165,23 @@ __attribute__((constructor)) static void note(void) {
 """
 
 
+@pytest.fixture
+def nvidias_driver(cross_compile, cache):
+    """Only the system's own folder is searched for it."""
+    source = (SOURCES / "driver.c").read_text()
+    link = cache.root / "wine" / "drive_c" / "windows" / "system32" / "nvcuda.dll"
+    link.unlink(missing_ok=True)
+    link.symlink_to(cross_compile(WINDOWS, link.name, source, "-Dpause=getchar"))
+    yield
+    link.unlink()
+
+
 @pytest.mark.parametrize(
     ("torch_is", "expected"),
     [("absent", "nvidia/cublas/bin"), ("later", "torch/lib"), ("open already", "elsewhere/lib")],
 )
 def test_one_cublas_serves_pytorch_too(
-    wine_python, cross_compile, project, cache, home, tmp_path, torch_is, expected
+    wine_python, nvidias_driver, cross_compile, project, cache, home, tmp_path, torch_is, expected
 ):
     """The driver and cuBLAS are stand-ins. The module is empty, so it fails once they are open."""
     windows = Builder(project.for_platform(WINDOWS), cache)
@@ -180,8 +191,6 @@ def test_one_cublas_serves_pytorch_too(
         (tmp_path / folder).mkdir(parents=True)
         for name in names:
             cross_compile(WINDOWS, f"{folder}/{name}", NOTES_ITS_OPENING, f'-DFOLDER="{folder}"')
-    driver = (SOURCES / "driver.c").read_text()
-    cross_compile(WINDOWS, "nvcuda.dll", driver, "-Dpause=getchar")
     empty = File.at(cross_compile(WINDOWS, "empty.dll", "int nothing;"))
     module = Component("cu12", {module_file(variant): empty}, tmp_path)
     about = windows.project, windows.platform, windows.core, module, "unverified", ""
@@ -196,6 +205,6 @@ def test_one_cublas_serves_pytorch_too(
         open(os.environ["CUBLAS_LOG"], "w").close()
         llama_runtime.load()
     """
-    settings = {"WINEPATH": f"Z:{tmp_path}", "CUBLAS_LOG": f"Z:{tmp_path}/log"}
-    wine_python("-c", code, LLAMA_RUNTIME_DIR=f"Z:{tree}", STAND_IN_CUDA="8.6:A10", **settings)
+    settings = {"STAND_IN_CUDA": "8.6:A10", "CUBLAS_LOG": f"Z:{tmp_path}/log"}
+    wine_python("-c", code, LLAMA_RUNTIME_DIR=f"Z:{tree}", **settings)
     assert set((tmp_path / "log").read_text().split()) == {expected}
