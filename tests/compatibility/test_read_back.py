@@ -1,15 +1,17 @@
 """Each key and value of each sample is read back. This file alone names the private readers."""
 
 import json
+import shutil
 
 import pytest
 import yaml
 
-from llamaship.artifacts.evidence import EvidenceStore, Subject
+from llamaship.artifacts.evidence import EvidenceStore, Subject, read_records
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.speeds import Results
 from llamaship.builder.abi.difference import differences
 from llamaship.config.project import load_project
+from llamaship.publish.catalog import Catalog
 from llamaship.smoke.rules import Rules, rules_of
 
 
@@ -35,9 +37,14 @@ def read(path):
     return yaml.load(path.read_bytes(), yaml.BaseLoader)
 
 
+@pytest.fixture(scope="module", params=["released", "released-e63806e"])
+def stored_by(repository, request):
+    return repository / "tests" / "data" / request.param
+
+
 @pytest.fixture(scope="module")
-def old_project(samples):
-    return load_project(samples / "project" / "build_matrix.yaml")
+def old_project(stored_by):
+    return load_project(stored_by / "project" / "build_matrix.yaml")
 
 
 def test_the_matrix(old_project):
@@ -59,7 +66,7 @@ def test_the_matrix(old_project):
 
 def test_the_recipes(old_project):
     files = {path.stem: read(path) for path in old_project.root.glob("recipes/*.yaml")}
-    assert len(files) == 10
+    assert len(files) >= 10
 
     def inherited(name):
         own = dict(files[name])
@@ -93,23 +100,39 @@ def test_the_pins(old_project):
         **{f"toolchain-{name}.yaml": pin for name, pin in old_project.toolchains.items()},
     }
     files = list(old_project.root.glob("pins/*"))
-    assert len(files) == 17
+    assert len(files) >= 17
     for path in files:
         assert_holds(models[path.name], read(path))
 
 
-def test_a_source_pin_that_names_a_repository(released):
-    pin = (released / "source-from-git.yaml").replace(released / "project/pins/source.yaml")
-    assert_holds(load_project(released / "project" / "build_matrix.yaml").source, read(pin))
+def test_a_source_pin_of_another_kind(stored_by, tmp_path):
+    root = shutil.copytree(stored_by / "project", tmp_path / "project")
+    pins = list(stored_by.glob("source-from-*.yaml"))
+    assert pins
+    for pin in pins:
+        shutil.copy(pin, root / "pins" / "source.yaml")
+        assert_holds(load_project(root / "build_matrix.yaml").source, read(pin))
 
 
-def test_the_manifest(samples):
-    stored = read(samples / "dist" / "manifest.json")
+def test_the_manifest(stored_by):
+    stored = read(stored_by / "dist" / "manifest.json")
     # These are for people and for `fetch`. A site gets the very bytes, as test_site.py shows.
     del stored["tree"], stored["parts"]
     for file in stored["files"]:
         del file["size"]
-    assert_holds(ReleaseDir(samples / "dist").manifest, stored)
+    assert_holds(ReleaseDir(stored_by / "dist").manifest, stored)
+
+
+def test_each_record(stored_by):
+    files = sorted(stored_by.glob("dist/evidence/*.json"))
+    assert files
+    for record, path in zip(read_records(files), files, strict=True):
+        assert_holds(record, read(path))
+
+
+def test_the_list_of_a_sites_releases(stored_by):
+    file = stored_by / "site" / "releases.json"
+    assert_holds(Catalog.parse(file.read_bytes(), "the site"), read(file))
 
 
 def test_a_releases_evidence(samples):
