@@ -55,7 +55,9 @@ def test_its_site_verifies_and_knows_its_release(old_dist, ship, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     site = shutil.copytree(old_dist / "site", tmp_path / "site")
     before = snapshot(site / "releases")
-    status, output, errors = ship("publish", "--dist", old_dist, "--to", site)
-    assert (status, "0.1.0 was already at" in output) == (0, True), errors
+    # In a dist's own site, the release is a draft.
+    for words in ("0.1.0 is now at", "0.1.0 was already at"):
+        status, output, errors = ship("publish", "--dist", old_dist, "--to", site)
+        assert (status, words in output) == (0, True), errors
     assert snapshot(site / "releases") == before
     assert ship("publish", "--to", site, "--verify")[0] == 0
