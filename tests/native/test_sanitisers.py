@@ -48,7 +48,14 @@ def sanitise(tree, amend, as_released, pipeline, project, cache, machine, nvidia
                 (tree / "lib" / library.name).symlink_to(library)
         # Also for the children, whose errors the choice keeps to itself.
         options = f"log_path={tmp_path}/report"
-        settings = {f"{name}SAN_OPTIONS": options for name in ("A", "UB", "T")}
+        # Upstream's tokeniser is not instrumented, so the guards of its static tables go unseen.
+        (tmp_path / "unseen").write_text("race:^unicode_\n")
+        settings = {
+            # Our private C++ runtime calls its own `new`, which the sanitiser takes for malloc.
+            "ASAN_OPTIONS": f"{options}:alloc_dealloc_mismatch=0",
+            "UBSAN_OPTIONS": options,
+            "TSAN_OPTIONS": f"{options}:suppressions={tmp_path}/unseen",
+        }
 
         def run(arguments, *cards, program=tree / RUNNER, **more):
             done = machine(arguments, *cards, program=program, check=False, **settings | more)

@@ -20,7 +20,8 @@ __attribute__((constructor)) static void note(void) {
 }
 
 static int start(const char *variable, int no_device) {
-    char *text = strdup(getenv(variable) ? getenv(variable) : "");
+    static char text[4096];
+    snprintf(text, sizeof text, "%s", getenv(variable) ? getenv(variable) : "");
     if (strcmp(text, "crash") == 0) raise(SIGSEGV);
     while (strcmp(text, "hang") == 0) pause();
     if (strncmp(text, "error ", 6) == 0) return atoi(text + 6);

@@ -2,6 +2,9 @@
 // ggml_backend_load_all or ggml_backend_load_all_from_path, and upstream's are compiled under other names.
 #include "loading.h"
 
+#include <pthread.h>
+
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 
@@ -75,13 +78,18 @@ Result guarded(Work work) {
 
 // Returns a copy that lasts until this thread's next call.
 const char *kept(const std::string &text) {
-    // Not a string: MinGW mishandles the destructors of such variables in a DLL.
-    static thread_local char *copy = nullptr;
-    delete[] copy;
-    copy = new (std::nothrow) char[text.size() + 1];
-    if (!copy) return nullptr;
-    memcpy(copy, text.c_str(), text.size() + 1);
-    return copy;
+    // Not a thread_local string: MinGW mishandles the destructors of such variables in a DLL.
+    static pthread_key_t key;
+    static const bool has_key = pthread_key_create(&key, free) == 0;
+    if (!has_key) return nullptr;
+    void *earlier = pthread_getspecific(key);
+    void *copy = malloc(text.size() + 1);
+    if (!copy || pthread_setspecific(key, copy) != 0) {
+        free(copy);
+        return nullptr;
+    }
+    free(earlier);
+    return static_cast<const char *>(memcpy(copy, text.c_str(), text.size() + 1));
 }
 
 int32_t hand_over(const Result &result, lrt_answer *answer) {
