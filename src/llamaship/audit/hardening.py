@@ -16,7 +16,8 @@ def of_elf(elf: Elf, name: str, system: str) -> Iterator[str]:
     # The C++ library comes compiled with the toolchain.
     if name.endswith("-cxx.so"):
         return
-    yield from stack_guards(elf.code, elf.symbols)
+    # Zig may link in a copy of its own, which is no dynamic symbol.
+    yield from stack_guards(elf.code, [*elf.symbols, *(name for *_, name in elf.code.functions)])
     is_fortified = any(
         symbol.startswith("__") and symbol.endswith("_chk") for symbol in elf.symbols
     )
