@@ -34,7 +34,7 @@ def rows(project, found):
         variants = [*project.variants_of(platform), *project.gpu_variants_of(platform)]
         groups = {}
         for variant in variants:
-            outcome = found.get((platform.name, variant.name), ("not built", ""))
+            outcome = found.get((platform.name, variant.name), ("none", ""))
             groups.setdefault(outcome, []).append(f"`{variant.name}`")
         labels = itertools.chain([f"`{platform.name}`"], itertools.repeat(""))
         for label, ((status, places), names) in zip(labels, groups.items(), strict=False):
