@@ -7,7 +7,7 @@ import pytest
 from llamaship.smoke.canaries.catalogue import Canary
 from llamaship.smoke.canaries.models import sequence
 from llamaship.toolchain import install_toolchain
-from support.tiny_models import tiny_llama, write_model
+from support.tiny_models import Type, tiny_llama, write_model
 
 # The module takes 18 core-minutes to compile.
 pytestmark = pytest.mark.long
@@ -104,6 +104,9 @@ def test_activations_past_half_precision_are_an_error_whose_cure_works(
     assert json.loads(cured.stdout) == pytest.approx(expected, abs=0.2)
 
     keys, tensors = tiny_llama(width=256)
+    # Only one token of a batch passes the last layer's feed-forward.
+    keys["llama.block_count"] = 2, Type.UINT32
+    tensors |= {name.replace("blk.0", "blk.1"): t.copy() for name, t in tensors.items()}
     tensors["blk.0.ffn_norm.weight"] *= 300
     halves = {name: t.astype("<f2") if t.ndim > 1 else t for name, t in tensors.items()}
     loud = write_model(tmp_path / "loud.gguf", keys, halves)
