@@ -53,7 +53,7 @@ def with_options(folder, pipeline, cache):
 
 def test_our_kernel_is_right_for_any_shape(multiplier, user, built):
     done = user([built("avx2"), "300"], program=multiplier(), LLAMA_RUNTIME_THREAD_LIMIT=3)
-    assert done.stdout.split() == ["q4_0", "q4_K"]
+    assert done.stdout.split() == ["q4_0"]
 
 
 @pytest.mark.bochs
@@ -63,7 +63,7 @@ def test_our_kernel_is_right_with_wider_vectors(with_options, multiplier, tree, 
     assert b"Kernels" in module.read_bytes()
     command = [str(multiplier()), shutil.copy(module, tree / "lib"), "200"]
     done = bochs.run("corei7_icelake_u", command, folders=[tree.parent], stdin=b"", timeout=900)
-    assert (done.returncode, done.stdout.split()) == (0, [b"q4_0", b"q4_K"]), done.stderr
+    assert (done.returncode, done.stdout.split()) == (0, [b"q4_0"]), done.stderr
 
 
 def test_those_shapes_reach_our_kernel(multiplier, user, mutant):
@@ -74,10 +74,10 @@ def test_those_shapes_reach_our_kernel(multiplier, user, mutant):
 def test_with_options_turned_round_the_logits_are_the_same(with_options, multiplier, user, tree):
     """The model's weights are of none of the types that the last two concern."""
     plain = with_options(
-        TUNE_PREFETCH="OFF", TUNE_THREAD_POOL="OFF", TUNE_BATCH_KERNEL="OFF", TUNE_REPACKING="ON"
+        TUNE_PREFETCH="OFF", TUNE_THREAD_POOL="OFF", TUNE_BATCH_KERNEL="OFF", TUNE_REPACKING="OFF"
     )
     assert b"Kernels" not in plain.path.read_bytes()
-    assert user([plain.path, "5"], program=multiplier()).stdout == "q4_0\n"
+    assert user([plain.path, "5"], program=multiplier()).stdout == "q4_0\nq4_K\n"
     assert prefetches(plain.path, "ggml_vec_dot_q8_0_q8_0") == 0
     code = START + "print(hash(tuple(opened().logits('An apple is'))), len(threads()))"
     settings = {"LLAMA_RUNTIME_DIR": tree, "LLAMA_RUNTIME_CPU": "avx2"}

@@ -1,7 +1,7 @@
 # What makes a CPU module faster than upstream's build of it. docs/reference/speed.md has the measurements.
 option(TUNE_PREFETCH "Prefetch the weights in the x86 kernels" ON)
 option(TUNE_PREFETCH_Q4_K "Prefetch in Q4_K's kernel for one token too, which helps Intel and costs AMD" OFF)
-option(TUNE_REPACKING "Leave Q4_K to the tiled kernel, which is faster where there is AVX-512 VBMI" ${GGML_AVX512_VBMI})
+option(TUNE_REPACKING "Leave Q4_K as it is, for the tiled kernel" ON)
 # The kernel has been timed only with AVX2 and no more.
 if(NOT GGML_AVX_VNNI AND NOT GGML_AVX512)
     set(is_timed ON)
