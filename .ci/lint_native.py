@@ -29,6 +29,7 @@ OTHER_TARGETS = {
     "macos": "aarch64-macos",
     "aarch64": "aarch64-linux-gnu",
 }
+KERNELS = "batches.cpp", "k_quants.cpp"
 NAMES = "LRT_COMMIT", "SHIP_BASE", "SHIP_PACKAGE", "SHIP_PREFIX", "SHIP_RELEASE"
 
 
@@ -75,7 +76,7 @@ def system_options(target: str, source: Path) -> list[str]:
         check=False,
     )
     words = shlex.split(next(line for line in shown.stderr.splitlines() if '"-cc1"' in line))
-    options = ["-march=haswell"] if source.name.endswith("batches.cpp") else []
+    options = ["-march=haswell"] if source.name.endswith(KERNELS) else []
     options += ["-nostdinc", "-std=gnu11" if is_c else "-std=gnu++17"]
     for option, value in itertools.pairwise(words):
         if option in ("-isystem", "-D"):

@@ -66,8 +66,9 @@ def test_our_kernel_is_right_with_wider_vectors(with_options, multiplier, tree, 
     assert (done.returncode, done.stdout.split()) == (0, [b"q4_0"]), done.stderr
 
 
-def test_those_shapes_reach_our_kernel(multiplier, user, mutant):
-    done = user([mutant("own-depth"), "300"], program=multiplier(), check=False)
+@pytest.mark.parametrize("fault", ["own-depth", "own-expert-input"])
+def test_those_shapes_reach_our_kernels(multiplier, user, mutant, fault):
+    done = user([mutant(fault), "300"], program=multiplier(), check=False)
     assert done.stdout.startswith("wrong: ")
 
 

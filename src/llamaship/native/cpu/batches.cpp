@@ -3,13 +3,11 @@
 //
 // Upstream spends a conversion and a multiplication of floats on every 32 products. Here each lane of a
 // vector is one row of weights, so that they are spent on 256 or 512.
-#include <immintrin.h>
-
 #include <algorithm>
 #include <cstring>
 #include <numeric>
 
-#include "ggml-cpu.h"
+#include "kernels.hpp"
 #define GGML_COMMON_IMPL_CPP
 #include "repack.h"
 
@@ -27,45 +25,73 @@ using Register = __m256i;
 #endif
 using Integers = int32_t __attribute__((vector_size(4 * LANES)));
 using Floats = float __attribute__((vector_size(4 * LANES)));
+using Shorts = int16_t __attribute__((vector_size(4 * LANES)));
 
 #if defined(__AVX512VNNI__) || (defined(__AVXVNNI__) && !defined(__AVX512BW__))
-// VNNI takes one side unsigned, so weights are raised by this, and each sum starts that much lower.
-constexpr int RAISED_BY = 128;
-using Value = int8_t;
-Integers add_products(Integers sums, Integers weights, Integers activations) {
-    return Integers(INSTRUCTION(dpbusd_epi32)(Register(sums), Register(weights), Register(activations)));
-}
+// VNNI takes one side unsigned, so weights are raised, and each sum starts that much lower.
+template <typename Block>
+struct Way {
+    using Value = int8_t;
+    static constexpr int RAISED_BY = 128;
+    static int32_t start(int32_t sum) { return sum; }
+    static Integers add_products(Integers sums, Integers weights, Integers activations) {
+        return Integers(INSTRUCTION(dpbusd_epi32)(Register(sums), Register(weights), Register(activations)));
+    }
+    static Integers finish(Integers sums) { return sums; }
+};
 #else
 // Values of 16 bits take fewer instructions than the correction of signs that 8 bits would need.
-constexpr int RAISED_BY = 0;
-using Value = int16_t;
-Integers add_products(Integers sums, Integers weights, Integers activations) {
-    return sums + Integers(INSTRUCTION(madd_epi16)(Register(weights), Register(activations)));
-}
+template <typename Block>
+struct Way {
+    using Value = int16_t;
+    static constexpr int RAISED_BY = 0;
+    static int32_t start(int32_t sum) { return sum; }
+    static Integers add_products(Integers sums, Integers weights, Integers activations) {
+        return sums + Integers(INSTRUCTION(madd_epi16)(Register(weights), Register(activations)));
+    }
+    static Integers finish(Integers sums) { return sums; }
+};
+
+// These weights are so small that each half of a lane can hold a sum of its own.
+template <>
+struct Way<block_q4_0x8> {
+    using Value = int8_t;
+    static constexpr int RAISED_BY = 8;
+    static int32_t start(int32_t sum) { return sum & 0xffff; }
+    static Integers add_products(Integers sums, Integers weights, Integers activations) {
+        return Integers(Shorts(sums) + Shorts(INSTRUCTION(maddubs_epi16)(Register(weights), Register(activations))));
+    }
+    static Integers finish(Integers sums) {
+        return Integers(INSTRUCTION(madd_epi16)(Register(sums), INSTRUCTION(set1_epi16)(1)));
+    }
+};
 #endif
 
 constexpr int BLOCK = 32;
 // A lane holds 32 bits of neighbours in a row, so a block takes so many steps.
-constexpr int STEPS = BLOCK * sizeof(Value) / 4;
-// The sums of a tile of so many rows and tokens take 12 registers.
+template <typename Block>
+constexpr int STEPS = BLOCK * sizeof(typename Way<Block>::Value) / 4;
+// The sums of a tile of so many rows and tokens take 8 registers.
 constexpr int VECTORS = 2;
 constexpr int ROWS = VECTORS * LANES;
-constexpr int TOKENS = 6;
+constexpr int TOKENS = 4;
 // So many blocks of a tile's rows are laid out at a time, and stay in the first cache.
 constexpr int DEPTH = 16;
 // With fewer tokens, upstream's kernels are about as fast.
-constexpr int LEAST_TOKENS = 32;
+constexpr int LEAST_TOKENS = 8;
 
 // One block of each of a tile's tokens.
+template <typename Block>
 struct Activations {
-    int32_t steps[TOKENS][STEPS];
+    int32_t steps[TOKENS][STEPS<Block>];
     int32_t first_sums[TOKENS];
     float scales[TOKENS];
 };
 
 // One block of each of a tile's rows.
+template <typename Block>
 struct Weights {
-    Integers steps[STEPS][VECTORS];
+    Integers steps[STEPS<Block>][VECTORS];
     Floats scales[VECTORS];
 };
 
@@ -121,32 +147,15 @@ Unpacked unpack(const block_mxfp4x8 &block, int row) {
 }
 
 // Eight steps of a block: all of it as bytes, or one half as 16-bit values.
+template <typename Block>
 __m256i as_values(__m256i bytes, int half) {
-    if (sizeof(Value) == 1) return _mm256_add_epi8(bytes, _mm256_set1_epi8(static_cast<char>(RAISED_BY)));
+    if (STEPS<Block> == 8) return _mm256_add_epi8(bytes, _mm256_set1_epi8(static_cast<char>(Way<Block>::RAISED_BY)));
     return _mm256_cvtepi8_epi16(half ? _mm256_extracti128_si256(bytes, 1) : _mm256_castsi256_si128(bytes));
-}
-
-void transpose(__m256i (&lines)[8]) {
-    __m256i twos[8];
-    __m256i fours[8];
-    for (int i = 0; i < 8; i += 2) {
-        twos[i] = _mm256_unpacklo_epi32(lines[i], lines[i + 1]);
-        twos[i + 1] = _mm256_unpackhi_epi32(lines[i], lines[i + 1]);
-    }
-    for (int i = 0; i < 8; i += 2) {
-        const int first = i / 4 * 4 + i % 4 / 2;
-        fours[i] = _mm256_unpacklo_epi64(twos[first], twos[first + 2]);
-        fours[i + 1] = _mm256_unpackhi_epi64(twos[first], twos[first + 2]);
-    }
-    for (int i = 0; i < 4; i++) {
-        lines[i] = _mm256_permute2x128_si256(fours[i], fours[i + 4], 0x20);
-        lines[i + 4] = _mm256_permute2x128_si256(fours[i], fours[i + 4], 0x31);
-    }
 }
 
 // `first` is the block of the tile's first row. Rows are taken eight at a time.
 template <typename Block>
-void lay_out(const Block *first, int64_t blocks_in_row, Weights &weights) {
+void lay_out(const Block *first, int64_t blocks_in_row, Weights<Block> &weights) {
     for (int row = 0; row < ROWS; row += 8) {
         __m256i bytes[8];
         float scales[8];
@@ -156,9 +165,9 @@ void lay_out(const Block *first, int64_t blocks_in_row, Weights &weights) {
             scales[i] = block.scale;
         }
         memcpy(reinterpret_cast<float *>(weights.scales) + row, scales, sizeof scales);
-        for (int half = 0; half < STEPS / 8; half++) {
+        for (int half = 0; half < STEPS<Block> / 8; half++) {
             __m256i lines[8];
-            for (int i = 0; i < 8; i++) lines[i] = as_values(bytes[i], half);
+            for (int i = 0; i < 8; i++) lines[i] = as_values<Block>(bytes[i], half);
             transpose(lines);
             for (int i = 0; i < 8; i++) reinterpret_cast<__m256i *>(weights.steps[8 * half + i])[row / 8] = lines[i];
         }
@@ -166,7 +175,8 @@ void lay_out(const Block *first, int64_t blocks_in_row, Weights &weights) {
 }
 
 // A tile's place for a token past the batch's end holds zeros.
-void round_activations(const ggml_tensor *batch, int64_t token, Activations *tile) {
+template <typename Block>
+void round_activations(const ggml_tensor *batch, int64_t token, Activations<Block> *tile) {
     const ggml_from_float_t round = ggml_get_type_traits_cpu(GGML_TYPE_Q8_0)->from_float;
     const int64_t blocks = batch->ne[0] / BLOCK;
     const int64_t place = token % TOKENS;
@@ -178,10 +188,11 @@ void round_activations(const ggml_tensor *batch, int64_t token, Activations *til
                   depth * BLOCK);
         }
         for (int64_t i = 0; i < depth; i++) {
-            Value values[BLOCK];
+            typename Way<Block>::Value values[BLOCK];
             std::copy_n(rounded[i].qs, BLOCK, values);
             memcpy(tile[start + i].steps[place], values, sizeof values);
-            tile[start + i].first_sums[place] = -RAISED_BY * std::accumulate(values, values + BLOCK, 0);
+            tile[start + i].first_sums[place] =
+                Way<Block>::start(-Way<Block>::RAISED_BY * std::accumulate(values, values + BLOCK, 0));
             tile[start + i].scales[place] = _cvtsh_ss(rounded[i].d);
         }
     }
@@ -189,25 +200,27 @@ void round_activations(const ggml_tensor *batch, int64_t token, Activations *til
 
 using Totals = Floats[TOKENS][VECTORS];
 
-void add_block(const Weights &weights, const Activations &activations, Totals &totals) {
+template <typename Block>
+void add_block(const Weights<Block> &weights, const Activations<Block> &activations, Totals &totals) {
     Integers sums[TOKENS][VECTORS] = {};
-    for (int token = 0; token < TOKENS && RAISED_BY; token++) {
+    for (int token = 0; token < TOKENS && Way<Block>::RAISED_BY; token++) {
         for (Integers &sum : sums[token]) sum += activations.first_sums[token];
     }
-    // Unrolled, plain sums would be reordered, and no longer fit the registers.
-#pragma GCC unroll 1
-    for (int step = 0; step < STEPS; step++) {
+#pragma GCC unroll 16
+    for (int step = 0; step < STEPS<Block>; step++) {
         for (int token = 0; token < TOKENS; token++) {
             const Integers neighbours = Integers{} + activations.steps[token][step];
             for (int vector = 0; vector < VECTORS; vector++) {
-                sums[token][vector] = add_products(sums[token][vector], weights.steps[step][vector], neighbours);
+                sums[token][vector] =
+                    Way<Block>::add_products(sums[token][vector], weights.steps[step][vector], neighbours);
+                keep_order(sums[token][vector]);
             }
         }
     }
     for (int token = 0; token < TOKENS; token++) {
         for (int vector = 0; vector < VECTORS; vector++) {
             const Floats scales = weights.scales[vector] * activations.scales[token];
-            const Floats sum = __builtin_convertvector(sums[token][vector], Floats);
+            const Floats sum = __builtin_convertvector(Way<Block>::finish(sums[token][vector]), Floats);
             totals[token][vector] = INSTRUCTION(fmadd_ps)(sum, scales, totals[token][vector]);
         }
     }
@@ -215,15 +228,20 @@ void add_block(const Weights &weights, const Activations &activations, Totals &t
 
 // Of ROWS rows of weights with the whole batch.
 template <typename Block>
-void multiply_rows(ggml_tensor *product, int64_t row, const Activations *activations) {
+void multiply_rows(ggml_tensor *product, int64_t row, int64_t next_row, const Activations<Block> *activations) {
     const int64_t blocks = product->src[0]->ne[0] / BLOCK;
-    const Block *own_rows = static_cast<const Block *>(product->src[0]->data) + row / ROWS_IN<Block> * blocks;
-    Weights weights[DEPTH];
+    const auto *matrix = static_cast<const Block *>(product->src[0]->data);
+    const Block *own_rows = matrix + row / ROWS_IN<Block> * blocks;
+    const Block *next_rows = matrix + next_row / ROWS_IN<Block> * blocks;
+    Weights<Block> weights[DEPTH];
     for (int64_t start = 0; start < blocks; start += DEPTH) {
         const int64_t depth = std::min<int64_t>(DEPTH, blocks - start);
-        for (int64_t i = 0; i < depth; i++) lay_out(own_rows + start + i, blocks, weights[i]);
+        for (int64_t i = 0; i < depth; i++) {
+            prefetch(next_rows, ROWS / ROWS_IN<Block>);
+            lay_out(own_rows + start + i, blocks, weights[i]);
+        }
         for (int64_t first = 0; first < product->ne[1]; first += TOKENS) {
-            const Activations *tile = activations + first / TOKENS * blocks + start;
+            const Activations<Block> *tile = activations + first / TOKENS * blocks + start;
             Totals totals = {};
             for (int64_t i = 0; i < depth; i++) add_block(weights[i], tile[i], totals);
             for (int token = 0; token < TOKENS && first + token < product->ne[1]; token++) {
@@ -242,14 +260,14 @@ int64_t tiles_of_tokens(const ggml_tensor *product) { return (product->ne[1] + T
 template <typename Block>
 class Kernel : public ggml::cpu::tensor_traits {
     bool work_size(int, const ggml_tensor *product, size_t &size) override {
-        size = tiles_of_tokens(product) * (product->src[0]->ne[0] / BLOCK) * sizeof(Activations);
+        size = tiles_of_tokens(product) * (product->src[0]->ne[0] / BLOCK) * sizeof(Activations<Block>);
         return true;
     }
 
     bool compute_forward(ggml_compute_params *thread, ggml_tensor *product) override {
         // Upstream's kernel needs less room than ours has asked for.
         if (thread->use_ref) return false;
-        auto *activations = static_cast<Activations *>(thread->wdata);
+        auto *activations = static_cast<Activations<Block> *>(thread->wdata);
         const int64_t blocks = product->src[0]->ne[0] / BLOCK;
         for (int64_t tile = thread->ith; tile < tiles_of_tokens(product); tile += thread->nth) {
             for (int token = 0; token < TOKENS; token++) {
@@ -259,22 +277,28 @@ class Kernel : public ggml::cpu::tensor_traits {
         // Each thread starts at its own number, and then takes whichever rows are next.
         if (thread->ith == 0) ggml_threadpool_chunk_set(thread->threadpool, thread->nth);
         ggml_barrier(thread->threadpool);
-        for (int64_t tile = thread->ith; tile < product->ne[0] / ROWS;) {
-            multiply_rows<Block>(product, tile * ROWS, activations);
-            tile = ggml_threadpool_chunk_add(thread->threadpool, 1);
+        const int64_t tiles = product->ne[0] / ROWS;
+        for (int64_t tile = thread->ith, next = 0; tile < tiles; tile = next) {
+            next = ggml_threadpool_chunk_add(thread->threadpool, 1);
+            multiply_rows(product, tile * ROWS, std::min(next, tiles - 1) * ROWS, activations);
         }
         return true;
     }
 };
 
-bool is_matrix(const ggml_tensor *tensor) { return ggml_n_dims(tensor) == 2 && ggml_is_contiguous(tensor); }
-
-bool suits(const ggml_tensor *node) {
-    if (node->op != GGML_OP_MUL_MAT || node->ne[1] < LEAST_TOKENS || node->ne[0] % ROWS != 0) return false;
+bool is_plain_product(const ggml_tensor *node) {
+    if (node->op != GGML_OP_MUL_MAT && node->op != GGML_OP_MUL_MAT_ID) return false;
     // They ask for another precision, or another way.
     const bool has_options =
         std::any_of(std::begin(node->op_params), std::end(node->op_params), [](int32_t option) { return option; });
-    return !has_options && node->src[1]->type == GGML_TYPE_F32 && is_matrix(node->src[0]) && is_matrix(node->src[1]);
+    const bool is_dense = ggml_is_contiguous(node->src[0]) && ggml_is_contiguous(node->src[1]);
+    return !has_options && is_dense && node->src[1]->type == GGML_TYPE_F32;
+}
+
+bool suits(const ggml_tensor *product) {
+    const bool of_matrices = ggml_n_dims(product->src[0]) == 2 && ggml_n_dims(product->src[1]) == 2;
+    return product->op == GGML_OP_MUL_MAT && of_matrices && product->ne[1] >= LEAST_TOKENS &&
+           product->ne[0] % ROWS == 0;
 }
 
 // It holds no weights of its own, so no model takes more memory.
@@ -282,9 +306,14 @@ class Kernels : public ggml::cpu::extra_buffer_type {
     bool supports_op(ggml_backend_dev_t, const ggml_tensor *) override { return false; }
 
     ggml::cpu::tensor_traits *get_tensor_traits(const ggml_tensor *node) override {
-        if (!suits(node)) return nullptr;
+        if (!is_plain_product(node)) return nullptr;
         const ggml_tensor *weights = node->src[0];
-        if (!weights->buffer || ggml_backend_buffer_is_host(weights->buffer)) {
+        const bool is_as_stored = !weights->buffer || ggml_backend_buffer_is_host(weights->buffer);
+#ifdef SHIP_K_QUANTS
+        if (is_as_stored && ggml_blck_size(weights->type) == QK_K) return ship_k_quant_kernel(node);
+#endif
+        if (!suits(node)) return nullptr;
+        if (is_as_stored) {
             if (weights->type == GGML_TYPE_Q8_0) return &q8_0;
             if (weights->type == GGML_TYPE_Q5_0) return &q5_0;
         } else if (is_repacked(weights)) {

@@ -6,7 +6,7 @@ option(TUNE_REPACKING "Leave Q4_K as it is, for the tiled kernel" ON)
 if(NOT GGML_AVX_VNNI AND NOT GGML_AVX512)
     set(is_timed ON)
 endif()
-option(TUNE_BATCH_KERNEL "Compute batches of types in blocks of 32 with our own x86 kernel" ${is_timed})
+option(TUNE_BATCH_KERNEL "Compute batches with our own x86 kernels" ${is_timed})
 option(TUNE_THREAD_POOL "Keep ggml's threads from one token to the next" ON)
 option(TUNE_SHARED_CPUS "Use no more threads than CPUs, and let a waiting thread sleep" ON)
 
@@ -55,6 +55,11 @@ if(TUNE_BATCH_KERNEL AND kernel_hook IN_LIST SHIP_HAS AND GGML_AVX2 AND GGML_FMA
    AND GGML_CPU_REPACK)
     target_sources(ggml-cpu PRIVATE cpu/batches.cpp)
     divert(TUNE_BATCH_KERNEL traits.cpp backend_cpu_get_extra_buffer_types)
+    # With VNNI, upstream's tiled kernel multiplies only once too.
+    if(NOT GGML_AVX_VNNI AND NOT GGML_AVX512)
+        target_sources(ggml-cpu PRIVATE cpu/k_quants.cpp)
+        set_property(SOURCE cpu/batches.cpp TARGET_DIRECTORY ggml-cpu PROPERTY COMPILE_DEFINITIONS SHIP_K_QUANTS)
+    endif()
 endif()
 
 # OpenMP, which a recipe may turn on, has threads and a barrier of its own.

@@ -1,0 +1,410 @@
+// Our kernel for the product of a batch with weights in blocks of 256, for CPUs that have AVX2 and no more.
+// Activations are rounded as upstream rounds them, and each block's sum is exact.
+//
+// Upstream's kernels multiply twice for every 32 products, the second time by the scale. Here each lane of a
+// vector is one row of weights, so that neighbours share a scale, and are first summed in 16 bits.
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "kernels.hpp"
+#define GGML_COMMON_IMPL_CPP
+#include "repack.h"
+
+namespace {
+
+constexpr int LANES = 8;
+using Integers = int32_t __attribute__((vector_size(32)));
+using Bits = uint32_t __attribute__((vector_size(32)));
+using Shorts = int16_t __attribute__((vector_size(32)));
+using Floats = float __attribute__((vector_size(32)));
+
+// A step takes four neighbours in each row. A group of 32 weights has at most two scales.
+constexpr int GROUPS = 8;
+constexpr int STEPS = 8;
+constexpr int VECTORS = 2;
+constexpr int ROWS = VECTORS * LANES;
+constexpr int TOKENS = 4;
+// So many blocks of a tile's rows are laid out at a time.
+constexpr int DEPTH = 4;
+// For each matrix, on average. With fewer, upstream's kernels are about as fast.
+constexpr int LEAST_TOKENS = 3;
+
+// So many steps can be summed in 16 bits, with weights below 16, 32 or 64.
+template <typename Block>
+constexpr int RUN = 8;
+template <>
+constexpr int RUN<block_q5_K> = 4;
+template <>
+constexpr int RUN<block_q6_K> = 2;
+
+// IQ4_XS stands for bytes, too large for any sum. Their two halves are multiplied one after the other.
+template <typename Block>
+constexpr int PARTS = 1;
+template <>
+constexpr int PARTS<block_iq4_xs> = 2;
+
+// One block of eight rows. A weight is its byte × scale × `factor`, less offset × `offset_factor`.
+template <typename Block>
+struct Weights {
+    Bits steps[GROUPS][PARTS<Block>][STEPS];
+    // Twice in each lane.
+    Bits scales[GROUPS][PARTS<Block>][STEPS / RUN<Block>];
+    // A lane has those of a group's two halves.
+    Bits offsets[GROUPS];
+    Floats factor;
+    Floats offset_factor;
+};
+
+// Reads a field of one block, together with that field in the next seven rows.
+struct EightRows {
+    size_t row_bytes;
+
+    // Eight steps.
+    void read(const void *field, Bits (&steps)[STEPS]) const {
+        __m256i lines[LANES];
+        for (int i = 0; i < LANES; i++) memcpy(&lines[i], static_cast<const char *>(field) + i * row_bytes, 32);
+        transpose(lines);
+        for (int i = 0; i < STEPS; i++) steps[i] = Bits(lines[i]);
+    }
+};
+
+constexpr uint32_t each_byte(uint32_t value) { return value * 0x01010101; }
+Bits pair(Bits low, Bits high) { return (low & 0xffff) | high << 16; }
+
+Floats from_half(Bits low_halves) {
+    const auto halves = __m256i(low_halves & 0xffff);
+    return _mm256_cvtph_ps(_mm_packus_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
+}
+
+// Q4_K and Q5_K start with two factors, and then a scale and an offset of six bits for each group.
+template <typename Block>
+void lay_out_nibbles(const Block &block, EightRows rows, Weights<Block> &weights) {
+    Bits head[STEPS];
+    rows.read(&block, head);
+    weights.factor = from_half(head[0]);
+    weights.offset_factor = from_half(head[0] >> 16);
+    const Bits scales[] = {head[1], (head[3] & each_byte(15)) | (head[1] >> 2 & each_byte(48))};
+    const Bits offsets[] = {head[2], (head[3] >> 4 & each_byte(15)) | (head[2] >> 2 & each_byte(48))};
+    for (int group = 0; group < GROUPS; group++) {
+        const Bits scale = scales[group / 4] >> group % 4 * 8 & 63;
+        const Bits offset = offsets[group / 4] >> group % 4 * 8 & 63;
+        for (Bits &run : weights.scales[group][0]) run = pair(scale, scale);
+        weights.offsets[group] = pair(offset, offset);
+    }
+    for (int group = 0; group < GROUPS; group += 2) {
+        Bits nibbles[STEPS];
+        rows.read(block.qs + 16 * group, nibbles);
+        for (int step = 0; step < STEPS; step++) {
+            weights.steps[group][0][step] = nibbles[step] & each_byte(15);
+            weights.steps[group + 1][0][step] = nibbles[step] >> 4 & each_byte(15);
+        }
+    }
+}
+
+void lay_out(const block_q4_K &block, EightRows rows, Weights<block_q4_K> &weights) {
+    lay_out_nibbles(block, rows, weights);
+}
+
+void lay_out(const block_q5_K &block, EightRows rows, Weights<block_q5_K> &weights) {
+    lay_out_nibbles(block, rows, weights);
+    Bits fifth_bits[STEPS];
+    rows.read(block.qh, fifth_bits);
+    for (int group = 0; group < GROUPS; group++) {
+        for (int step = 0; step < STEPS; step++) {
+            weights.steps[group][0][step] |= (fifth_bits[step] >> group & each_byte(1)) << 4;
+        }
+    }
+}
+
+// A weight is its six bits less 32. The block ends with 16 signed scales and the factor.
+void lay_out(const block_q6_K &block, EightRows rows, Weights<block_q6_K> &weights) {
+    Bits tail[STEPS];
+    rows.read(reinterpret_cast<const char *>(&block + 1) - 32, tail);
+    weights.factor = weights.offset_factor = from_half(tail[7] >> 16);
+    for (int group = 0; group < GROUPS; group++) {
+        const Bits two = tail[(group + 7) / 2] >> (group + 7) % 2 * 16;
+        const auto first = Bits(Integers(two << 24) >> 24);
+        const auto second = Bits(Integers(two << 16) >> 24);
+        std::fill_n(weights.scales[group][0], 2, pair(first, first));
+        std::fill_n(weights.scales[group][0] + 2, 2, pair(second, second));
+        weights.offsets[group] = pair(first * 32, second * 32);
+    }
+    for (int half = 0; half < 2; half++) {
+        Bits low[2][STEPS];
+        Bits high[STEPS];
+        rows.read(block.ql + 64 * half, low[0]);
+        rows.read(block.ql + 64 * half + 32, low[1]);
+        rows.read(block.qh + 32 * half, high);
+        for (int i = 0; i < 4; i++) {
+            for (int step = 0; step < STEPS; step++) {
+                const Bits nibbles = low[i % 2][step] >> i / 2 * 4 & each_byte(15);
+                weights.steps[4 * half + i][0][step] = nibbles | (high[step] >> 2 * i & each_byte(3)) << 4;
+            }
+        }
+    }
+}
+
+// A nibble stands for a signed byte of the table, which is raised by 128 here. A scale is its six bits less 32.
+void lay_out(const block_iq4_xs &block, EightRows rows, Weights<block_iq4_xs> &weights) {
+    Bits head[STEPS];
+    rows.read(&block, head);
+    weights.factor = weights.offset_factor = from_half(head[0]);
+    for (int group = 0; group < GROUPS; group++) {
+        const Bits scale = ((head[1] >> 4 * group & 15) | (head[0] >> (16 + 2 * group) & 3) << 4) - 32;
+        weights.scales[group][0][0] = pair(scale, scale);
+        weights.scales[group][1][0] = pair(scale * 16, scale * 16);
+        weights.offsets[group] = pair(scale * 128, scale * 128);
+    }
+    const __m128i table = _mm_loadu_si128(reinterpret_cast<const __m128i *>(kvalues_iq4nl));
+    const Bits raised = Bits(_mm256_broadcastsi128_si256(table)) ^ each_byte(128);
+    const Bits parts[] = {raised & each_byte(15), raised >> 4 & each_byte(15)};
+    for (int group = 0; group < GROUPS; group += 2) {
+        Bits packed[STEPS];
+        rows.read(block.qs + 16 * group, packed);
+        for (int i = 0; i < 2; i++) {
+            for (int step = 0; step < STEPS; step++) {
+                const auto nibbles = __m256i(packed[4 * i + step % 4] >> step / 4 * 4 & each_byte(15));
+                for (int part = 0; part < 2; part++) {
+                    weights.steps[group + i][part][step] = Bits(_mm256_shuffle_epi8(__m256i(parts[part]), nibbles));
+                }
+            }
+        }
+    }
+}
+
+// Upstream's function for this takes one value at a time, which would be a tenth of all the work.
+void round_activations(const float *values, block_q8_K &block) {
+    // Without their signs, floats are in the order of their bits.
+    int32_t bits[QK_K];
+    memcpy(bits, values, sizeof bits);
+    int32_t largest_bits = 0;
+    for (const int32_t value : bits) largest_bits = std::max(largest_bits, value & INT32_MAX);
+    float largest = 0;
+    memcpy(&largest, &largest_bits, sizeof largest);
+    const float factor = largest_bits ? 127 / largest : 0;
+    block.d = largest_bits ? 1 / factor : 0;
+    // Beside this number, the nearest integer is left in a float's last bits.
+    const float rounder = 0x1.8p23F;
+    for (int i = 0; i < QK_K; i += LANES) {
+        const Floats rounded = _mm256_loadu_ps(values + i) * factor + rounder;
+        memcpy(bits + i, &rounded, sizeof rounded);
+    }
+    for (int i = 0; i < QK_K; i++) block.qs[i] = static_cast<int8_t>(bits[i]);
+    for (int i = 0; i < QK_K / 16; i++) {
+        block.bsums[i] = static_cast<int16_t>(std::accumulate(block.qs + 16 * i, block.qs + 16 * i + 16, 0));
+    }
+}
+
+// One row of activations, and the row of the product that it gives.
+struct Token {
+    const block_q8_K *input;
+    float *output;
+};
+
+__m256i in_each_lane(const void *four_bytes) {
+    int32_t value = 0;
+    memcpy(&value, four_bytes, sizeof value);
+    return _mm256_set1_epi32(value);
+}
+
+template <int COUNT, typename Block>
+void add_block(const Weights<Block> (&weights)[VECTORS], const Token *tokens, int64_t block,
+               Floats (&totals)[COUNT][VECTORS]) {
+    Integers scaled[COUNT][VECTORS] = {};
+#pragma GCC unroll 1
+    for (int run = 0; run < GROUPS * PARTS<Block> * STEPS / RUN<Block>; run++) {
+        const int first = run * RUN<Block>;
+        const int place = first / (PARTS<Block> * STEPS) * STEPS + first % STEPS;
+        Shorts sums[COUNT][VECTORS] = {};
+#pragma GCC unroll 8
+        for (int step = 0; step < RUN<Block>; step++) {
+            for (int token = 0; token < COUNT; token++) {
+                const __m256i activations = in_each_lane(tokens[token].input[block].qs + 4 * (place + step));
+                for (int vector = 0; vector < VECTORS; vector++) {
+                    const auto bytes = __m256i((&weights[vector].steps[0][0][0])[first + step]);
+                    sums[token][vector] += Shorts(_mm256_maddubs_epi16(bytes, activations));
+                    keep_order(sums[token][vector]);
+                }
+            }
+        }
+        for (int token = 0; token < COUNT; token++) {
+            for (int vector = 0; vector < VECTORS; vector++) {
+                const auto scales = __m256i((&weights[vector].scales[0][0][0])[run]);
+                scaled[token][vector] += Integers(_mm256_madd_epi16(__m256i(sums[token][vector]), scales));
+            }
+        }
+    }
+    for (int token = 0; token < COUNT; token++) {
+        const block_q8_K &activations = tokens[token].input[block];
+        for (int vector = 0; vector < VECTORS; vector++) {
+            Integers offset = {};
+            for (int group = 0; group < GROUPS; group++) {
+                const __m256i sums = in_each_lane(activations.bsums + 2 * group);
+                offset += Integers(_mm256_madd_epi16(__m256i(weights[vector].offsets[group]), sums));
+            }
+            const Floats sum = __builtin_convertvector(scaled[token][vector], Floats) * weights[vector].factor -
+                               __builtin_convertvector(offset, Floats) * weights[vector].offset_factor;
+            totals[token][vector] += sum * activations.d;
+        }
+    }
+}
+
+// A part of a tile's rows, laid out.
+template <typename Block>
+struct Tile {
+    Weights<Block> weights[DEPTH][VECTORS];
+    int64_t row;
+    int64_t start;
+    int64_t depth;
+};
+
+template <int COUNT, typename Block>
+void multiply_tile(const Tile<Block> &tile, const Token *tokens, const Token *end) {
+    for (; end - tokens >= COUNT; tokens += COUNT) {
+        Floats totals[COUNT][VECTORS] = {};
+        for (int64_t i = 0; i < tile.depth; i++) add_block(tile.weights[i], tokens, tile.start + i, totals);
+        for (int token = 0; token < COUNT; token++) {
+            float *output = tokens[token].output + tile.row;
+            for (const Floats &total : totals[token]) {
+                _mm256_storeu_ps(output, tile.start ? _mm256_loadu_ps(output) + total : total);
+                output += LANES;
+            }
+        }
+    }
+    if constexpr (COUNT > 1) multiply_tile<COUNT / 2>(tile, tokens, end);
+}
+
+// Of a tile's rows, the first of which is `row` of its matrix, with that matrix's tokens.
+template <typename Block>
+void multiply_rows(const Block *own_rows, const Block *next_rows, int64_t blocks, int64_t row, const Token *tokens,
+                   const Token *end) {
+    Tile<Block> tile;
+    tile.row = row;
+    for (tile.start = 0; tile.start < blocks; tile.start += DEPTH) {
+        tile.depth = std::min<int64_t>(DEPTH, blocks - tile.start);
+        for (int vector = 0; vector < VECTORS; vector++) {
+            const Block *first = own_rows + vector * LANES * blocks + tile.start;
+            for (int64_t i = 0; i < tile.depth; i++) {
+                prefetch(next_rows, LANES);
+                lay_out(first[i], EightRows{blocks * sizeof(Block)}, tile.weights[i][vector]);
+            }
+        }
+        multiply_tile<TOKENS>(tile, tokens, end);
+    }
+}
+
+// What the threads share. A model without experts has one matrix.
+struct Work {
+    explicit Work(const ggml_tensor *product)
+        : matrices(product->src[0]->ne[2]),
+          outputs(ggml_nrows(product)),
+          all_blocks(ggml_nelements(product->src[1]) / QK_K) {}
+
+    size_t bytes() const {
+        return outputs * sizeof(Token) + (matrices + 2) * sizeof(int64_t) + all_blocks * sizeof(block_q8_K);
+    }
+
+    void place_in(void *memory) {
+        tokens = static_cast<Token *>(memory);
+        starts = reinterpret_cast<int64_t *>(tokens + outputs);
+        activations = reinterpret_cast<block_q8_K *>(starts + matrices + 2);
+    }
+
+    int64_t matrices;
+    int64_t outputs;
+    int64_t all_blocks;
+    // Sorted by matrix. Those of one lie from its start to the next one's.
+    Token *tokens = nullptr;
+    int64_t *starts = nullptr;
+    block_q8_K *activations = nullptr;
+};
+
+// It is -1 where an expert is left out.
+int64_t matrix_of(const ggml_tensor *product, int64_t output) {
+    const ggml_tensor *experts = product->src[2];
+    if (!experts) return 0;
+    const size_t offset = output % product->ne[1] * experts->nb[0] + output / product->ne[1] * experts->nb[1];
+    return *reinterpret_cast<const int32_t *>(static_cast<const char *>(experts->data) + offset);
+}
+
+void sort_tokens(const ggml_tensor *product, const Work &work) {
+    const ggml_tensor *batch = product->src[1];
+    std::fill_n(work.starts, work.matrices + 2, 0);
+    for (int64_t i = 0; i < work.outputs; i++) {
+        const int64_t matrix = matrix_of(product, i);
+        GGML_ASSERT(matrix >= -1 && matrix < work.matrices);
+        if (matrix >= 0) work.starts[matrix + 2]++;
+    }
+    std::partial_sum(work.starts, work.starts + work.matrices + 2, work.starts);
+    for (int64_t i = 0; i < work.outputs; i++) {
+        float *output = static_cast<float *>(product->data) + i * product->ne[0];
+        // A token's experts may all have the same input.
+        const int64_t input = i / product->ne[1] * batch->ne[1] + i % product->ne[1] % batch->ne[1];
+        const int64_t matrix = matrix_of(product, i);
+        if (matrix < 0) {
+            std::fill_n(output, product->ne[0], 0.0F);
+        } else {
+            work.tokens[work.starts[matrix + 1]++] = {work.activations + input * (batch->ne[0] / QK_K), output};
+        }
+    }
+}
+
+template <typename Block>
+class Kernel : public ggml::cpu::tensor_traits {
+    bool work_size(int, const ggml_tensor *product, size_t &size) override {
+        size = Work(product).bytes();
+        return true;
+    }
+
+    bool compute_forward(ggml_compute_params *thread, ggml_tensor *product) override {
+        Work work(product);
+        work.place_in(thread->wdata);
+        const auto *batch = static_cast<const float *>(product->src[1]->data);
+        const int64_t last = work.all_blocks * (thread->ith + 1) / thread->nth;
+        for (int64_t i = work.all_blocks * thread->ith / thread->nth; i < last; i++) {
+            round_activations(batch + i * QK_K, work.activations[i]);
+        }
+        if (thread->ith == 0) {
+            sort_tokens(product, work);
+            // Each thread starts at its own number, and then takes whichever rows are next.
+            ggml_threadpool_chunk_set(thread->threadpool, thread->nth);
+        }
+        ggml_barrier(thread->threadpool);
+
+        const int64_t rows = product->ne[0];
+        const int64_t blocks = product->src[0]->ne[0] / QK_K;
+        const int64_t tiles = work.matrices * rows / ROWS;
+        const auto *weights = static_cast<const Block *>(product->src[0]->data);
+        for (int64_t tile = thread->ith, next = 0; tile < tiles; tile = next) {
+            next = ggml_threadpool_chunk_add(thread->threadpool, 1);
+            const int64_t matrix = tile * ROWS / rows;
+            const Token *first = work.tokens + work.starts[matrix];
+            const Token *end = work.tokens + work.starts[matrix + 1];
+            if (first == end) continue;
+            const Block *next_rows = weights + std::min(next, tiles - 1) * ROWS * blocks;
+            multiply_rows(weights + tile * ROWS * blocks, next_rows, blocks, tile * ROWS % rows, first, end);
+        }
+        return true;
+    }
+};
+
+template <typename Block>
+ggml::cpu::tensor_traits *kernel() {
+    // It is never freed, since a thread may still compute while the process ends.
+    static auto *const only = new Kernel<Block>;
+    return only;
+}
+
+}  // namespace
+
+ggml::cpu::tensor_traits *ship_k_quant_kernel(const ggml_tensor *product) {
+    const ggml_tensor *weights = product->src[0];
+    if (product->op == GGML_OP_MUL_MAT && ggml_n_dims(weights) > 2) return nullptr;
+    if (product->ne[0] % ROWS != 0 || ggml_nrows(product) < LEAST_TOKENS * weights->ne[2]) return nullptr;
+    if (weights->type == GGML_TYPE_Q4_K) return kernel<block_q4_K>();
+    if (weights->type == GGML_TYPE_Q5_K) return kernel<block_q5_K>();
+    if (weights->type == GGML_TYPE_Q6_K) return kernel<block_q6_K>();
+    if (weights->type == GGML_TYPE_IQ4_XS) return kernel<block_iq4_xs>();
+    return nullptr;
+}
