@@ -39,10 +39,13 @@ def module(job, cache, tmp_path):
         for index, options in enumerate(option_sets):
             (tmp_path / f"{index}.cu").write_text(KERNEL.replace("NAME", f"f{index}") + extra)
             nvcc = [toolkit / "bin" / "nvcc", "-ccbin", toolchain.tool("g++"), "-Xcompiler=-fPIC"]
+            nvcc.append("-Xcompiler=-O2,-fstack-protector-strong,-D_FORTIFY_SOURCE=2")
             subprocess.run([*nvcc, "-c", *options.split(), f"{index}.cu"], cwd=tmp_path, check=True)
             objects.append(f"{index}.o")
         link = [toolchain.tool("gcc"), "-shared", "-o", "module.so", f"-L{toolkit / 'lib'}"]
-        subprocess.run([*link, *objects, "-lcudart"], cwd=tmp_path, check=True)
+        subprocess.run(
+            [*link, *objects, "-lcudart", "-Wl,-z,relro,-z,now"], cwd=tmp_path, check=True
+        )
         return tmp_path / "module.so"
 
     return make
@@ -60,7 +63,8 @@ def audit(folder, ship):
 
 def test_what_was_asked_for_passes_and_is_read_back(module, audit, job, cache):
     path = module(f"{ASKED} {LZ4}", f"{ASKED} {LZ4}")
-    assert audit(path)[0] == 0
+    status, errors = audit(path)
+    assert status == 0, errors
     found = read_device_code(path, cuda_toolkit(job, cache))
     assert found.describe() == {"native": ("86", "120a"), "ptx": ("86",), "compression": "lz4"}
 

@@ -63,6 +63,8 @@ def test_forced_it_takes_the_layers_and_answers(lavapipe):
     code = """
         import ctypes, os, llama_runtime
         runtime, log = llama_runtime.load(), []
+        # The first model turns the log off.
+        llama_runtime.Model(os.environ["MODEL"], context=256, gpu_layers=0).close()
         kind = ctypes.CFUNCTYPE(None, ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p)
         runtime._shim.lrt_set_log_callback(keep := kind(lambda _, text, __: log.append(text)), None)
         with llama_runtime.Model(os.environ["MODEL"], context=256) as model:

@@ -87,7 +87,7 @@ sys.exit(main(["release", "--variant=avx2", "--variant=rocm", *sys.argv[2:]]))
 
 @pytest.mark.long
 def test_a_row_a_recipe_thresholds_and_a_lister_are_all_that_a_backend_takes(
-    rocm, folder, user, answers, library, drivers, pipeline, uv_install, tmp_path
+    rocm, folder, user, answers, library, drivers, pipeline, cache, uv_install, tmp_path
 ):
     """A copy of llamaship gets them, and releases a stand-in for the module, which is then used."""
     copy = shutil.copytree(
@@ -102,7 +102,7 @@ def test_a_row_a_recipe_thresholds_and_a_lister_are_all_that_a_backend_takes(
     recipe.write_text(recipe.read_text() + "driver_libraries: [libvulkan.so.1]\n")
     matrix = f"--matrix={folder}/build_matrix.yaml"
     machine = {"LD_LIBRARY_PATH": drivers, "STAND_IN_VULKAN": "2:1002:Radeon"}
-    places = {"LLAMASHIP_CACHE": pipeline.cache.root, "LLAMASHIP_EVIDENCE": tmp_path / "evidence"}
+    places = {"LLAMASHIP_CACHE": cache.root, "LLAMASHIP_EVIDENCE": tmp_path / "evidence"}
     settings = {"program": sys.executable, "PYTHONPATH": copy.parent, **machine, **places}
 
     user(["-m", "llamaship", "release", "--variant=avx2", matrix], **settings)
