@@ -21,6 +21,7 @@ from llamaship.package.licences import expression
 from llamaship.package.sbom import UPSTREAM, sbom
 from llamaship.toolchain.nvcc import without_toolkit
 
+_OTHER_EXTRAS = {"hub": ["huggingface_hub>=1.0"]}
 _BACKEND = ("errors.py", "artifacts/archives.py", "package/backend.py")
 
 
@@ -84,7 +85,7 @@ def wheel_sources(
     loader = {
         "name": name,
         "description": "Loads the build of llama.cpp that suits this machine",
-        "optional-dependencies": {extra: exactly(extra) for extra in extras(project)},
+        "optional-dependencies": _OTHER_EXTRAS | {e: exactly(e) for e in extras(project)},
         "entry-points": {
             "pyinstaller40": {"hook-dirs": f"{project.package}._freezing:hook_folders"}
         },

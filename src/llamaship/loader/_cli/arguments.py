@@ -45,7 +45,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     selftest = commands.add_parser("selftest", help="check the best variants' output here")
     selftest.add_argument("--reset", action="store_true", help="forget all verdicts instead")
     model = commands.add_parser("check", help="find out why a model gives gibberish here")
-    model.add_argument("model", type=_filled, help="a GGUF file")
+    model.add_argument("model", type=_filled, help="a GGUF file, or hf://OWNER/NAME/FILE")
     text = "put only this many layers on the GPU; default: all"
     model.add_argument("--gpu-layers", type=_count, default=-1, metavar="N", help=text)
     model.add_argument("--json", action="store_true", help="print a report for a bug")

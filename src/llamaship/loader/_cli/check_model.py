@@ -15,6 +15,7 @@ from .._find.components import find_core
 from .._find.damage import describe
 from .._find.system import describe_system
 from .._messages.terminal import printable, say
+from .._model.files import model_file
 from .._release import NAME, VERSION
 from .examined import DamageError, Examined
 
@@ -22,7 +23,7 @@ _SOUND = (Verdict.AGREE, Verdict.ALONE)
 
 
 def check_model(path: str, gpu_layers: int, as_json: bool) -> int:
-    model = os.path.abspath(os.path.expanduser(path))
+    model = os.path.abspath(model_file(path))
     if not os.path.isfile(model):
         raise UsageError(f"there is no file {path}")
     about: dict[str, Any] = {"host": describe_system(), "reference": None}

@@ -13,8 +13,10 @@ from .._find.components import find_components
 from .._find.installing import offer
 from .._load.asking import encode_options
 from .._load.libraries import require_fitting
+from .._model.files import HUB, model_file
 
 TOOLS = ("server", "cli", "bench", "quantize")
+_MODEL_OPTIONS = ("-m", "--model", "-md", "--model-draft", "-mm", "--mmproj")
 _LIBRARY_PATHS = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}
 
 
@@ -30,7 +32,7 @@ def run_tool(tool: str, arguments: Sequence[str]) -> int:
     # A zip file does not keep it.
     if not os.access(program, os.X_OK):
         os.chmod(program, 0o755)
-    command = [program, "--options", os.fsdecode(encode_options()), tool, *arguments]
+    command = [program, "--options", os.fsdecode(encode_options()), tool, *_with_files(arguments)]
     environment = dict(os.environ)
     if tools.root != core.root:
         # Each wheel has a folder of its own.
@@ -45,3 +47,11 @@ def run_tool(tool: str, arguments: Sequence[str]) -> int:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     return os.execve(command[0], command, environment)
+
+
+def _with_files(arguments: Sequence[str]) -> list[str]:
+    """The tools are built without the means to download."""
+    return [
+        model_file(word) if option in _MODEL_OPTIONS and word.startswith(HUB) else word
+        for option, word in zip(["", *arguments], arguments, strict=False)
+    ]

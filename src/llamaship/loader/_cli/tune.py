@@ -10,6 +10,7 @@ from typing import Any
 
 from .._errors import InferenceError, LoadError, UsageError
 from .._messages.terminal import say
+from .._model.files import model_file
 from .._release import NAME
 from .._tuning.load import is_busy
 from .._tuning.model import write_model
@@ -25,6 +26,8 @@ _MOST_BUSY_ROUNDS = 1
 
 
 def tune(model: str | None, *, reset: bool) -> int:
+    # A download takes none of the time.
+    model = model and os.path.abspath(model_file(model))
     deadline = time.monotonic() + _SECONDS
     runtime = Examined()
     report = runtime.report(cpu_only=True)
@@ -40,7 +43,7 @@ def tune(model: str | None, *, reset: bool) -> int:
         store_tunings(core, others)
         print("The loader chooses by its rules again.")
         return 0
-    if model and not os.path.isfile(model := os.path.abspath(os.path.expanduser(model))):
+    if model and not os.path.isfile(model):
         raise UsageError(f"there is no file {model}")
     settings = _settings(runtime, report)
     require_quiet = _watch_load(settings, report["cpus"]["quota"])

@@ -14,6 +14,7 @@ from ctypes import byref, c_char_p, c_int64, c_void_p
 from typing import Any
 
 from .._errors import InferenceError
+from .files import model_file
 from .shim import BUFFER_TOO_SMALL, shim
 
 Messages = Sequence[Mapping[str, str]]
@@ -93,7 +94,7 @@ class Model:
         self._lock = threading.RLock()
         self._request = 0
         self._torn = False
-        file = _c_string(os.fsencode(os.path.expanduser(path)))
+        file = _c_string(os.fsencode(model_file(path)))
         self._handle = c_void_p()
         options = self._shim.lrt_options_new()
         try:

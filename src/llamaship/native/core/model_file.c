@@ -45,6 +45,12 @@ static int32_t check_start(const char *path) {
                         "Get a GGUF version of the model.", path, old[i][1]);
         }
     }
+    /* The length of its header, and then JSON. */
+    if (length > 9 && memcmp(start + 4, "\0\0\0\0{", 5) == 0) {
+        return fail(LRT_MODEL_INVALID,
+                    "%s is not a GGUF model, but safetensors. Get a GGUF version of the model, "
+                    "or make one with llama.cpp's convert_hf_to_gguf.py.", path);
+    }
     const char *guess = start[0] == '<'                       ? ": it looks like a web page"
                         : strncmp(start, "version ", 8) == 0  ? ": it looks like a Git LFS pointer"
                                                               : "";
