@@ -192,5 +192,7 @@ wheels:
   - {name: cu13, variants: [cu13]}
   - {name: metal, variants: [metal]}
 
-# This repository's own, which no project inherits.
+# These two are this repository's own, and no project inherits them. Packages of every CUDA variant
+# would nearly fill a runner's disk.
+packages: {gpu_variants: [vulkan, cu13]}
 workflows: {checks: [check.yml]}

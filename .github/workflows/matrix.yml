@@ -181,6 +181,7 @@ jobs:
             !llamaship-work/part/*-none-[mw]*.whl
             !llamaship-work/part/site
             !llamaship-work/part/flat
+            !llamaship-work/part/maven
             !llamaship-work/part/npm
             !llamaship-work/part/nuget
           if-no-files-found: error

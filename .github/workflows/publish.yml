@@ -51,6 +51,7 @@ jobs:
             llamaship-work/dist/flat/*
             llamaship-work/dist/nuget/*
             llamaship-work/dist/npm/*
+            llamaship-work/dist/maven/**/*.jar
 
   publish:
     name: publish

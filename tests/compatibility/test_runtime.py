@@ -59,5 +59,5 @@ def test_its_site_verifies_and_knows_its_release(old_dist, ship, tmp_path, monke
     for words in ("0.1.0 is now at", "0.1.0 was already at"):
         status, output, errors = ship("publish", "--dist", old_dist, "--to", site)
         assert (status, words in output) == (0, True), errors
-    assert snapshot(site / "releases") == before
+    assert snapshot(site / "releases").items() >= before.items()
     assert ship("publish", "--to", site, "--verify")[0] == 0

@@ -188,4 +188,4 @@ def test_todays_loader_finds_each_binding(released, with_another_binding, loader
         assert json.loads(loader(*fetch))["version"] == version
     for binding, status in {"0.1.159": 1, "yzma==0.3.38": 1, "yzma==": 2}.items():
         loader(*with_another_binding, "--binding", binding, status=status)
-    assert "for node-llama-cpp 0.3.38" in (released / "site" / "index.html").read_text()
+    assert "<td>node-llama-cpp 0.3.38" in (released / "site" / "index.html").read_text()

@@ -40,7 +40,7 @@ def test_two_files_with_one_flat_name_are_refused():
         flatten([{"components/core.json": b""}, {"share/core.json": b""}], "acme")
 
 
-def test_a_gpu_module_is_in_one_file_only(project, tmp_path):
+def test_a_gpu_module_that_the_matrix_gives_no_package_is_in_one_file_only(project, tmp_path):
     packages = stand_in_packages(project, "linux-x86_64", tmp_path, x64="cpu", cu12="cuda")
     assert {package.file: package.parts for package in packages} == {
         "flat/llama-runtime-0.1.0-linux-x86_64-flat.tar.gz": ("core", "cpu-x64"),
@@ -56,6 +56,24 @@ def test_a_gpu_module_is_in_one_file_only(project, tmp_path):
         "llama_runtime.gpu-cu12.json": (0o644, b"components/gpu-cu12.json"),
         "licenses/cu12/a.txt": (0o644, b"licenses/cu12/a.txt"),
     }
+
+
+def test_a_large_gpu_module_is_cut_into_packages_that_need_each_other(
+    project, tmp_path, monkeypatch
+):
+    # The descriptor is the longest of the stand-in files, with 24 bytes.
+    monkeypatch.setattr("llamaship.package.offers.LARGEST_PIECE", 10)
+    packages = stand_in_packages(project, "linux-x86_64", tmp_path, x64="cpu", cu13="cuda")
+    names = [
+        f"llama-runtime-linux-x86_64{end}" for end in ("", "-cu13", "-cu13-piece2", "-cu13-piece3")
+    ]
+    for kind in ("npm", "nuget"):
+        assert [package.name for package in of_kind(packages, kind)] == names
+    first = members(tmp_path / of_kind(packages, "npm")[1].file)
+    assert list(json.loads(first["package/package.json"][1])["dependencies"]) == names[2:]
+    nuspec = members(tmp_path / of_kind(packages, "nuget")[1].file)[f"{names[1]}.nuspec"][1]
+    needed = ElementTree.fromstring(nuspec).findall(".//{*}dependency")
+    assert [other.get("id") for other in needed] == [names[0], *names[2:]]
 
 
 def test_the_packages_for_a_mac_have_metal(project, tmp_path):

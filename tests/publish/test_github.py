@@ -14,6 +14,8 @@ from llamaship.publish import github_api
 from support.fetching import DIRECT
 from support.github_stand_in import PAGE_SIZE, REPOSITORY, TOKEN, GitHubStandIn
 from support.installers import Installer, runtime
+from support.placeholders import write_placeholder_release
+from support.projects import write_project
 
 UPLOAD, CPU = r"POST /releases/\d+/assets", "llama-runtime[cpu]"
 NOW = 1_800_000_000
@@ -52,8 +54,9 @@ def publish(folder, ship):
 
 
 def expected(dist):
-    """A release's assets are what a folder gets, side by side."""
-    return {p.name: p.read_bytes() for p in dist.glob("site/releases/**/*") if p.is_file()}
+    """A release's assets are what a folder gets, side by side, but for the report."""
+    files = (path for path in dist.glob("site/releases/**/*") if path.is_file())
+    return {path.name: path.read_bytes() for path in files if path.name != "report.html"}
 
 
 def visible(github):
@@ -372,3 +375,24 @@ def test_a_release_takes_two_requests_a_file(github, second, publish):
 def test_a_yank_starts_no_site(github, folder, ship):
     status, _, errors = ship("yank", "0.1.0", "--github", REPOSITORY)
     assert (status, "has no site" in errors, writes(github)) == (2, True, [])
+
+
+def test_pages_serves_the_report_and_the_maven_repository(
+    github, publish, ship, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("llamaship.package.packages.compiled_class", lambda *_: b"\xca\xfe")
+    (root := tmp_path / "with-jars").mkdir()
+    write_project(root)
+    matrix = root / "build_matrix.yaml"
+    matrix.write_text(matrix.read_text().replace("packages: {", "packages: {maven_group: a.b, "))
+    dist = write_placeholder_release(root, "0.3.0", {"x64": "passed"})
+    publish(dist)
+
+    jar = "maven/a/b/llama-runtime-linux-x86_64/0.3.0/llama-runtime-linux-x86_64-0.3.0.jar"
+    for name in (jar, f"{jar}.sha1", "report.html"):
+        assert github.served[f"releases/llama-runtime/0.3.0/{name}"] == (dist / name).read_bytes()
+    assert not any(".jar" in name for name in visible(github)["v0.3.0"])
+    home = github.served["index.html"].decode()
+    assert f"{github.site}/releases/llama-runtime/0.3.0/maven&lt;/url" in home
+    assert 'href="releases/llama-runtime/0.3.0/report.html"' in home
+    assert ship("publish", "--verify", "--github", REPOSITORY)[0] == 0

@@ -81,7 +81,7 @@ def where(name):
 def paste(run, site, tmp_path):
     def lines(title):
         page = (tmp_path / "site" / "index.html").read_text()
-        text = html.unescape(re.search(rf"<h3>{title}</h3>\n<pre>(.*?)</pre>", page, re.S)[1])
+        text = html.unescape(re.search(rf"<h4>{title}</h4>\n<pre>(.*?)</pre>", page, re.S)[1])
         # The last asks the runtime about the GPU, which a release of stand-ins cannot answer.
         for line in text.splitlines()[:-1]:
             run(*shlex.split(line))

@@ -9,6 +9,7 @@ It has short pages, so that every list needs several. The rest follows GitHub's 
 - "Securing your GitHub Pages site with HTTPS": a custom domain is http:// until HTTPS is enforced.
 """
 
+import base64
 import hashlib
 import itertools
 import json
@@ -108,6 +109,7 @@ class GitHubStandIn:
         self.pages, self.served, self.refs = None, {}, {}
         self.releases, self.assets, self.log, self.web_log = {}, {}, [], []
         self._trees, self._commits, self._faults, self._ids = {}, {}, [], itertools.count(1)
+        self._blobs = {}
 
     def fail(self, pattern, reply, *, skip=0, times=1):
         """`pattern` is for "METHOD /path", below the repository."""
@@ -251,8 +253,19 @@ class GitHubStandIn:
         entries = [{"path": path, "sha": _sha(data)} for path, data in self._trees[sha].items()]
         return 200, {"tree": entries, "truncated": False}
 
+    def _add_blob(self, request):
+        assert request.json["encoding"] == "base64"
+        data = base64.b64decode(request.json["content"])
+        self._blobs[_sha(data)] = data
+        return 201, {"sha": _sha(data)}
+
     def _add_tree(self, request):
-        files = {entry["path"]: entry["content"].encode() for entry in request.json["tree"]}
+        files = {
+            entry["path"]: self._blobs[entry["sha"]]
+            if "sha" in entry
+            else entry["content"].encode()
+            for entry in request.json["tree"]
+        }
         base = self._trees.get(request.json.get("base_tree"), {})
         return 201, {"sha": self._keep(self._trees, base | files)}
 
@@ -339,6 +352,7 @@ class GitHubStandIn:
         "GET /git/commits/(.+)": _get_commit,
         "POST /git/commits": _add_commit,
         "GET /git/trees/(.+)": _get_tree,
+        "POST /git/blobs": _add_blob,
         "POST /git/trees": _add_tree,
         "GET /pulls": _list_pulls,
         "POST /pulls": _add_pull,

@@ -5,15 +5,17 @@ import zipfile
 
 from llamaship.artifacts.descriptors import roles
 from llamaship.artifacts.manifest import Entry
+from llamaship.cache import Cache
 from llamaship.package.packages import writing_packages
 from llamaship.package.release import Checked, PlatformRelease
+from llamaship.progress import Progress
 
 RUNNER = "llama_runtime-runner"
 
 
 def members(path):
     """Each file's mode and content."""
-    if path.suffix == ".nupkg":
+    if path.suffix in (".nupkg", ".jar"):
         with zipfile.ZipFile(path) as zipped:
             return {
                 member.filename: (member.external_attr >> 16 & 0o777, zipped.read(member))
@@ -40,5 +42,11 @@ def stand_in_packages(project, platform_name, folder, **backends):
         tools=checked("tools", "tools"),
     )
     folder.mkdir(exist_ok=True)
-    with writing_packages(project, release, folder) as packages:
+    with writing_packages(project, release, folder, Cache.of_user(Progress())) as packages:
         return packages
+
+
+def read_back(release, platform):
+    entries = release.manifest.variants
+    variants = [Checked(entry, None, release.tree(platform.name, entry.part)) for entry in entries]
+    return PlatformRelease(platform, release.tree(platform.name, "core"), variants)

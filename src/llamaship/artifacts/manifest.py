@@ -10,7 +10,7 @@ from llamaship.config.variants import TOOLS
 
 MANIFEST = "manifest.json"
 # Each kind of package lies in the folder of its name.
-PackageKind = Literal["flat", "nuget", "npm"]
+PackageKind = Literal["flat", "nuget", "npm", "maven"]
 PACKAGE_KINDS: tuple[PackageKind, ...] = get_args(PackageKind)
 
 

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from llamaship.config.schema import Packages
 from llamaship.config.variants import Variant
 
 
@@ -69,12 +70,13 @@ def shard(variant: Variant) -> Cost:
     return _cost(_compiling(variant) / count, disk)
 
 
-def gpu(variant: Variant) -> Cost:
+def gpu(variant: Variant, packages: Packages) -> Cost:
     # With shards, what is left is to take each file from their cache, and to link.
     compiling = _compiling(variant) if shard_count(variant) == 1 else _CORE
-    # Two compiler caches, the module and its symbols; the archive, the flat one and the wheel.
-    files = 4 * _unpacked(variant) + 3 * _packed([variant])
-    work = compiling + _gate(variant) + 3 * _PACKING * _packed([variant])
+    # Two compiler caches, the module and its symbols; the archives, wheel and packages.
+    packed = 3 * _packed([variant]) + _for_clients([variant], packages)
+    files = 4 * _unpacked(variant) + packed
+    work = compiling + _gate(variant) + _PACKING * packed
     return _cost(work, _ANY_JOB + (_CUDA_TOOLKIT if variant.cuda else 0) + files)
 
 
@@ -92,10 +94,16 @@ def wheels(variants: Sequence[Variant]) -> Cost:
     return _cost(work, _PYTHON_PACKAGES + _WHEEL_TOOLS + files)
 
 
-def gather(platforms: Sequence[Sequence[Variant]]) -> Cost:
+def gather(platforms: Sequence[Sequence[Variant]], packages: Packages) -> Cost:
     size = sum(map(_packed, platforms))
     # The tested wheels, the archives and the flat ones. The jobs' archives are gone by then.
-    return _cost(4 * _PACKING * size, _PYTHON_PACKAGES + 3 * size)
+    written = 3 * size + sum(_for_clients(variants, packages) for variants in platforms)
+    return _cost(_PACKING * (size + written), _PYTHON_PACKAGES + written)
+
+
+def _for_clients(variants: Sequence[Variant], packages: Packages) -> float:
+    """The GPU variants' packages for NuGet and npm."""
+    return 2 * _packed([v for v in variants if v.gpu and packages.includes(v.name)])
 
 
 def _cost(work: float, gigabytes: float) -> Cost:

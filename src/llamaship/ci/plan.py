@@ -86,7 +86,8 @@ def plan(project: Project, *, full: bool, gpu_runner: str = "") -> list[Planned]
     for stage, listed in by_stage(jobs).items():
         if len(listed) > _MOST_JOBS:
             raise InputError(f"{len(listed)} {stage} jobs are more than GitHub's {_MOST_JOBS}")
-    return [*jobs, Planned("gather", {}, estimates.gather(list(chosen.values())))]
+    cost = estimates.gather(list(chosen.values()), project.matrix.packages)
+    return [*jobs, Planned("gather", {}, cost)]
 
 
 def by_stage(jobs: Sequence[Planned]) -> Jobs:
@@ -116,7 +117,7 @@ def _jobs_of(
     yield Planned("wheels", job, estimates.wheels(variants))
     for variant in apart:
         job = _build_job(project, platform, f"{name}.{variant.name}", [variant])
-        yield Planned("gpu", job, estimates.gpu(variant))
+        yield Planned("gpu", job, estimates.gpu(variant, project.matrix.packages))
         count = estimates.shard_count(variant)
         for number in range(1, count + 1) if count > 1 else ():
             shard = {"number": str(number), "share": f"{number}/{count}"}

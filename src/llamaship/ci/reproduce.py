@@ -53,7 +53,7 @@ def reproduce(project: Project, arguments: Sequence[str], cache: Cache) -> dict[
 def shipped(dist: Path) -> dict[str, str]:
     hashes = folder_hashes(dist, "*.whl")
     for folder in ("archives", *PACKAGE_KINDS):
-        hashes |= folder_hashes(dist, f"{folder}/*")
+        hashes |= folder_hashes(dist, f"{folder}/**/*")
     return hashes
 
 
@@ -72,7 +72,7 @@ def differences(first: Path, second: Path) -> list[str]:
 
 
 def _members(path: Path) -> set[tuple[str, int]]:
-    if path.suffix in (".whl", ".nupkg"):
+    if path.suffix in (".whl", ".nupkg", ".jar"):
         with zipfile.ZipFile(path) as zipped:
             return {(member.filename, member.CRC) for member in zipped.infolist()}
     if path.suffix in (".gz", ".tgz"):

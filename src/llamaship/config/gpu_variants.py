@@ -23,6 +23,9 @@ def resolve_gpu_variants(matrix: Matrix, recipes: Recipes, mistakes: Mistakes) -
     taken = {*(variant.name.replace("_", "-") for variant in matrix.variants), CORE}
     # The values of the loader's GPU setting.
     taken |= {"none", "require"}
+    known = [entry.name for entry in matrix.gpu_variants]
+    for row, name in enumerate(matrix.packages.gpu_variants or ()):
+        mistakes.refer(("packages", "gpu_variants", row), "GPU variant", name, known)
     variants = []
     for row, entry in enumerate(matrix.gpu_variants):
         if entry.name.replace("_", "-") in taken:

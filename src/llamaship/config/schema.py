@@ -46,6 +46,9 @@ Site = Annotated[
     like(r"(?a)https?://[\w.:-]+(/[\w.~%+/-]*)?", "an address such as https://example.org/llama"),
     AfterValidator(lambda address: address.rstrip("/")),
 ]
+MavenGroup = Annotated[
+    str, like(r"[a-z][a-z0-9_-]*(\.[a-z0-9_][a-z0-9_-]*)*", "a group, such as org.example")
+]
 CpuKind = Annotated[
     str, like(r"[A-Za-z]+(-[0-9]{1,3}){0,2}", "a vendor and family, such as AuthenticAMD-25")
 ]
@@ -216,6 +219,18 @@ class Workflows(Section):
         return f"{self.tag_prefix}{version}"
 
 
+class Packages(Section):
+    """For other ecosystems than Python's."""
+
+    # Those that get packages for NuGet and npm, if not all.
+    gpu_variants: tuple[Name, ...] | None = None
+    # With it, each platform gets a jar.
+    maven_group: MavenGroup | None = None
+
+    def includes(self, gpu_variant: str) -> bool:
+        return self.gpu_variants is None or gpu_variant in self.gpu_variants
+
+
 class Matrix(Section):
     format_version: FormatVersion
     extends: Literal["built-in"] | None = None
@@ -229,6 +244,7 @@ class Matrix(Section):
     # Variants that every platform leaves out.
     without: tuple[Name, ...] = ()
     wheels: tuple[Wheel, ...]
+    packages: Packages = Packages()
     gate: Gate = Gate()
     workflows: Workflows = Workflows()
 

@@ -1,4 +1,4 @@
-"""A NuGet package of one platform's runtime.
+"""NuGet packages: one of a platform's runtime, and one for each GPU module.
 
 The runtime lies flat in runtimes/RID/native/. LLamaSharp's loader looks there once it has found
 no folder for a level of AVX, and .NET's own search for a `DllImport` does too.
@@ -10,9 +10,9 @@ from urllib.parse import quote
 from xml.sax.saxutils import escape
 
 from llamaship.artifacts.archives import write_zip
-from llamaship.artifacts.manifest import Package
 from llamaship.config.schema import Platform
 from llamaship.package.flat import LEVEL, FlatFiles
+from llamaship.package.offers import Offer
 
 _LICENSE = "LICENSE.txt"
 
@@ -21,24 +21,28 @@ def runtime_identifier(platform: Platform) -> str:
     return f"{platform.system.in_nuget}-{platform.architecture.short_name}"
 
 
-def write_nuget(
-    path: Path, package: Package, platform: Platform, description: str, files: FlatFiles
-) -> None:
+def write_nuget(path: Path, offer: Offer) -> None:
     # A build for one RID copies all of native/ into one folder, so it must have no subfolder.
-    needed = {name: data for name, data in files.contents.items() if "/" not in name}
-    native = FlatFiles(needed, files.modes).under(f"runtimes/{runtime_identifier(platform)}/native")
-    nuspec = f"{package.name}.nuspec"
+    needed = {name: data for name, data in offer.files.contents.items() if "/" not in name}
+    folder = f"runtimes/{runtime_identifier(offer.platform)}/native"
+    native = FlatFiles(needed, offer.files.modes).under(folder)
+    nuspec = f"{offer.name}.nuspec"
+    others = [offer.base, *offer.further_pieces] if offer.base else []
+    dependencies = (f'<dependency id="{name}" version="[{offer.version}]" />' for name in others)
     texts = {
         "_rels/.rels": _RELATIONSHIPS.format(nuspec=nuspec),
         nuspec: _NUSPEC.format(
-            name=package.name,
-            version=package.version,
-            description=escape(description),
+            name=offer.name,
+            version=offer.version,
+            description=escape(offer.description),
             license=_LICENSE,
+            dependencies="".join(dependencies),
         ),
     }
+    if not offer.base:
+        texts[f"buildTransitive/{offer.name}.targets"] = _TARGETS
     members = {name: text.encode() for name, text in texts.items()}
-    members[_LICENSE] = files.licenses
+    members[_LICENSE] = offer.licenses
     members |= native.contents
     # The names in a package are parts of URIs.
     modes = {quote(name): native.mode(name) for name in members}
@@ -68,8 +72,17 @@ _NUSPEC = """\
     <description>{description}</description>
     <license type="file">{license}</license>
     <tags>llama.cpp ggml LLamaSharp native</tags>
+    <dependencies>{dependencies}</dependencies>
   </metadata>
 </package>
+"""
+_TARGETS = """\
+<Project>
+  <!-- A single file unpacks only libraries by itself, and these need the data beside them. -->
+  <PropertyGroup Condition="'$(IncludeNativeLibrariesForSelfExtract)' == 'true'">
+    <IncludeAllContentForSelfExtract>true</IncludeAllContentForSelfExtract>
+  </PropertyGroup>
+</Project>
 """
 _RELATIONSHIPS = """\
 <?xml version="1.0" encoding="utf-8"?>

@@ -1,22 +1,21 @@
-"""What a platform ships for those who use no Python: flat archives, NuGet and npm packages."""
+"""What a platform ships for those who use no Python: flat archives and packages."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from llamaship.artifacts.manifest import Package
+from llamaship.cache import Cache
 from llamaship.config.project import Project
-from llamaship.package.flat import FlatFiles, flatten, write_flat_archive
+from llamaship.package.flat import flatten, write_flat_archive
+from llamaship.package.maven import compiled_class, jar_file, write_jar
 from llamaship.package.npm import write_npm
 from llamaship.package.nuget import write_nuget
+from llamaship.package.offers import Offer, offers
 from llamaship.package.release import PlatformRelease
-from llamaship.package.semver import semver
-from llamaship.tables.backends import BACKENDS
-
-# The other GPU modules would make each user of these packages download up to a gigabyte.
-_BACKENDS_IN_PACKAGES = ("cpu", *(row.name for row in BACKENDS.values() if row.is_default))
+from llamaship.toolchain import own_pin, runs_here
 
 # A package, and what writes it to a path.
 _Planned = tuple[Package, Callable[[Path], None]]
@@ -24,15 +23,15 @@ _Planned = tuple[Package, Callable[[Path], None]]
 
 @contextmanager
 def writing_packages(
-    project: Project, release: PlatformRelease, folder: Path
+    project: Project, release: PlatformRelease, folder: Path, cache: Cache
 ) -> Iterator[list[Package]]:
     """The files are whole when the block ends. Compressing them goes on beside it."""
-    planned = [*_flat_archives(project, release), *_ecosystem_packages(project, release)]
+    planned = [*_flat_archives(project, release), *_ecosystem_packages(project, release, cache)]
     with ThreadPoolExecutor() as pool:
         jobs = []
         for package, write in planned:
             path = folder / package.file
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             jobs.append(pool.submit(write, path))
         yield [package for package, _ in planned]
         for job in jobs:
@@ -44,7 +43,7 @@ def _flat_archives(project: Project, release: PlatformRelease) -> Iterator[_Plan
     platform = release.platform.name
     version = project.matrix.version
     stem = f"flat/{project.name}-{version}-{platform}-flat"
-    base = _parts_of(release, ["cpu"])
+    base = ("core", *(c.entry.part for c in release.variants if c.entry.backend == "cpu"))
     archives = {f"{stem}.tar.gz": base}
     archives |= {f"{stem}-{part}.tar.gz": (part,) for part in release.parts if part not in base}
     for file, parts in archives.items():
@@ -56,28 +55,38 @@ def _flat_archives(project: Project, release: PlatformRelease) -> Iterator[_Plan
             name=project.name,
             version=version,
         )
-        yield package, partial(write_flat_archive, files=_files(project, release, parts))
+        files = flatten((release.parts[part] for part in parts), project.package)
+        yield package, partial(write_flat_archive, files=files)
 
 
-def _ecosystem_packages(project: Project, release: PlatformRelease) -> Iterator[_Planned]:
-    platform = release.platform
-    name = f"{project.name}-{platform.name}"
-    version = semver(project.matrix.version)
-    description = f"The libraries of llama.cpp {project.source.commit[:9]} for {platform.name}"
-    parts = _parts_of(release, _BACKENDS_IN_PACKAGES)
-    files = _files(project, release, parts)
-    listed = partial(Package, platform=platform.name, parts=parts, name=name, version=version)
-    # Each file is named as its client would name it.
-    nuget = listed(kind="nuget", file=f"nuget/{name}.{version}.nupkg")
-    npm = listed(kind="npm", file=f"npm/{name}-{version}.tgz")
-    yield nuget, lambda path: write_nuget(path, nuget, platform, description, files)
-    yield npm, lambda path: write_npm(path, npm, project, platform, description, files)
+def _ecosystem_packages(
+    project: Project, release: PlatformRelease, cache: Cache
+) -> Iterator[_Planned]:
+    """Each file is named as its client would name it."""
+    found = offers(project, release)
+    for offer in found:
+        nuget = _listed(offer, "nuget", f"nuget/{offer.name}.{offer.version}.nupkg")
+        npm = _listed(offer, "npm", f"npm/{offer.name}-{offer.version}.tgz")
+        yield nuget, partial(write_nuget, offer=offer)
+        yield npm, partial(write_npm, offer=offer, project=project)
+    if not (group := project.matrix.packages.maven_group):
+        return
+    if not runs_here(own_pin("jdk")):
+        cache.progress.note("No jar is made here, as the pinned JDK is for Linux x86-64.")
+        return
+    base = found[0]
+    jar = _listed(base, "maven", jar_file(group, base))
+    unpacker = compiled_class(project, cache)
+    write = partial(write_jar, offer=base, group=group, package=project.package, unpacker=unpacker)
+    yield jar.model_copy(update={"name": f"{group}:{base.name}"}), write
 
 
-def _parts_of(release: PlatformRelease, backends: Sequence[str]) -> tuple[str, ...]:
-    entries = (checked.entry for checked in release.variants)
-    return ("core", *(entry.part for entry in entries if entry.backend in backends))
-
-
-def _files(project: Project, release: PlatformRelease, parts: Sequence[str]) -> FlatFiles:
-    return flatten((release.parts[part] for part in parts), project.package)
+def _listed(offer: Offer, kind: str, file: str) -> Package:
+    return Package(
+        kind=kind,
+        platform=offer.platform.name,
+        parts=offer.parts,
+        file=file,
+        name=offer.name,
+        version=offer.version,
+    )

@@ -61,7 +61,7 @@ def write_release(
         (new / "archives").mkdir()
         for release in releases:
             platform = release.platform.name
-            with writing_packages(project, release, new) as made:
+            with writing_packages(project, release, new, cache) as made:
                 packed = make_wheels(release.sources(project), new)
                 for wheel in packed:
                     replace_wheel(wheel)

@@ -19,7 +19,7 @@ from llamaship.artifacts.manifest import MANIFEST, Manifest
 from llamaship.artifacts.release_dir import WHEEL_PREFIX, ReleaseDir
 from llamaship.package.flat import HASH_FILE
 from llamaship.package.wheel_variants import FOLDER, INDEX_SUFFIX
-from llamaship.publish.catalog import Listed, Release, VariantFile, Wheel
+from llamaship.publish.catalog import ClientPackage, Listed, Release, VariantFile, Wheel
 from llamaship.publish.flat import flat_archives
 
 EVIDENCE = "evidence.zip"
@@ -41,6 +41,7 @@ def payload(manifest: Manifest) -> dict[str, str]:
         for file in manifest.files
         if file.name.endswith((".whl", ".tar.gz", INDEX_SUFFIX))
         or file.name.removesuffix(HASH_FILE) in packages
+        or file.name.startswith("maven/")
     }
 
 
@@ -51,6 +52,8 @@ def bundled(dist: ReleaseDir) -> Iterator[Bundle]:
     whole = [*payload(manifest), *(name for name in hashes if name.startswith("abi/"))]
     files = {name: File(dist.verified(name), hashes[name]) for name in whole}
     records = [name for name in hashes if name not in files and not name.startswith("gate/")]
+    reports = {name: hashes[name] for name in records if Path(name).name == "report.html"}
+    files |= {name: File(dist.verified(name), sha256) for name, sha256 in reports.items()}
     with TemporaryDirectory() as scratch:
 
         def add(name: str, data: bytes) -> str:
@@ -76,7 +79,9 @@ def bundled(dist: ReleaseDir) -> Iterator[Bundle]:
             distributions.add(wheel.distribution)
             if wheel.distribution == manifest.name:
                 asked = metadata.get_all("Requires-Dist", [])
-                distributions.update(canonicalize_name(Requirement(text).name) for text in asked)
+                names = (canonicalize_name(Requirement(text).name) for text in asked)
+                # Any other is to come from the user's own index.
+                distributions.update(n for n in names if n.startswith(f"{manifest.name}-"))
             if name.startswith(WHEEL_PREFIX):
                 binding = Version(metadata["Version"]).public
         packed = Path(scratch, EVIDENCE)
@@ -95,6 +100,17 @@ def bundled(dist: ReleaseDir) -> Iterator[Bundle]:
             wheels=wheels,
             variants=[VariantFile(name=name, sha256=hashes[name]) for name in variants],
             flat=flat_archives(dist),
+            packages=_client_packages(manifest),
+            reports=reports,
             distributions=sorted(distributions),
         )
         yield Bundle(release, manifest, files)
+
+
+def _client_packages(manifest: Manifest) -> list[ClientPackage]:
+    keys = {"kind", "platform", "name", "version", "file"}
+    return [
+        ClientPackage(**package.model_dump(include=keys), has_core="core" in package.parts)
+        for package in manifest.packages
+        if package.kind != "flat"
+    ]

@@ -56,6 +56,22 @@ class FlatArchive(_Stored):
     part: str
 
 
+class ClientPackage(_Stored):
+    """One for NuGet, npm or Maven, with the name and the version that it has there."""
+
+    kind: str
+    platform: Name
+    name: str
+    version: str
+    file: str
+    has_core: bool
+
+
+def is_served_by_site(file: str) -> bool:
+    """A browser shows a page, and Maven finds a file, only at its own path."""
+    return file.startswith("maven/") or file.endswith(".html")
+
+
 class Release(_Stored):
     name: Name
     version: Pep440
@@ -77,6 +93,9 @@ class Release(_Stored):
     wheels: list[Wheel]
     variants: list[VariantFile] = []
     flat: list[FlatArchive] = []
+    packages: list[ClientPackage] = []
+    # By its file: the hash of each platform's report.
+    reports: dict[str, Sha256] = {}
     # Every name that its wheels may ask for, whether it was packed or not.
     distributions: list[Name]
 
@@ -89,8 +108,9 @@ class Release(_Stored):
         return release_folder(self.name, self.version)
 
     def url(self, file: str, site: str) -> str:
-        path = file_url(self.name, self.version, self.assets, file)
-        return path if self.assets else f"{site}/{path}"
+        assets = None if is_served_by_site(file) else self.assets
+        path = file_url(self.name, self.version, assets, file)
+        return path if assets else f"{site}/{path}"
 
 
 def newest(releases: Iterable[Release]) -> Release | None:

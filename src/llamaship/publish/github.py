@@ -17,7 +17,7 @@ from llamaship.loader._fetch.site import INDEX
 from llamaship.progress import Progress
 from llamaship.publish import github_git as git
 from llamaship.publish.bundle import Bundle
-from llamaship.publish.catalog import Release
+from llamaship.publish.catalog import Release, is_served_by_site
 from llamaship.publish.github_api import TIME_LIMIT, Api, talking
 from llamaship.publish.github_assets import open_tag, require_room, store_assets
 
@@ -141,8 +141,9 @@ class GitHub:
             release = bundle.release
             tag = unquote(((old and old.assets) or self.assets(release)).rpartition("/")[2])
             store_assets(self._api, bundle, tag, self._progress, repair=bool(old))
-            if manifest := bundle.files.get(release.manifest.name):
-                pages[f"{release.folder}/{release.manifest.name}"] = manifest.path.read_bytes()
+            for name, file in bundle.files.items():
+                if name == release.manifest.name or is_served_by_site(name):
+                    pages[f"{release.folder}/{name}"] = file.path.read_bytes()
         message = f"Publish {bundle.release.label}" if bundle else "Update the list of releases"
         self._deploy({**self._change(pages, message), INDEX: pages[INDEX]})
 

@@ -10,7 +10,7 @@ from llamaship.artifacts.manifest import MANIFEST
 from llamaship.errors import ShipError
 from llamaship.progress import Progress
 from llamaship.publish.bundle import Bundle
-from llamaship.publish.catalog import Listed
+from llamaship.publish.catalog import Listed, is_served_by_site
 from llamaship.publish.github_api import Api, PassingError
 from llamaship.publish.site import NEW_VERSION
 
@@ -49,7 +49,8 @@ def store_assets(api: Api, bundle: Bundle, tag: str, progress: Progress, *, repa
 
     With `repair`, the site lists these very files, so an asset with other content is damaged.
     """
-    files = {name.rpartition("/")[2]: file for name, file in bundle.files.items()}
+    assets = (name for name in bundle.files if not is_served_by_site(name))
+    files = {name.rpartition("/")[2]: bundle.files[name] for name in assets}
     for name, file in files.items():
         if file.path.stat().st_size >= _LARGEST_ASSET:
             raise ShipError(f"{name} is too large for GitHub, whose limit is 2 GiB")

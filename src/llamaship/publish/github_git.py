@@ -1,5 +1,6 @@
 """Files, commits and branches of a repository on GitHub, through its API."""
 
+import base64
 from collections.abc import Mapping
 from urllib.parse import quote
 
@@ -29,11 +30,19 @@ def tree_of(api: Api, commit: str) -> str:
 def add_commit(api: Api, files: Mapping[str, bytes], message: str, parent: str | None) -> str:
     """The parent's other files stay. No branch moves."""
     blob = {"mode": "100644", "type": "blob"}
-    entries = [{"path": path, **blob, "content": data.decode()} for path, data in files.items()]
+    entries = [{"path": path, **blob, **_content(api, data)} for path, data in files.items()]
     body = {"tree": entries, **({"base_tree": tree_of(api, parent)} if parent else {})}
     tree = api.call("POST", "/git/trees", json=body).json()["sha"]
     commit = {"message": message, "tree": tree, "parents": [parent] if parent else []}
     return str(api.call("POST", "/git/commits", json=commit).json()["sha"])
+
+
+def _content(api: Api, data: bytes) -> dict[str, str]:
+    """A tree can hold only text itself. That saves a request for each page."""
+    if data.isascii():
+        return {"content": data.decode()}
+    blob = {"content": base64.b64encode(data).decode(), "encoding": "base64"}
+    return {"sha": api.call("POST", "/git/blobs", json=blob).json()["sha"]}
 
 
 def add_ref(api: Api, ref: str, commit: str) -> bool:

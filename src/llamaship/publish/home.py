@@ -1,78 +1,94 @@
-"""The body of a site's home page: the lines to paste for each installer, and the releases."""
+"""The body of a site's home page: the ways to install, the packages and the releases."""
 
-import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 
 from llamaship.loader._binding.llama_cpp import DISTRIBUTION
 from llamaship.loader._binding.names import served
 from llamaship.publish.catalog import Release, newest
+from llamaship.publish.routes import Routes, first_answer, other_routes, python_routes
+
+STYLE = """<meta name="viewport" content="width=device-width"><style>
+:root { color-scheme: light dark; font: 16px/1.45 system-ui, sans-serif }
+body { max-width: 60rem; margin: auto; padding: 0 1rem 2rem }
+h4 { margin: 1rem 0 .3rem }
+pre { margin: 0; padding: .6rem; background: #8882; overflow-x: auto }
+table { display: block; overflow-x: auto; border-collapse: collapse }
+th, td { padding: .3rem 1.2rem .3rem 0; text-align: left; vertical-align: top }
+td { border-top: 1px solid #8886 }
+</style>"""
+_KINDS = {"flat": "Archives", "npm": "npm", "nuget": "NuGet", "maven": "Maven"}
 
 
 def home_section(releases: Sequence[Release], url: str) -> list[str]:
     """For the releases of one name."""
     lines = [f"<h2>{releases[0].name}</h2>"]
     if current := newest(releases):
-        for title, commands in _recipes(current, url).items():
-            text = "\n".join(map(shlex.join, commands))
-            lines += [f"<h3>{title}</h3>", f"<pre>{escape(text)}</pre>"]
-    lines += ["<h3>Releases</h3>", "<ul>"]
-    for release in releases:
-        bindings = served(release.binding, release.bindings)
-        facts = [
-            f"llama.cpp {release.commit[:9]}",
-            *(f"for {binding.replace('==', ' ')}" for binding in bindings),
-            f"with {' '.join(_extras(release))}",
-            None if release.yanked is None else f"yanked: {release.yanked}",
-        ]
-        link = escape(f"{release.folder}/{release.manifest.name}")
-        about = escape(", ".join(filter(None, facts)))
-        lines.append(f'<li><a href="{link}">{release.version}</a>: {about}</li>')
-    return [*lines, "</ul>"]
+        lines += _routes("Python", python_routes(current, url) | first_answer(current, url))
+        lines += _routes("Other languages", other_routes(current, url))
+        lines += _packages(current)
+    header = "Version", "llama.cpp", "Fits", "Extras", "Report"
+    return [*lines, "<h3>Releases</h3>", *_table(header, map(_release_row, releases))]
+
+
+def _routes(heading: str, routes: Routes) -> list[str]:
+    blocks = (f"<h4>{title}</h4>\n<pre>{escape(text)}</pre>" for title, text in routes.items())
+    return [f"<h3>{heading}</h3>", *blocks]
+
+
+def _packages(release: Release) -> list[str]:
+    """A GPU's package goes beside the one called cpu."""
+    cells: dict[str, dict[str, list[str]]] = {}
+
+    def add(platform: str, kind: str, file: str, label: str) -> None:
+        link = _link(release.url(file, "."), label)
+        cells.setdefault(platform, {}).setdefault(kind, []).append(link)
+
+    for archive in release.flat:
+        add(archive.platform, "flat", archive.name, archive.part.removeprefix("gpu-"))
+    for package in release.packages:
+        addition = package.name.removeprefix(f"{release.name}-{package.platform}-")
+        add(package.platform, package.kind, package.file, "cpu" if package.has_core else addition)
+    if not cells:
+        return []
+    kinds = [kind for kind in _KINDS if any(kind in own for own in cells.values())]
+    rows = ([name, *(", ".join(own.get(k, ())) for k in kinds)] for name, own in cells.items())
+    return [
+        f"<h3>Packages of {release.version}</h3>",
+        "<p>Take <i>cpu</i> for your platform. Each other one adds to it, with all its pieces.</p>",
+        *_table(["Platform", *map(_KINDS.__getitem__, kinds)], rows),
+    ]
+
+
+def _release_row(release: Release) -> list[str]:
+    version = _link(f"{release.folder}/{release.manifest.name}", release.version)
+    if release.yanked is not None:
+        version += escape(f" (yanked: {release.yanked})")
+    bindings = (name.replace("==", " ") for name in served(release.binding, release.bindings))
+    reports = (
+        _link(f"{release.folder}/{file}", file.split("/")[-2] if "/" in file else "report")
+        for file in release.reports
+    )
+    return [
+        version,
+        release.commit[:9],
+        escape(", ".join(bindings)),
+        escape(" ".join(_extras(release))),
+        ", ".join(reports),
+    ]
+
+
+def _table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> list[str]:
+    lines = ["".join(f"<th>{title}</th>" for title in header)]
+    lines += ["".join(f"<td>{cell}</td>" for cell in row) for row in rows]
+    return ["<table>", *(f"<tr>{line}</tr>" for line in lines), "</table>"]
+
+
+def _link(address: str, text: str) -> str:
+    return f'<a href="{escape(address)}">{escape(text)}</a>'
 
 
 def _extras(release: Release) -> list[str]:
     names = dict.fromkeys(wheel.distribution for wheel in release.wheels)
     others = (release.name, f"{release.name}-core", DISTRIBUTION)
     return [f"[{name.removeprefix(f'{release.name}-')}]" for name in names if name not in others]
-
-
-def _recipes(release: Release, url: str) -> dict[str, list[list[str]]]:
-    name = release.name
-    index = f"{url}/simple/"
-    packed = list(dict.fromkeys(wheel.distribution for wheel in release.wheels))
-    cpu = [one for one in packed if one in (name, f"{name}-core", f"{name}-cpu", f"{name}-metal")]
-    wanted = DISTRIBUTION if release.binding else f"{name}[cpu]"
-    pinned = ["-c", f"{url}/constraints/{name}/{DISTRIBUTION if release.binding else 'latest'}.txt"]
-    for_gpu = [name, "install", "--from", url]
-    recipes = {
-        "pip": [["pip", "install", *pinned, wanted], for_gpu],
-        "uv pip": [
-            ["uv", "pip", "install", *pinned, wanted],
-            ["uv", "run", "--no-project", *for_gpu],
-        ],
-        "A uv project": [
-            ["uv", "add", "--index", f"{name}={index}", wanted],
-            ["uv", "run", *for_gpu],
-        ],
-        # Poetry takes a name from that source only if it is told so for that name.
-        "A Poetry project": [
-            ["poetry", "source", "add", "--priority=explicit", name, index],
-            ["poetry", "add", "--source", name, *_with_marker(cpu), *_binding(release)],
-            ["poetry", "run", *for_gpu],
-        ],
-    }
-    if release.variants:
-        preview = ["--preview-features", "wheel-variants", "--index", index]
-        command = ["uv", "pip", "install", *preview, wanted if release.binding else name]
-        recipes["uv pip, which picks the CUDA version"] = [command]
-    return recipes
-
-
-def _with_marker(names: Sequence[str]) -> list[str]:
-    apple = 'sys_platform == "darwin" and platform_machine == "arm64"'
-    return [f"{name}; {apple}" if name.endswith("-metal") else name for name in names]
-
-
-def _binding(release: Release) -> list[str]:
-    return [DISTRIBUTION] if release.binding else []

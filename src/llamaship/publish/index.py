@@ -64,13 +64,11 @@ def check_wheels(wheels: Sequence[Path], limit: int) -> None:
         )
 
 
-def upload(wheel: Path, url: str | None) -> None:
+def upload(wheel: Path, url: str | None) -> bool:
     """twine finds the credentials, or the workflow's identity for trusted publishing."""
     if not importlib.util.find_spec("twine"):
         raise InputError('this needs twine: pip install "twine>=6.1"')
     # With --skip-existing, twine would pass over another build's wheel of the same name.
     where = ["--repository-url", url] if url else []
     command = [sys.executable, "-m", "twine", "upload", "--non-interactive", *where, str(wheel)]
-    if subprocess.run([*command, "--disable-progress-bar"], check=False).returncode:
-        cure = f"Those before it are whole. To go on, run this again with --start-at {wheel.name}"
-        raise ShipError(f"{wheel.name} was not uploaded. {cure}")
+    return subprocess.run([*command, "--disable-progress-bar"], check=False).returncode == 0

@@ -8,7 +8,7 @@ from llamaship.loader._fetch.site import INDEX
 from llamaship.publish.catalog import Catalog, Release, VariantFile, Wheel
 from llamaship.publish.constraints import constraints_files
 from llamaship.publish.flat import address_lists
-from llamaship.publish.home import home_section
+from llamaship.publish.home import STYLE, home_section
 
 HOME = "index.html"
 GENERATOR = '<meta name="generator" content="llamaship">'
@@ -36,13 +36,15 @@ def pages(catalog: Catalog, url: str) -> dict[str, bytes]:
         own = [release for release in catalog.releases if release.name == name]
         texts |= constraints_files(own, url) | address_lists(own)
         home += home_section(own, url)
-    texts[HOME] = _page("llama.cpp runtimes", home)
+    texts[HOME] = _page("llama.cpp runtimes", home, STYLE)
     return {path: text.encode() for path, text in texts.items()}
 
 
-def _page(title: str, lines: Sequence[str]) -> str:
+def _page(title: str, lines: Sequence[str], style: str = "") -> str:
     head = f'<meta charset="utf-8">{GENERATOR}<meta name="pypi:repository-version" content="1.0">'
-    start = f'<!DOCTYPE html>\n<html lang="en"><head>{head}<title>{title}</title></head><body>'
+    start = (
+        f'<!DOCTYPE html>\n<html lang="en"><head>{head}{style}<title>{title}</title></head><body>'
+    )
     return "\n".join([start, f"<h1>{title}</h1>", *lines, "</body></html>\n"])
 
 

@@ -118,7 +118,7 @@ def published_hashes(release: Release, manifest: Manifest) -> dict[str, str]:
     metadata = {f"{wheel.name}.metadata": wheel.metadata_sha256 for wheel in release.wheels}
     abis = {file.name: file.sha256 for file in manifest.files if file.name.startswith("abi/")}
     evidence = {EVIDENCE: release.evidence_sha256} if release.evidence_sha256 else {}
-    return payload(manifest) | metadata | abis | evidence
+    return payload(manifest) | metadata | abis | evidence | release.reports
 
 
 def verify(site: Destination) -> tuple[int, list[str]]:

@@ -56,6 +56,7 @@ def linking_files(project: Project) -> dict[str, bytes]:
     texts[f"share/cmake/{name}/{name}-config.cmake"] = _CONFIG.format(
         name=name, commit=project.source.commit, flat_core=flat_name(CORE, package), targets=targets
     )
+    texts["share/cmake/ggml/ggml-config.cmake"] = _GGML_CONFIG.format(name=name)
     numbers = ".".join(map(str, Version(project.matrix.version).release[:4]))
     texts[f"share/cmake/{name}/{name}-config-version.cmake"] = _VERSION.format(version=numbers)
     return {path: text.encode() for path, text in texts.items()}
@@ -94,6 +95,21 @@ _TARGET = """\
     add_library({target} SHARED IMPORTED)
     set_target_properties({target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${{_root}}/include"
         IMPORTED_LOCATION "${{_lib}}/{file}" IMPORTED_IMPLIB "${{_root}}/{link}")
+"""
+# With the names of ggml's own package, for programs such as whisper.cpp.
+_GGML_CONFIG = """\
+include("${{CMAKE_CURRENT_LIST_DIR}}/../{name}/{name}-config.cmake")
+set(GGML_BACKEND_DL ON)
+set(GGML_SHARED_LIB ON)
+set(GGML_LIB_DIR "${{{name}_LIBRARY_DIR}}")
+get_target_property(GGML_INCLUDE_DIR {name}::ggml INTERFACE_INCLUDE_DIRECTORIES)
+if(NOT TARGET ggml::ggml)
+    add_library(ggml::ggml INTERFACE IMPORTED)
+    add_library(ggml::ggml-base INTERFACE IMPORTED)
+    add_library(ggml::all INTERFACE IMPORTED)
+    set_target_properties(ggml::ggml ggml::ggml-base ggml::all PROPERTIES
+        INTERFACE_LINK_LIBRARIES {name}::ggml INTERFACE_COMPILE_DEFINITIONS GGML_BACKEND_DL)
+endif()
 """
 # The shim only ever gains functions.
 _VERSION = """\

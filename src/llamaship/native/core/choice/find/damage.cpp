@@ -2,6 +2,7 @@
 
 #include <boost/hash2/sha2.hpp>
 
+#include "find/pieces.hpp"
 #include "system/files.hpp"
 
 namespace choice {
@@ -23,6 +24,8 @@ std::vector<std::string> damaged_files(const Installation &installation) {
             // An application may leave out headers, licences and the files for build systems.
             const std::string folder = name.substr(0, name.rfind('/'));
             if (folder != "lib" && folder != "share") continue;
+            // They are checked as they are joined.
+            if (is_in_pieces(*component, name)) continue;
             const std::string path = component->folder.path(name);
             if (!has_hash(path, sha256)) damaged.push_back(path);
         }

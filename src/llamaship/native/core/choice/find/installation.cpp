@@ -1,5 +1,6 @@
 #include "find/installation.hpp"
 
+#include "find/pieces.hpp"
 #include "system/files.hpp"
 
 namespace choice {
@@ -81,6 +82,10 @@ Installation::Installation(const std::string &libraries, const std::vector<std::
         keep(json, folder, core);
     });
     add_modules(folder);
+    if (folder.is_flat) {
+        for (const std::string &other : packages_beside(libraries))
+            add_variants(core, {other, other, true}, "gpu", gpus);
+    }
     if (!cpus.empty()) return;
     for (const std::string &place : packages) {
         const std::string root = place + "/" SHIP_PACKAGE;

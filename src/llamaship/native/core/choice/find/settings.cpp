@@ -67,6 +67,13 @@ std::string cache_folder(const std::string &purpose) {
     return "";
 }
 
+std::string writable_cache(const std::string &purpose) {
+    const std::string usual = cache_folder(purpose);
+    std::error_code ignored;
+    fs::create_directories(path_of(usual), ignored);
+    return is_writable(usual) ? usual : private_folder(SHIP_RELEASE "-" + purpose, true);
+}
+
 Tuning read_tuning(const Core &core, const Host &host) {
     const std::string folder = cache_folder("tuning");
     if (folder.empty()) return {};

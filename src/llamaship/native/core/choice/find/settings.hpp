@@ -25,6 +25,8 @@ std::map<std::string, std::string> set_variables();
 
 // Empty when there is no home: a relative path would lead into the current folder.
 std::string cache_folder(const std::string &purpose);
+// That one, or else one in the temporary folder. Empty if neither can be written.
+std::string writable_cache(const std::string &purpose);
 
 // Each is empty or 0 where the rules give the best anyway.
 struct Tuning {

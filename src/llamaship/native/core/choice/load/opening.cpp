@@ -1,6 +1,7 @@
 #include "load/opening.hpp"
 
 #include "find/libraries.hpp"
+#include "find/pieces.hpp"
 #include "load/modules.hpp"
 #include "system/files.hpp"
 
@@ -25,7 +26,7 @@ Opening plan_opening(const Session &session, const GpuVariant &variant, const st
     const std::string driver = value_in(session.drivers, backend.name);
     if (!driver.empty()) opening.libraries = {driver};
     append(opening.libraries, find_libraries(session.rules, session.options, variant));
-    opening.module = variant.module.path();
+    opening.module = whole_module(variant.module);
     opening.switches = users_switches(backend);
 
     std::vector<std::string> visible;

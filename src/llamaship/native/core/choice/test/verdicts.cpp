@@ -19,14 +19,6 @@ std::vector<std::string> verdict_folders() {
     return folders;
 }
 
-// Empty if there is none.
-std::string writable_folder() {
-    const std::string usual = cache_folder("selftest");
-    std::error_code ignored;
-    fs::create_directories(path_of(usual), ignored);
-    return is_writable(usual) ? usual : private_folder(SPARE_FOLDER, true);
-}
-
 std::string checksum_of_text(const std::string &text) {
     boost::hash2::xxhash_64 hash;
     hash.update(text.data(), text.size());
@@ -77,7 +69,7 @@ std::vector<Memory::Record> Memory::records() const {
 }
 
 void Memory::store(const Record &record) const {
-    const std::string folder = writable_folder();
+    const std::string folder = writable_cache("selftest");
     if (folder.empty()) return;
     const Json json = {
         {"format_version", 1},           {"key", key},
@@ -127,7 +119,7 @@ Verdict Memory::find_out(const std::vector<std::string> &tested_files, const std
 }
 
 OpenFile Memory::open_lock() const {
-    const std::string folder = writable_folder();
+    const std::string folder = writable_cache("selftest");
     return open_file(folder.empty() ? "" : folder + "/" + file + ".lock", "ab");
 }
 
