@@ -1,6 +1,6 @@
 // Streams a chat model's answer:  node stream.js MODEL QUESTION [MAX-TOKENS]
 //
-// First run `npm ci`, and then `npm install` with the address of the platform's package.
+// First run `npm ci`, and then `npm install` with the file of the platform's package.
 "use strict";
 const koffi = require("koffi");
 const runtime = require("llama-runtime-linux-x86_64");
@@ -14,7 +14,7 @@ if (question === undefined || !(Number(most) >= 1)) {
 // lrt.h, in runtime.dir/include, documents these.
 const shim = koffi.load(runtime.shim);
 const lastError = shim.func("const char *lrt_last_error()");
-const loadCpu = shim.func("int32_t lrt_load_cpu()");
+const choose = shim.func("int32_t lrt_choose(const char *, void *, void *, void *)");
 const cpuVariant = shim.func("const char *lrt_cpu_variant()");
 const open = shim.func("int32_t lrt_model_open(const char *, void *, _Out_ void **)");
 const close = shim.func("void lrt_model_close(void *)");
@@ -30,7 +30,7 @@ function check(status) {
   process.exit(1);
 }
 
-check(loadCpu());
+check(choose(null, null, null, null));
 console.error(`cpu: ${cpuVariant()}`);
 
 const opened = [null];

@@ -93,7 +93,7 @@ def test_it_answers_with_the_module_that_the_loader_picks(request, user, project
     text, variants = start(user, program, model, project.model.question)
     answer = text.partition("\n")[0]
     assert answer.startswith("An apple is a") and project.model.answer_mentions in answer
-    doctor = user(["-m", "llama_runtime", "doctor", "--json"], LLAMA_RUNTIME_DIR=program.runtime)
+    doctor = user(["doctor", "--json"], program=program.runtime / "llama_runtime-runner")
     assert variants == {json.loads(doctor.stdout)["cpu"]}
 
 
@@ -114,8 +114,10 @@ def test_the_crate_compiles_no_llama_cpp(llama_cpp_2):
     assert [name for name in objects if not name.endswith("wrapper_common.o")] == []
 
 
-def test_the_cffi_binding_fits_but_for_its_own_mistakes(llama_cpp_py_sync, user):
+def test_the_cffi_binding_fits_but_for_its_own_mistakes(llama_cpp_py_sync, second, user):
     settings = llama_cpp_py_sync.settings | {"LLAMA_RUNTIME_DIR": llama_cpp_py_sync.runtime}
+    (own_loader,) = second.root.glob("dist/llama_runtime-*.whl")
+    settings["PYTHONPATH"] = f"{own_loader}:{settings['PYTHONPATH']}"
     check = ["-m", "llama_runtime", "check-binding", "llama_cpp_py_sync", "--json"]
     report = json.loads(user(check, check=False, **settings).stdout)
     assert (report["functions"], report["structs"]) == (325, 36)

@@ -29,8 +29,8 @@ with_arm = pytest.mark.parametrize("rehearsal", [WHOLE], indirect=True)
 
 @pytest.fixture
 def parts(rehearsal, tmp_path):
-    large = shutil.ignore_patterns("model.gguf", "dist", "pins", "models")
-    return shutil.copytree(rehearsal.artifacts, tmp_path / "parts", ignore=large)
+    others = shutil.ignore_patterns("model.gguf", "dist", "pins", "models", "base=*")
+    return shutil.copytree(rehearsal.artifacts, tmp_path / "parts", ignore=others)
 
 
 @pytest.fixture

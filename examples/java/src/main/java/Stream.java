@@ -13,7 +13,7 @@ public class Stream {
     // lrt.h documents these.
     public interface Shim extends Library {
         String lrt_last_error();
-        int lrt_load_cpu();
+        int lrt_choose(String options, Pointer waiting, Pointer user, Pointer report);
         String lrt_cpu_variant();
         int lrt_model_open(String path, Pointer options, PointerByReference model);
         void lrt_model_close(Pointer model);
@@ -40,7 +40,7 @@ public class Stream {
 
         Path file = NativeRuntime.shim();
         shim = Native.load(file.toString(), Shim.class, Map.of(Library.OPTION_STRING_ENCODING, "UTF-8"));
-        check(shim.lrt_load_cpu());
+        check(shim.lrt_choose(null, null, null, null));
         System.err.println("cpu: " + shim.lrt_cpu_variant());
 
         PointerByReference opened = new PointerByReference();
