@@ -31,7 +31,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "usage: stream MODEL QUESTION [MAX-TOKENS]\n");
         return 2;
     }
-    check(lrt_load_cpu());
+    check(lrt_choose(NULL, NULL, NULL, NULL));
     fprintf(stderr, "cpu: %s\n", lrt_cpu_variant());
 
     lrt_model *model;

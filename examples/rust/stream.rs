@@ -18,7 +18,7 @@ const BUFFER_TOO_SMALL: i32 = 2;
 #[link(name = "llama_runtime-shim")]
 extern "C" {
     fn lrt_last_error() -> *const c_char;
-    fn lrt_load_cpu() -> i32;
+    fn lrt_choose(options: *const c_char, waiting: Handle, user: Handle, report: Handle) -> i32;
     fn lrt_cpu_variant() -> *const c_char;
     fn lrt_model_open(path: *const c_char, options: *const c_void, model: *mut Handle) -> i32;
     fn lrt_model_close(model: Handle);
@@ -100,7 +100,8 @@ impl Drop for Model {
 }
 
 fn stream(path: &str, question: &str, max_tokens: i64) -> Result<()> {
-    check(unsafe { lrt_load_cpu() })?;
+    let none = ptr::null_mut();
+    check(unsafe { lrt_choose(ptr::null(), none, none, none) })?;
     let variant = unsafe { CStr::from_ptr(lrt_cpu_variant()) };
     eprintln!("cpu: {}", variant.to_string_lossy());
 

@@ -17,7 +17,7 @@ RELOCATION = """
 @pytest.fixture
 def build(cache, folder, edit, ship, serve, user, repository, tmp_path):
     edit("packages: {", "packages: {maven_group: org.example, ")
-    assert ship("release", "--variant=x64", "--variant=avx2", "--on=native")[0] == 0
+    assert ship("release", "--variant=x64", "--variant=avx2")[0] == 0
     source = shutil.copytree(repository / "examples" / "java", tmp_path / "source")
 
     def package(shading):

@@ -12,7 +12,8 @@ STYLE = """<meta name="viewport" content="width=device-width"><style>
 :root { color-scheme: light dark; font: 16px/1.45 system-ui, sans-serif }
 body { max-width: 60rem; margin: auto; padding: 0 1rem 2rem }
 h4 { margin: 1rem 0 .3rem }
-pre { margin: 0; padding: .6rem; background: #8882; overflow-x: auto }
+pre { margin: 0; padding: .6rem; background: #8882 }
+pre { white-space: pre-wrap; overflow-wrap: anywhere }
 table { display: block; overflow-x: auto; border-collapse: collapse }
 th, td { padding: .3rem 1.2rem .3rem 0; text-align: left; vertical-align: top }
 td { border-top: 1px solid #8886 }
@@ -25,7 +26,8 @@ def home_section(releases: Sequence[Release], url: str) -> list[str]:
     lines = [f"<h2>{releases[0].name}</h2>"]
     if current := newest(releases):
         lines += _routes("Python", python_routes(current, url) | first_answer(current, url))
-        lines += _routes("Other languages", other_routes(current, url))
+        platform = f", on {current.flat[0].platform}" if current.flat else ""
+        lines += _routes(f"Other languages{platform}", other_routes(current, url))
         lines += _packages(current)
     header = "Version", "llama.cpp", "Fits", "Extras", "Report"
     return [*lines, "<h3>Releases</h3>", *_table(header, map(_release_row, releases))]

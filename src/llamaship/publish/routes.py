@@ -15,7 +15,6 @@ def python_routes(release: Release, url: str) -> Routes:
 
 
 def first_answer(release: Release, url: str) -> Routes:
-    """With a model from Hugging Face's hub."""
     name = release.name
     install = ["pip", "install", "-c", f"{url}/constraints/{name}/latest.txt", f"{name}[cpu,hub]"]
     code = f"""\
@@ -23,7 +22,8 @@ import {name.replace("-", "_")} as runtime
 model = runtime.Model("hf://OWNER/NAME/FILE.gguf")
 print("".join(model.generate("What is an apple?")))"""
     # Releases from before the extra have no reports on the site either.
-    return {"A first answer": f"{_typed(install)}\n\n{code}"} if release.reports else {}
+    routes = {"With models from Hugging Face": _typed(install), "A first answer": code}
+    return routes if release.reports else {}
 
 
 def other_routes(release: Release, url: str) -> Routes:
@@ -33,12 +33,10 @@ def other_routes(release: Release, url: str) -> Routes:
     routes["An existing binding"] = _typed(fetch)
     if archive := next((archive for archive in release.flat if archive.part == "cpu"), None):
         download = ["curl", "-fsSL", "-o", "runtime.tar.gz", release.url(archive.name, url)]
-        unpack = ["tar", "-xzf", "runtime.tar.gz", "-C", "runtime"]
-        check = f"echo '{archive.sha256}  runtime.tar.gz' | sha256sum -c\n"
+        check = f"echo '{archive.sha256}  runtime.tar.gz' | sha256sum -c &&"
+        unpack = "  mkdir runtime && tar -xzf runtime.tar.gz -C runtime"
         cmake = 'cmake -B build -DCMAKE_PREFIX_PATH="$PWD/runtime"'
-        routes["C, C++, Rust and Go"] = "".join(
-            [_typed(download), "\n", check, _typed(["mkdir", "runtime"], unpack), "\n", cmake]
-        )
+        routes["C, C++, Rust and Go"] = "\n".join([_typed(download), check, unpack, cmake])
         routes["whisper.cpp, with that folder"] = f"{cmake} -DWHISPER_USE_SYSTEM_GGML=ON"
     for kind, (title, write) in _CLIENTS.items():
         if package := next((p for p in release.packages if p.kind == kind and p.has_core), None):
