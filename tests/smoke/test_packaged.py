@@ -166,3 +166,30 @@ def test_the_extra_brings_a_cpu_module(original, pip_install, user, drivers, tmp
     code = "import llama_runtime.auto as auto; print(auto.runtime.cpu, auto.runtime.gpu)"
     done = user(code, program=python, LD_LIBRARY_PATH=drivers, STAND_IN_VULKAN="2:1002:Radeon")
     assert (done.stdout, done.stderr) == ("avx2 vulkan\n", "")
+
+
+@pytest.mark.long
+def test_a_kit_needs_only_python_and_its_results_raise_the_status(
+    carried, release, ship, user, drivers, tmp_path
+):
+    kit = tmp_path / "kit.pyz"
+    assert ship("kit", "--dist", carried, "--to", kit)[0] == 0
+    assert kit.stat().st_size < 45e6
+    machine = {"LD_LIBRARY_PATH": drivers, "STAND_IN_VULKAN": "2:1002:Radeon", "HOME": tmp_path}
+    # That Python has neither llamaship nor NumPy.
+    done = user([kit], LLAMASHIP_EVIDENCE=tmp_path / "theirs", **machine)
+    assert "vulkan on Radeon, tokens a second" in done.stdout
+    assert {path.name for path in (tmp_path / "cwd").iterdir()} == {"gate-results.zip", "reports"}
+
+    shutil.unpack_archive(tmp_path / "cwd" / "gate-results.zip", carried)
+    figures = json.loads((carried / "figures.json").read_bytes())
+    assert {"error", "scale", "spike"} <= {row["metric"] for row in figures["noise"]}
+    assert all(0 <= row["worst"] < row["threshold"] for row in figures["noise"])
+    assert figures["speed"][0]["generation"] > 0
+    assert release(carried)["status"] == "passed"
+
+
+def test_a_kit_names_what_the_release_has(carried, ship):
+    for option, words in (("--variant", "avx2, vulkan"), ("--platform", "linux-x86_64")):
+        status, _, errors = ship("kit", "--dist", carried, option, "other")
+        assert (status, f"it has {words}" in errors) == (2, True)

@@ -23,6 +23,7 @@ COMMANDS = {
     "smoke": "run one variant through the gibberish gate",
     "accept": "accept what stopped a release that is the commit's own doing, with a reason",
     "gate": "run a release's variants on this machine, offline",
+    "kit": "pack the gate into one file, for a machine that has only Python",
     "bisect": "find the upstream commit that broke a case or a model",
     "bench": "time the variants beside a native and conda-forge's build",
     "publish": "add a release to a site",

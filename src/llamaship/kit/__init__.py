@@ -1,0 +1,1 @@
+"""The gate for a machine that has only Python: one file goes there, and one comes back."""
