@@ -30,27 +30,26 @@ constexpr int DEPTH = 4;
 // For each matrix, on average. With fewer, upstream's kernels are about as fast.
 constexpr int LEAST_TOKENS = 3;
 
-// So many steps can be summed in 16 bits, with weights below 16, 32 or 64.
+// So many steps can be summed in 16 bits, with weights below 16, 32, 64 or 128.
 template <typename Block>
 constexpr int RUN = 8;
 template <>
 constexpr int RUN<block_q5_K> = 4;
 template <>
 constexpr int RUN<block_q6_K> = 2;
-
-// IQ4_XS stands for bytes, too large for any sum. Their two halves are multiplied one after the other.
-template <typename Block>
-constexpr int PARTS = 1;
 template <>
-constexpr int PARTS<block_iq4_xs> = 2;
+constexpr int RUN<block_iq4_xs> = 1;
+
+// Those of IQ4_XS take a whole signed byte, and have no offset.
+template <typename Block>
+constexpr bool IS_SIGNED = RUN<Block> == 1;
 
 // One block of eight rows. A weight is its byte × scale × `factor`, less offset × `offset_factor`.
-template <typename Block>
 struct Weights {
-    Bits steps[GROUPS][PARTS<Block>][STEPS];
-    // Twice in each lane.
-    Bits scales[GROUPS][PARTS<Block>][STEPS / RUN<Block>];
-    // A lane has those of a group's two halves.
+    Bits steps[GROUPS * STEPS];
+    // That of each half of a group, twice in each lane.
+    Bits scales[GROUPS * 2];
+    // A lane has those of both halves.
     Bits offsets[GROUPS];
     Floats factor;
     Floats offset_factor;
@@ -79,7 +78,7 @@ Floats from_half(Bits low_halves) {
 
 // Q4_K and Q5_K start with two factors, and then a scale and an offset of six bits for each group.
 template <typename Block>
-void lay_out_nibbles(const Block &block, EightRows rows, Weights<Block> &weights) {
+void lay_out_nibbles(const Block &block, EightRows rows, Weights &weights) {
     Bits head[STEPS];
     rows.read(&block, head);
     weights.factor = from_half(head[0]);
@@ -89,36 +88,34 @@ void lay_out_nibbles(const Block &block, EightRows rows, Weights<Block> &weights
     for (int group = 0; group < GROUPS; group++) {
         const Bits scale = scales[group / 4] >> group % 4 * 8 & 63;
         const Bits offset = offsets[group / 4] >> group % 4 * 8 & 63;
-        for (Bits &run : weights.scales[group][0]) run = pair(scale, scale);
+        weights.scales[2 * group] = weights.scales[2 * group + 1] = pair(scale, scale);
         weights.offsets[group] = pair(offset, offset);
     }
     for (int group = 0; group < GROUPS; group += 2) {
         Bits nibbles[STEPS];
         rows.read(block.qs + 16 * group, nibbles);
         for (int step = 0; step < STEPS; step++) {
-            weights.steps[group][0][step] = nibbles[step] & each_byte(15);
-            weights.steps[group + 1][0][step] = nibbles[step] >> 4 & each_byte(15);
+            weights.steps[group * STEPS + step] = nibbles[step] & each_byte(15);
+            weights.steps[(group + 1) * STEPS + step] = nibbles[step] >> 4 & each_byte(15);
         }
     }
 }
 
-void lay_out(const block_q4_K &block, EightRows rows, Weights<block_q4_K> &weights) {
-    lay_out_nibbles(block, rows, weights);
-}
+void lay_out(const block_q4_K &block, EightRows rows, Weights &weights) { lay_out_nibbles(block, rows, weights); }
 
-void lay_out(const block_q5_K &block, EightRows rows, Weights<block_q5_K> &weights) {
+void lay_out(const block_q5_K &block, EightRows rows, Weights &weights) {
     lay_out_nibbles(block, rows, weights);
     Bits fifth_bits[STEPS];
     rows.read(block.qh, fifth_bits);
     for (int group = 0; group < GROUPS; group++) {
         for (int step = 0; step < STEPS; step++) {
-            weights.steps[group][0][step] |= (fifth_bits[step] >> group & each_byte(1)) << 4;
+            weights.steps[group * STEPS + step] |= (fifth_bits[step] >> group & each_byte(1)) << 4;
         }
     }
 }
 
 // A weight is its six bits less 32. The block ends with 16 signed scales and the factor.
-void lay_out(const block_q6_K &block, EightRows rows, Weights<block_q6_K> &weights) {
+void lay_out(const block_q6_K &block, EightRows rows, Weights &weights) {
     Bits tail[STEPS];
     rows.read(reinterpret_cast<const char *>(&block + 1) - 32, tail);
     weights.factor = weights.offset_factor = from_half(tail[7] >> 16);
@@ -126,8 +123,8 @@ void lay_out(const block_q6_K &block, EightRows rows, Weights<block_q6_K> &weigh
         const Bits two = tail[(group + 7) / 2] >> (group + 7) % 2 * 16;
         const auto first = Bits(Integers(two << 24) >> 24);
         const auto second = Bits(Integers(two << 16) >> 24);
-        std::fill_n(weights.scales[group][0], 2, pair(first, first));
-        std::fill_n(weights.scales[group][0] + 2, 2, pair(second, second));
+        weights.scales[2 * group] = pair(first, first);
+        weights.scales[2 * group + 1] = pair(second, second);
         weights.offsets[group] = pair(first * 32, second * 32);
     }
     for (int half = 0; half < 2; half++) {
@@ -139,35 +136,29 @@ void lay_out(const block_q6_K &block, EightRows rows, Weights<block_q6_K> &weigh
         for (int i = 0; i < 4; i++) {
             for (int step = 0; step < STEPS; step++) {
                 const Bits nibbles = low[i % 2][step] >> i / 2 * 4 & each_byte(15);
-                weights.steps[4 * half + i][0][step] = nibbles | (high[step] >> 2 * i & each_byte(3)) << 4;
+                weights.steps[(4 * half + i) * STEPS + step] = nibbles | (high[step] >> 2 * i & each_byte(3)) << 4;
             }
         }
     }
 }
 
-// A nibble stands for a signed byte of the table, which is raised by 128 here. A scale is its six bits less 32.
-void lay_out(const block_iq4_xs &block, EightRows rows, Weights<block_iq4_xs> &weights) {
+// A nibble stands for a signed byte of the table. A scale is its six bits less 32.
+void lay_out(const block_iq4_xs &block, EightRows rows, Weights &weights) {
     Bits head[STEPS];
     rows.read(&block, head);
-    weights.factor = weights.offset_factor = from_half(head[0]);
+    weights.factor = from_half(head[0]);
     for (int group = 0; group < GROUPS; group++) {
         const Bits scale = ((head[1] >> 4 * group & 15) | (head[0] >> (16 + 2 * group) & 3) << 4) - 32;
-        weights.scales[group][0][0] = pair(scale, scale);
-        weights.scales[group][1][0] = pair(scale * 16, scale * 16);
-        weights.offsets[group] = pair(scale * 128, scale * 128);
+        weights.scales[2 * group] = weights.scales[2 * group + 1] = pair(scale, scale);
     }
-    const __m128i table = _mm_loadu_si128(reinterpret_cast<const __m128i *>(kvalues_iq4nl));
-    const Bits raised = Bits(_mm256_broadcastsi128_si256(table)) ^ each_byte(128);
-    const Bits parts[] = {raised & each_byte(15), raised >> 4 & each_byte(15)};
+    const auto table = _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i *>(kvalues_iq4nl)));
     for (int group = 0; group < GROUPS; group += 2) {
         Bits packed[STEPS];
         rows.read(block.qs + 16 * group, packed);
         for (int i = 0; i < 2; i++) {
             for (int step = 0; step < STEPS; step++) {
-                const auto nibbles = __m256i(packed[4 * i + step % 4] >> step / 4 * 4 & each_byte(15));
-                for (int part = 0; part < 2; part++) {
-                    weights.steps[group + i][part][step] = Bits(_mm256_shuffle_epi8(__m256i(parts[part]), nibbles));
-                }
+                const Bits nibbles = packed[4 * i + step % 4] >> step / 4 * 4 & each_byte(15);
+                weights.steps[(group + i) * STEPS + step] = Bits(_mm256_shuffle_epi8(table, __m256i(nibbles)));
             }
         }
     }
@@ -208,43 +199,59 @@ __m256i in_each_lane(const void *four_bytes) {
     return _mm256_set1_epi32(value);
 }
 
+template <typename Block>
+Shorts products(Bits weights, __m256i activations) {
+    const auto bytes = __m256i(weights);
+    if (!IS_SIGNED<Block>) return Shorts(_mm256_maddubs_epi16(bytes, activations));
+    return Shorts(_mm256_maddubs_epi16(_mm256_abs_epi8(bytes), _mm256_sign_epi8(activations, bytes)));
+}
+
+Floats offset_of(const Weights &weights, const block_q8_K &activations) {
+    Integers sum = {};
+    for (ptrdiff_t group = 0; group < GROUPS; group++) {
+        const __m256i both_halves = in_each_lane(activations.bsums + 2 * group);
+        sum += Integers(_mm256_madd_epi16(__m256i(weights.offsets[group]), both_halves));
+    }
+    return __builtin_convertvector(sum, Floats) * weights.offset_factor;
+}
+
 template <int COUNT, typename Block>
-void add_block(const Weights<Block> (&weights)[VECTORS], const Token *tokens, int64_t block,
-               Floats (&totals)[COUNT][VECTORS]) {
-    Integers scaled[COUNT][VECTORS] = {};
+[[gnu::always_inline]] inline void add_products(const Weights (&weights)[VECTORS], const Token *tokens, int64_t block,
+                                                Integers (&scaled)[COUNT][VECTORS]) {
+    // More at once would not fit the registers.
+    constexpr int AT_ONCE = IS_SIGNED<Block> ? STEPS : RUN<Block>;
 #pragma GCC unroll 1
-    for (int run = 0; run < GROUPS * PARTS<Block> * STEPS / RUN<Block>; run++) {
-        const int first = run * RUN<Block>;
-        const int place = first / (PARTS<Block> * STEPS) * STEPS + first % STEPS;
+    for (ptrdiff_t first = 0; first < ptrdiff_t{GROUPS} * STEPS; first += AT_ONCE) {
         Shorts sums[COUNT][VECTORS] = {};
 #pragma GCC unroll 8
-        for (int step = 0; step < RUN<Block>; step++) {
+        for (int step = 0; step < AT_ONCE; step++) {
             for (int token = 0; token < COUNT; token++) {
-                const __m256i activations = in_each_lane(tokens[token].input[block].qs + 4 * (place + step));
+                const __m256i activations = in_each_lane(tokens[token].input[block].qs + 4 * (first + step));
                 for (int vector = 0; vector < VECTORS; vector++) {
-                    const auto bytes = __m256i((&weights[vector].steps[0][0][0])[first + step]);
-                    sums[token][vector] += Shorts(_mm256_maddubs_epi16(bytes, activations));
-                    keep_order(sums[token][vector]);
+                    Shorts &sum = sums[token][vector];
+                    sum += products<Block>(weights[vector].steps[first + step], activations);
+                    keep_order(sum);
+                    if ((step + 1) % RUN<Block> != 0) continue;
+                    const auto scale = __m256i(weights[vector].scales[(first + step) / 4]);
+                    scaled[token][vector] += Integers(_mm256_madd_epi16(__m256i(sum), scale));
+                    if (IS_SIGNED<Block>) keep_order(scaled[token][vector]);
+                    sum = Shorts{};
                 }
             }
         }
-        for (int token = 0; token < COUNT; token++) {
-            for (int vector = 0; vector < VECTORS; vector++) {
-                const auto scales = __m256i((&weights[vector].scales[0][0][0])[run]);
-                scaled[token][vector] += Integers(_mm256_madd_epi16(__m256i(sums[token][vector]), scales));
-            }
-        }
     }
+}
+
+template <int COUNT, typename Block>
+void add_block(const Weights (&weights)[VECTORS], const Token *tokens, int64_t block,
+               Floats (&totals)[COUNT][VECTORS]) {
+    Integers scaled[COUNT][VECTORS] = {};
+    add_products<COUNT, Block>(weights, tokens, block, scaled);
     for (int token = 0; token < COUNT; token++) {
         const block_q8_K &activations = tokens[token].input[block];
         for (int vector = 0; vector < VECTORS; vector++) {
-            Integers offset = {};
-            for (int group = 0; group < GROUPS; group++) {
-                const __m256i sums = in_each_lane(activations.bsums + 2 * group);
-                offset += Integers(_mm256_madd_epi16(__m256i(weights[vector].offsets[group]), sums));
-            }
-            const Floats sum = __builtin_convertvector(scaled[token][vector], Floats) * weights[vector].factor -
-                               __builtin_convertvector(offset, Floats) * weights[vector].offset_factor;
+            Floats sum = __builtin_convertvector(scaled[token][vector], Floats) * weights[vector].factor;
+            if (!IS_SIGNED<Block>) sum -= offset_of(weights[vector], activations);
             totals[token][vector] += sum * activations.d;
         }
     }
@@ -253,7 +260,7 @@ void add_block(const Weights<Block> (&weights)[VECTORS], const Token *tokens, in
 // A part of a tile's rows, laid out.
 template <typename Block>
 struct Tile {
-    Weights<Block> weights[DEPTH][VECTORS];
+    Weights weights[DEPTH][VECTORS];
     int64_t row;
     int64_t start;
     int64_t depth;
@@ -263,7 +270,8 @@ template <int COUNT, typename Block>
 void multiply_tile(const Tile<Block> &tile, const Token *tokens, const Token *end) {
     for (; end - tokens >= COUNT; tokens += COUNT) {
         Floats totals[COUNT][VECTORS] = {};
-        for (int64_t i = 0; i < tile.depth; i++) add_block(tile.weights[i], tokens, tile.start + i, totals);
+        for (int64_t i = 0; i < tile.depth; i++)
+            add_block<COUNT, Block>(tile.weights[i], tokens, tile.start + i, totals);
         for (int token = 0; token < COUNT; token++) {
             float *output = tokens[token].output + tile.row;
             for (const Floats &total : totals[token]) {
