@@ -91,6 +91,7 @@ def test_a_released_dist_gives_the_site_that_it_gave(released, publish):
     publish(released / "dist", new, "--url", URL)
     assert snapshot(new / "releases").items() >= snapshot(old / "releases").items()
     assert snapshot(new).keys() >= snapshot(old).keys()
+    assert "hf://" not in (new / "index.html").read_text()
     assert catalog(new)["releases"][0].items() >= catalog(old)["releases"][0].items()
     for page in old.glob("simple/**/*.html"):
         assert links(new / page.relative_to(old)) >= links(page) != set()

@@ -123,5 +123,6 @@ def test_other_names_say_what_to_do_and_reach_no_network(hub, with_client, user,
 def test_the_site_leaves_the_hubs_client_to_the_users_own_index(dist, installed):
     metadata = next(installed.parent.glob("llama_runtime-*/METADATA")).read_text()
     assert re.search(r'Requires-Dist: huggingface.hub>=1.0; extra == "hub"', metadata)
+    assert "hf://" in (dist / "site" / "index.html").read_text()
     assert not list(dist.glob("site/simple/hugging*"))
     assert "hugging" not in (dist / "site/constraints/llama-runtime/latest.txt").read_text()

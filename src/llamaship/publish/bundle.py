@@ -64,6 +64,7 @@ def bundled(dist: ReleaseDir) -> Iterator[Bundle]:
         wheels = []
         distributions = set()
         binding = None
+        extras: list[str] = []
         variants = [name for name in whole if name.startswith(f"{FOLDER}/")]
         for name in (name for name in whole if name.endswith(".whl") and name not in variants):
             with zipfile.ZipFile(files[name].path) as archive:
@@ -78,6 +79,7 @@ def bundled(dist: ReleaseDir) -> Iterator[Bundle]:
             wheels.append(wheel)
             distributions.add(wheel.distribution)
             if wheel.distribution == manifest.name:
+                extras = metadata.get_all("Provides-Extra", [])
                 asked = metadata.get_all("Requires-Dist", [])
                 names = (canonicalize_name(Requirement(text).name) for text in asked)
                 # Any other is to come from the user's own index.
@@ -102,6 +104,7 @@ def bundled(dist: ReleaseDir) -> Iterator[Bundle]:
             flat=flat_archives(dist),
             packages=_client_packages(manifest),
             reports=reports,
+            extras=extras,
             distributions=sorted(distributions),
         )
         yield Bundle(release, manifest, files)

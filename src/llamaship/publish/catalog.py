@@ -96,6 +96,8 @@ class Release(_Stored):
     packages: list[ClientPackage] = []
     # By its file: the hash of each platform's report.
     reports: dict[str, Sha256] = {}
+    # Those of its loader.
+    extras: list[str] = []
     # Every name that its wheels may ask for, whether it was packed or not.
     distributions: list[Name]
 

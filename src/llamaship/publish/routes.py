@@ -21,9 +21,8 @@ def first_answer(release: Release, url: str) -> Routes:
 import {name.replace("-", "_")} as runtime
 model = runtime.Model("hf://OWNER/NAME/FILE.gguf")
 print("".join(model.generate("What is an apple?")))"""
-    # Releases from before the extra have no reports on the site either.
     routes = {"With models from Hugging Face": _typed(install), "A first answer": code}
-    return routes if release.reports else {}
+    return routes if "hub" in release.extras else {}
 
 
 def other_routes(release: Release, url: str) -> Routes:
@@ -37,6 +36,8 @@ def other_routes(release: Release, url: str) -> Routes:
         unpack = "  mkdir runtime && tar -xzf runtime.tar.gz -C runtime"
         cmake = 'cmake -B build -DCMAKE_PREFIX_PATH="$PWD/runtime"'
         routes["C, C++, Rust and Go"] = "\n".join([_typed(download), check, unpack, cmake])
+    # ggml's CMake package came in the same llamaship as that extra.
+    if archive and "hub" in release.extras:
         routes["whisper.cpp, with that folder"] = f"{cmake} -DWHISPER_USE_SYSTEM_GGML=ON"
     for kind, (title, write) in _CLIENTS.items():
         if package := next((p for p in release.packages if p.kind == kind and p.has_core), None):
