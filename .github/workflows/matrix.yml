@@ -384,7 +384,7 @@ jobs:
     needs: [build, shares, gpu, smoke, wheels]
     if: ${{ !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled') && needs.wheels.result == 'success' }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 180
     steps:
       - *project
       - *llamaship

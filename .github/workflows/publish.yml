@@ -52,6 +52,7 @@ jobs:
             llamaship-work/dist/nuget/*
             llamaship-work/dist/npm/*
             llamaship-work/dist/maven/**/*.jar
+            llamaship-work/dist/**/report.html
 
   publish:
     name: publish

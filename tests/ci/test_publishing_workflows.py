@@ -51,4 +51,4 @@ def test_what_is_published_has_been_attested(runner, serve, tmp_path):
     assert any(path.parent.name == "variants" for path in published)
     names = {path.name for path in published}
     assert names <= set(runner.attested.read_text().splitlines())
-    assert names <= github.files_of(*github.releases.values()).keys()
+    assert names - {"report.html"} <= github.files_of(*github.releases.values()).keys()
