@@ -70,7 +70,8 @@ def how_caught(record):
         times = f"{share(worst):.1f}" if share(worst) < 10 else f"{share(worst):,.0f}"
         how = f"{worst.metric} {times}x its threshold"
     else:
-        how = re.search(r"built from [^,]*|NaN|hung|crashed|$", worst.problem)[0][:30]
+        known = re.search(r"built from [^,]*|NaN|hung|crashed", worst.problem)
+        how = (known[0] if known else worst.problem)[:30]
     return f"`{worst.case.partition('/')[0]}`: {how}"
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from llamaship.builder.builder import Builder
 from llamaship.builder.components import build
 from llamaship.builder.jobs import Job, plan
+from llamaship.builder.sdk.files import completed
 from llamaship.cache import digest
 from llamaship.config.pins import SourcePin
 from proof.faults import OTHER_COMMIT
@@ -45,7 +46,10 @@ def plant(builder, variant, fault):
             (tree / fault.file).write_text(with_fault(text, fault), encoding="utf-8")
             return tree
 
-        return build(job, changed_source, builder.cache)
+        built = build(job, changed_source, builder.cache)
+    if fault.in_core:
+        return completed(built, builder.project, builder.source, builder.cache)
+    return built
 
 
 def from_other_commit(builder, variant):

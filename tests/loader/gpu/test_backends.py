@@ -55,7 +55,9 @@ def test_a_row_whose_cards_nothing_lists_stops_the_build(hip, project):
 
 ADDITIONS = {
     "tables/backends.py": """
-BACKENDS["hip"] = Backend("hip", "HIP", "finds no AMD card", "GGML_HIP_", vendor="amd")
+# The stand-in for its module is Vulkan's, and reads that variable.
+own = {"vendor": "amd", "visible_devices": "GGML_VK_VISIBLE_DEVICES"}
+BACKENDS["hip"] = Backend("hip", "HIP", "finds no AMD card", "GGML_HIP_", **own)
 """,
     "smoke/thresholds.py": """
 of_the_others = for_gpu
