@@ -14,6 +14,8 @@ platforms:
   - {name: linux-aarch64, os: linux, arch: aarch64, libc: glibc 2.17, toolchain: linux-aarch64, qemu: qemu, adds: linux-arm}
   - {name: linux-musl-x86_64, os: linux, arch: x86_64, libc: musl 1.2, toolchain: linux-musl-x86_64, qemu: qemu}
   - {name: windows-x86_64, os: windows, arch: x86_64, toolchain: windows-x86_64, adds: windows}
+  # LLVM 20 builds no SVE code for Windows.
+  - {name: windows-arm64, os: windows, arch: aarch64, toolchain: windows-arm64, adds: windows, without: [sve, sve2]}
   # Apple's compiler assumes an M1, or SSE4.1, whatever it is told.
   - {name: macos-arm64, os: macos, arch: aarch64, macos: "14.0", toolchain: macos-arm64, adds: macos, without: [armv8, sve, sve2]}
   - {name: macos-x86_64, os: macos, arch: x86_64, macos: "14.0", toolchain: macos-x86_64, adds: macos, without: [x64, amx]}
@@ -139,11 +141,22 @@ variants:
 gpu_variants:
   - name: vulkan
     backend: vulkan
-    platforms: [linux-x86_64, windows-x86_64]
-    toolchains: {linux-x86_64: linux-x86_64-vulkan, windows-x86_64: windows-x86_64-vulkan}
+    platforms: [linux-x86_64, linux-aarch64, windows-x86_64]
+    toolchains: {linux-x86_64: linux-x86_64-vulkan, linux-aarch64: linux-aarch64-vulkan, windows-x86_64: windows-x86_64-vulkan}
     lavapipe: linux-x86_64-lavapipe
     known_limits:
       loud-[fq]*/11tokens-*: products of a batch are in half precision, which ends at 65504
+  - name: rocm7
+    backend: hip
+    platforms: [linux-x86_64]
+    toolchains: {linux-x86_64: linux-x86_64-rocm7}
+    libc: glibc 2.28
+    rocm:
+      toolkit: "7.2"
+      targets: [gfx908, gfx90a, gfx942, gfx950, gfx1010, gfx1011, gfx1012, gfx1030, gfx1031, gfx1032, gfx1033, gfx1034,
+                gfx1035, gfx1036, gfx1100, gfx1101, gfx1102, gfx1103, gfx1150, gfx1151, gfx1152, gfx1200, gfx1201]
+    known_limits: &half-precision
+      loud-[fq]*: ggml's kernels hold activations, or their sums, in half precision, which ends at 65504
   - name: cu11
     backend: cuda
     platforms: [linux-x86_64, windows-x86_64]
@@ -153,8 +166,7 @@ gpu_variants:
       toolkit: "11.8"
       architectures: [sm_50, sm_60, sm_61, sm_70, sm_75, sm_80, sm_86, sm_89, sm_90, compute_90]
       compression: lz4
-    known_limits: &half-precision
-      loud-[fq]*: ggml's kernels hold activations, or their sums, in half precision, which ends at 65504
+    known_limits: *half-precision
   - name: cu12
     backend: cuda
     platforms: [linux-x86_64, windows-x86_64]
@@ -168,13 +180,15 @@ gpu_variants:
     known_limits: *half-precision
   - name: cu13
     backend: cuda
-    platforms: [linux-x86_64, windows-x86_64]
-    toolchains: {linux-x86_64: linux-x86_64-cu13, windows-x86_64: windows-x86_64-cu13}
+    platforms: [linux-x86_64, linux-aarch64, windows-x86_64]
+    toolchains: {linux-x86_64: linux-x86_64-cu13, linux-aarch64: linux-aarch64-cu13, windows-x86_64: windows-x86_64-cu13}
     libc: glibc 2.27
     requires: ["nvidia-cublas>=13,<14", "nvidia-cuda-runtime>=13,<14"]
     cuda:
       toolkit: "13.0"
       architectures: [sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120a]
+      # Cards in arm64 servers, Jetson Orin, GH200, GB200, GB300, Jetson Thor, RTX 50 and DGX Spark.
+      architectures_on: {linux-aarch64: [sm_80, sm_87, sm_89, sm_90, sm_100, sm_103, sm_110, sm_120a, sm_121a]}
       compression: zstd
     known_limits: *half-precision
   - name: metal
@@ -187,6 +201,7 @@ gpu_variants:
 wheels:
   - name: cpu
   - {name: vulkan, variants: [vulkan]}
+  - {name: rocm7, variants: [rocm7]}
   - {name: cu11, variants: [cu11]}
   - {name: cu12, variants: [cu12]}
   - {name: cu13, variants: [cu13]}

@@ -26,6 +26,7 @@
 #     "rich>=14",
 #     "safetensors>=0.5",
 #     "tomli-w>=1.1",
+#     "zstandard>=0.23",
 # ]
 # ///
 """Sessions come from build_matrix.yaml. Nox itself installs what is listed above."""
@@ -294,6 +295,12 @@ def coverage(session: nox.Session) -> None:
 def platforms(session: nox.Session) -> None:
     """Build for arm64, Windows, musl and, with Zig, macOS, and run what can run here (long)."""
     run_tests(session, "tests", "-m", "platforms")
+
+
+@nox.session
+def gpus(session: nox.Session) -> None:
+    """Build ROCm, and CUDA and Vulkan for arm64, and run each as far as can be here (long)."""
+    run_tests(session, "tests", "-m", "gpus")
 
 
 @nox.session

@@ -55,6 +55,7 @@ debian:
     lib64/stubs: [usr/lib/x86_64-linux-gnu/stubs/libcuda.so]
     nvvm: [usr/lib/nvidia-cuda-toolkit/libdevice]
     nvvm/bin: [usr/lib/nvidia-cuda-toolkit/bin/cicc]
+  snapshot: 20260711T161637Z
   packages:
   - {file: pool/non-free/n/nvidia-cuda-toolkit/nvidia-cuda-toolkit_11.8.89~11.8.0-5~deb12u1_amd64.deb, sha256: d1156026e704fe0368b6295db06224ed00a727966fb13454f34e3f3102db0457}
   - {file: pool/non-free/n/nvidia-cuda-toolkit/nvidia-cuda-dev_11.8.89~11.8.0-5~deb12u1_amd64.deb, sha256: dc63bf2fb94aaaf903e9bad0c35f631266077d016b34329ec7af456bd7fed5ec}

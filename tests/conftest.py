@@ -13,6 +13,7 @@ pytest_plugins = [
     "support.evidence",
     "support.explaining",
     "support.gpus",
+    "support.other_systems",
     "support.platforms",
     "support.programs",
     "support.projects",

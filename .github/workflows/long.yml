@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        session: [bindings, bochs, long, mutants, pins, platforms, reproduce, sanitisers]
+        session: [bindings, bochs, gpus, long, mutants, pins, platforms, reproduce, sanitisers]
         include:
           - {session: bindings, packages: libclang-dev}
           - {session: bochs, packages: bochs bochs-term busybox-static lz4 xz-utils zstd}

@@ -6,7 +6,7 @@ import pytest
 
 from llamaship.audit.cuda import read_device_code
 from llamaship.builder.cmake import CMakeBuild
-from llamaship.builder.components import cuda_toolkit
+from llamaship.builder.components import toolkit_of
 from llamaship.builder.jobs import plan
 from llamaship.toolchain import install_toolchain
 
@@ -32,7 +32,7 @@ def job(project):
 @pytest.fixture
 def module(job, cache, tmp_path):
     """Links one source file for each set of nvcc's options."""
-    toolchain, toolkit = install_toolchain(job.toolchain, cache), cuda_toolkit(job, cache)
+    toolchain, toolkit = install_toolchain(job.toolchain, cache), toolkit_of(job, cache).folder
 
     def make(*option_sets, extra=""):
         objects = []
@@ -65,7 +65,7 @@ def test_what_was_asked_for_passes_and_is_read_back(module, audit, job, cache):
     path = module(f"{ASKED} {LZ4}", f"{ASKED} {LZ4}")
     status, errors = audit(path)
     assert status == 0, errors
-    found = read_device_code(path, cuda_toolkit(job, cache))
+    found = read_device_code(path, toolkit_of(job, cache).folder)
     assert found.describe() == {"native": ("86", "120a"), "ptx": ("86",), "compression": "lz4"}
 
 
@@ -113,7 +113,7 @@ def test_the_release_recipe_configures(job, pipeline, cache, project, tmp_path):
     (work := tmp_path / "work").mkdir()
     toolchain = install_toolchain(job.toolchain, cache)
     cmake = CMakeBuild(
-        work, toolchain, job.platform, tmp_path, tmp_path / "log", cuda_toolkit(job, cache)
+        work, toolchain, job.platform, tmp_path, tmp_path / "log", toolkit_of(job, cache)
     )
     cmake.configure(pipeline.builder.source(), job.own_files, job.wrapper, job.options)
     rules = (work / "build" / "build.ninja").read_text()

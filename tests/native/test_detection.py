@@ -76,3 +76,13 @@ def test_any_hwcap_gives_known_flags_and_never_wide_sve(detect, first, second, q
     host, best = detect("linux-aarch64", hwcap=[first | 0x501702, second, quads * 128])
     assert set(host["cpu_flags"]) <= ARCHITECTURES["aarch64"].flags
     assert quads in (1, 2) or best in ("dotprod", "i8mm")
+
+
+@pytest.mark.parametrize(
+    ("features", "expected"),
+    # The numbers are from Microsoft's page on IsProcessorFeaturePresent. A Snapdragon 835 has none
+    # of them, an 8cx has atomics and dot products, and an X Elite reports i8mm from 24H2 on.
+    [([], "armv8"), ([34], "armv8"), ([34, 43], "dotprod"), ([34, 43, 46, 66, 67, 68], "i8mm")],
+)
+def test_windows_on_arm(detect, features, expected):
+    assert detect("windows-arm64", features=features)[1] == expected

@@ -78,9 +78,10 @@ fault = st.fixed_dictionaries(
     }
 )
 card = st.fixed_dictionaries(
-    {"vendor": st.sampled_from(["nvidia", "nvidia", "amd", "apple"]), "name": words},
+    {"vendor": st.sampled_from(["nvidia", "nvidia", "amd", "amd", "apple"]), "name": words},
     optional={
         "compute_capability": maybe("5.0", "6.1", "8.6", "8.9", "9.0", "12.0", "12.1", "14.0"),
+        "gfx_target": maybe("gfx1100", "gfx1100", "gfx906"),
         "vulkan": st.sampled_from([True, True, False]),
         "kind": st.sampled_from(["discrete", "integrated", "software"]),
         "named": st.booleans(),
@@ -99,9 +100,9 @@ host = st.fixed_dictionaries(
         "translated": st.booleans(),
         "cpu_id": st.sampled_from(KINDS[2:]),
         "cuda_driver": maybe("11.4", "12.0", "12.4", "12.9", "13.0", "13.3"),
-        "gpu_problems": st.dictionaries(st.sampled_from(["cuda", "vulkan"]), words),
-        "faulty_drivers": some(["cuda", "vulkan"], 1),
-        "unasked_drivers": some(["cuda", "vulkan"], 1),
+        "gpu_problems": st.dictionaries(st.sampled_from(["cuda", "hip", "vulkan"]), words),
+        "faulty_drivers": some(["cuda", "hip", "vulkan"], 1),
+        "unasked_drivers": some(["cuda", "hip", "vulkan"], 1),
         "gpu_signs": some(["amd", "intel", "nvidia"], 2),
     },
 )
@@ -113,9 +114,17 @@ code = st.fixed_dictionaries(
         "compression": st.sampled_from(["lz4", "zstd"]),
     }
 )
-backends = st.sampled_from(["cuda", "cuda", "cuda", "vulkan", "vulkan", "metal", "unknown"])
+backends = st.sampled_from([*["cuda", "hip", "vulkan"] * 2, "cuda", "metal", "unknown"])
+
+
+def with_its_own_code(one):
+    if one["backend"] == "cuda":
+        return one
+    return one | {"cuda": None, "gfx_targets": ["gfx1100"] * (one["backend"] == "hip")}
+
+
 gpus = candidates(**system, backend=backends, cuda=code, extra=st.sampled_from(NAMES)).map(
-    lambda found: [one if one["backend"] == "cuda" else one | {"cuda": None} for one in found]
+    lambda found: list(map(with_its_own_code, found))
 )
 names = st.sampled_from(NAMES)
 questions = st.fixed_dictionaries(

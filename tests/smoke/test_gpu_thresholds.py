@@ -16,6 +16,7 @@ from llamaship.smoke.thresholds import CPU, CUDA, for_gpu
 
 CARDS = {
     "cuda": ("CUDA tensor cores", "CUDA halves"),
+    "hip": ("ROCm matrix cores", "ROCm halves"),
     "vulkan": ("Vulkan integers", "Vulkan halves"),
     "metal": ("Metal",),
 }

@@ -10,6 +10,7 @@ from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.descriptors import describe_module
 from llamaship.artifacts.stage import contents, write_files
 from llamaship.toolchain import install_toolchain
+from support.programs import read_pin
 
 SOURCES = Path(__file__).parent / "stand_ins"
 
@@ -53,7 +54,17 @@ def nvidia(scratch, library, project):
 
 
 @pytest.fixture(scope="session")
-def stand_in(scratch, library, drivers, nvidia, pipeline, project):
+def rocm(scratch, library, cache):
+    """A folder for ROCM_PATH. The stand-in takes its structs from AMD's own header."""
+    headers = install_toolchain(read_pin("toolchain-hip"), cache).prefix / "include"
+    options = "-DHIP", "-D__HIP_PLATFORM_AMD__", f"-I{headers}"
+    library(scratch / "rocm/lib/libamdhip64.so.7", (SOURCES / "driver.c").read_text(), *options)
+    library(scratch / "rocm/lib/libhipblas.so.3", "int stand_in;")
+    return scratch / "rocm"
+
+
+@pytest.fixture(scope="session")
+def stand_in(scratch, library, drivers, nvidia, rocm, pipeline, project):
     """A variant's stand-in module, as a component."""
     ggml, core = pipeline.builder.source() / "ggml", pipeline.builder.core.binaries
     options = [f"-I{ggml / 'include'}", f"-I{ggml / 'src'}", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
@@ -68,6 +79,8 @@ def stand_in(scratch, library, drivers, nvidia, pipeline, project):
                 next(nvidia.glob(f"**/{soname}")) for soname in variant.cuda.libraries("linux")
             ]
             needs.append(drivers / "libcuda.so.1")
+        elif variant.rocm:
+            needs = list(rocm.glob("lib/*"))
         else:
             needs = ["-DVULKAN", drivers / "libvulkan.so.1"]
         if emulating:
@@ -96,7 +109,10 @@ def machine(user, tree, amend, add, stand_in, drivers, nvidia, tmp_path):
     """Runs code on a machine with these stand-in modules, cards and driver."""
     # Whether the machine that runs the tests has a GPU must not matter.
     rules = (tree / "share" / "rules.json").read_text()
-    amend("share/rules.json", re.sub('"(?=/dev/|/sys/|/proc/)', f'"{tmp_path}', rules).encode())
+    amend(
+        "share/rules.json",
+        re.sub('"(?=/dev/|/sys/|/proc/|/opt/rocm)', f'"{tmp_path}', rules).encode(),
+    )
 
     def run(code, variants="", cuda="", vulkan="", driver=13000, **settings):
         for name in variants.split():

@@ -60,7 +60,7 @@ def violations(project):
         """By rule. The file is its own source of symbols."""
         target = project.for_platform(platform)
         chosen, found = target.variants[variant], {}
-        policy = Policy(target.platform, chosen.recipe.recipe, chosen.needs, cuda=chosen.cuda)
+        policy = Policy(target.platform, chosen.recipe.recipe, chosen.needs, code=chosen.code)
         for result in audit_file(path, path.name, path, own, policy):
             found.setdefault(result.group, []).extend(filter(None, [result.problem]))
         return {rule: "\n".join(problems) for rule, problems in found.items() if problems}

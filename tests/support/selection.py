@@ -3,7 +3,7 @@
 import pytest
 
 # Each is the name of a marker, and of the nox session that runs its tests.
-_OWN_SESSIONS = ("bindings", "bochs", "long", "platforms", "sanitisers")
+_OWN_SESSIONS = ("bindings", "bochs", "gpus", "long", "platforms", "sanitisers")
 # The user's `cache` rests on `programs`, and every toolchain and build comes through that cache.
 _COMPILERS = {"programs", "zig"}
 

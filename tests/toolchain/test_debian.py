@@ -4,7 +4,9 @@ import functools
 import hashlib
 import http.server
 import lzma
+import os
 import shutil
+import subprocess
 import threading
 from urllib.parse import urlsplit
 
@@ -36,12 +38,32 @@ def test_debians_packages_are_locked_and_checked_by_hash(mirror, tmp_path):
     for component in ("main", "non-free"):
         (folder := mirror / "dists" / "x" / component / "binary-amd64").mkdir(parents=True)
         (folder / "Packages.xz").write_bytes(lzma.compress(index.encode()))
-    pin = Debian(suite="x", names=("tool",), toolkit={})
-    pin = pin.model_copy(update={"packages": debian.solve(pin)})
+    (mirror / "dists/x/Release").write_text("Suite: x\nDate: Fri, 30 Oct 2026 20:08:01 UTC\n")
+    pin = debian.solve(Debian(suite="x", names=("tool",), toolkit={}))
+    assert pin.snapshot == "20261031T020801Z"
     with pytest.raises(ShipError, match=f"but the pin says {wanted}"):
         debian.install(pin, tmp_path / "cuda", lambda *_: None)
     with pytest.raises(InputError, match="has no package other"):
         debian.solve(pin.model_copy(update={"names": ("other",)}))
+
+
+def test_a_file_that_debian_has_replaced_comes_from_its_snapshots(mirror, tmp_path, monkeypatch):
+    (tmp_path / "tool/DEBIAN").mkdir(parents=True)
+    control = "Package: tool\nVersion: 1\nArchitecture: all\nMaintainer: a\nDescription: a\n"
+    (tmp_path / "tool/DEBIAN/control").write_text(control)
+    (tmp_path / "tool/tool.h").write_text("old")
+    (kept := mirror / "archive/20260101T000000Z/pool/tool.deb").parent.mkdir(parents=True)
+    subprocess.run(["dpkg-deb", "-Zxz", "--build", tmp_path / "tool", kept], check=True)
+    package = LockedDeb(file="pool/tool.deb", sha256=hashlib.sha256(kept.read_bytes()).hexdigest())
+    pin = Debian(suite="x", names=("tool",), toolkit={"include": ("*.h",)}, packages=(package,))
+    monkeypatch.setenv(
+        "LLAMASHIP_DEBIAN_SNAPSHOTS", os.environ["LLAMASHIP_DEBIAN_MIRROR"] + "archive"
+    )
+    with pytest.raises(ShipError, match="404"):
+        debian.install(pin, tmp_path / "out", lambda *_: None)
+    pin = pin.model_copy(update={"snapshot": "20260101T000000Z"})
+    debian.install(pin, tmp_path / "out", lambda *_: None)
+    assert (tmp_path / "out/include/tool.h").read_text() == "old"
 
 
 def test_a_machine_without_debians_apt_gets_debians_own_mirror(monkeypatch, tmp_path):

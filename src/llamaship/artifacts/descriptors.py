@@ -71,14 +71,19 @@ def candidate(variant: Variant) -> Candidate:
 def gpu_candidate(project: Project, platform: Platform, variant: Variant) -> GpuCandidate:
     cuda = variant.cuda
     wheel = owner(project.matrix.wheels, variant)
-    return {
-        **target(variant.on(platform)),
-        "name": variant.name,
-        "rank": variant.rank,
-        "backend": variant.backend,
-        "extra": wheel.name if wheel else variant.name,
-        "cuda": _cuda_code(cuda) if cuda else None,
-    }
+    found = GpuCandidate(
+        os=platform.os,
+        arch=platform.arch,
+        libc=variant.on(platform).libc,
+        name=variant.name,
+        rank=variant.rank,
+        backend=variant.backend,
+        extra=wheel.name if wheel else variant.name,
+        cuda=_cuda_code(cuda) if cuda else None,
+    )
+    if variant.rocm:
+        found["gfx_targets"] = list(variant.rocm.targets)
+    return found
 
 
 def _cuda_code(cuda: Cuda) -> CudaCode:
@@ -115,7 +120,7 @@ def describe_module(
             **_shared("gpu", project, platform, core, module),
             **gpu_candidate(project, platform, variant),
             "module": module_file(variant),
-            "libraries": list(variant.cuda.libraries(platform.os) if variant.cuda else ()),
+            "libraries": list(variant.code.libraries(platform.os) if variant.code else ()),
             "status": status,
             "status_reason": reason,
         }

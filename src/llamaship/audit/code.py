@@ -16,6 +16,10 @@ class FormatError(Exception):
     """The file is damaged, or not of the kind that the platform loads."""
 
 
+class UnreadableError(Exception):
+    """A GPU's module has no device code, or that is damaged."""
+
+
 @dataclass(frozen=True)
 class Code:
     # (address, bytes) of each run of instructions.

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from llamaship.audit.code import UnreadableError
 from llamaship.audit.elf import read_elf
 from llamaship.config.cuda import Cuda, in_order
 from llamaship.process import program
@@ -19,10 +20,6 @@ _IMAGE = struct.Struct("<4xIQ24xQ")
 _LZ4 = 0x2000
 _ZSTD = 0x8000
 _DRIVER_FILE = re.compile(r"libcuda\.so|libnvidia-|nvcuda")
-
-
-class UnreadableError(Exception):
-    """The module has no device code, or it is damaged."""
 
 
 @dataclass(frozen=True)

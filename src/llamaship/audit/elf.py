@@ -78,7 +78,7 @@ def _read(elf: ELFFile, symbols: Path) -> Elf:
 
     table = elf.get_section_by_name(".dynsym")
     dynamic = list(table.iter_symbols()) if isinstance(table, SymbolTableSection) else []
-    device = elf.get_section_by_name(".nv_fatbin")
+    device = elf.get_section_by_name(".nv_fatbin") or elf.get_section_by_name(".hip_fatbin")
     stacks = [segment["p_flags"] for segment in elf.iter_segments("PT_GNU_STACK")]
     return Elf(
         arch=_ARCHS.get(elf["e_machine"], elf["e_machine"]),

@@ -19,6 +19,8 @@ _CONTINUES_A_FUNCTION = 0x20
 
 @dataclass(frozen=True)
 class Pe:
+    # As LIEF calls it.
+    machine: str
     code: Code
     # In lower case. A DLL to which an export is forwarded counts.
     needed: list[str]
@@ -35,8 +37,6 @@ def read_pe(path: Path, symbols: Path) -> Pe:
     size = path.stat().st_size
     if binary is None or any(s.offset + s.sizeof_raw_data > size for s in binary.sections):
         raise FormatError("it is no PE file, or is cut short")
-    if binary.header.machine != lief.PE.Header.MACHINE_TYPES.AMD64:
-        raise FormatError(f"it is for {binary.header.machine.name}")
     exports = list(binary.get_export().entries) if binary.has_exports else []
     needed = [library.name for library in (*binary.imports, *binary.delay_imports)]
     needed += [f"{e.forward_information.library}.dll" for e in exports if e.is_forwarded]
@@ -44,6 +44,7 @@ def read_pe(path: Path, symbols: Path) -> Pe:
     traits = lief.PE.OptionalHeader.DLL_CHARACTERISTICS
     device = binary.get_section(".nv_fatb")
     return Pe(
+        machine=binary.header.machine.name,
         code=_code(binary, _parse(symbols) if symbols.is_file() else None),
         needed=list(dict.fromkeys(name.lower() for name in needed)),
         defined=[entry.name for entry in exports],
@@ -73,7 +74,8 @@ def _code(binary: Any, twin: Any) -> Code:
     # Older GNU linkers end the code with the list of constructors, which starts with -1.
     runs = [(start, data[: _constructors(data)]) for start, data in runs]
     functions = function_spans(starts, max((a + len(b) for a, b in runs), default=0))
-    edges = _unwound(binary)
+    # Elsewhere instructions are all of one length, and the table has another form.
+    edges = _unwound(binary) if binary.header.machine == lief.PE.Header.MACHINE_TYPES.AMD64 else []
     runs = [run for start, data in runs for run in split_at(start, data, edges)]
     return Code(runs, functions, holds_data=True)
 

@@ -5,16 +5,28 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from llamaship.artifacts.component import Component
 from llamaship.artifacts.evidence import Result
 from llamaship.artifacts.stage import contents
-from llamaship.audit import cuda, hardening, linking
-from llamaship.audit.code import Code, FormatError, Use, foreign_instructions, missing_instructions
+from llamaship.audit import cuda, hardening, linking, rocm
+from llamaship.audit.code import (
+    Code,
+    FormatError,
+    UnreadableError,
+    Use,
+    foreign_instructions,
+    missing_instructions,
+)
 from llamaship.audit.elf import read_elf
 from llamaship.cache import digest, folder_hashes
-from llamaship.config.cuda import Cuda
+from llamaship.config.rocm import Rocm
 from llamaship.config.schema import Platform, Recipe
+from llamaship.config.variants import DeviceCode
+
+if TYPE_CHECKING:
+    from llamaship.audit.pe import Pe
 
 # By rule: its violations, or why it cannot be applied.
 Findings = dict[str, Iterable[str] | str]
@@ -31,14 +43,14 @@ class Policy:
     needs: Sequence[str] = ()
     signature: Sequence[Sequence[str]] = ()
     build_folders: Sequence[Path] = ()
-    cuda: Cuda | None = None
-    # Has cuobjdump.
+    code: DeviceCode | None = None
+    # Of a CUDA module. It has cuobjdump.
     toolkit: Path | None = None
 
     @property
     def external(self) -> tuple[str, ...]:
-        nvidia = self.cuda.libraries(self.platform.os) if self.cuda else ()
-        return self.recipe.driver_libraries + nvidia
+        makers = self.code.libraries(self.platform.os) if self.code else ()
+        return self.recipe.driver_libraries + makers
 
     @property
     def digest(self) -> str:
@@ -48,7 +60,7 @@ class Policy:
             self.recipe.model_dump(),
             self.needs,
             self.signature,
-            repr(self.cuda),
+            repr(self.code),
             folder_hashes(Path(__file__).parent, "*.py"),
             [metadata.version(tool) for tool in ("auditwheel", "lief", disassembler)],
         )
@@ -102,30 +114,42 @@ def _elf(path: Path, name: str, symbols: Path, own: Collection[str], policy: Pol
         "isolation": linking.isolation(elf),
         "hardening": hardening.of_elf(elf, name, policy.platform.system.name),
         "page size": linking.pages(elf, policy.platform.architecture.page_bytes),
-        **_cuda(path, name, elf.needed, elf.defined, policy),
+        **_gpu(path, name, elf.needed, elf.defined, policy),
     }
 
 
 def _pe(path: Path, name: str, symbols: Path, own: Collection[str], policy: Policy) -> Findings:
     # Imported late, as are Mach-O's rules: LIEF is large, and Linux does not need it.
-    from llamaship.audit import pe, x86, x86_guards
+    from llamaship.audit import pe
 
     file = pe.read_pe(path, symbols)
-    uses = x86.scan(file.code)
-    policy = replace(policy, needs=(*policy.needs, *_ON_ANY_WINDOWS))
-    if file.by_gnu:
-        findings = _instructions(file.code, uses, policy)
-        findings["stack alignment"] = x86.misaligned_moves(file.code)
-        # The protector's code is linked in, so only the symbols from before stripping show it.
-        names = [function for _, _, function in file.code.functions]
-        findings["hardening"] = hardening.stack_guards(file.code, names) if names else _NO_SYMBOLS
-    else:
-        findings = _instructions(file.code, x86_guards.unguarded(file.code, uses), policy)
-    return findings | {
+    if file.machine != policy.platform.architecture.pe_machine:
+        raise FormatError(f"it is for {file.machine}")
+    uses = _scan(file.code, policy.platform)
+    examine = {"x86_64": _x86_pe, "aarch64": _arm_pe}[policy.platform.arch]
+    return examine(file, uses, policy) | {
         "imports": pe.imports(file, own, policy.recipe.system_libraries + policy.external),
         "protections": pe.protections(file),
-        **_cuda(path, name, file.needed, file.defined, policy),
+        **_gpu(path, name, file.needed, file.defined, policy),
     }
+
+
+def _x86_pe(file: "Pe", uses: Sequence[Use], policy: Policy) -> Findings:
+    from llamaship.audit import x86, x86_guards
+
+    policy = replace(policy, needs=(*policy.needs, *_ON_ANY_WINDOWS))
+    if not file.by_gnu:
+        return _instructions(file.code, x86_guards.unguarded(file.code, uses), policy)
+    # The protector's code is linked in, so only the symbols from before stripping show it.
+    names = [function for _, _, function in file.code.functions]
+    return _instructions(file.code, uses, policy) | {
+        "stack alignment": x86.misaligned_moves(file.code),
+        "hardening": hardening.stack_guards(file.code, names) if names else _NO_SYMBOLS,
+    }
+
+
+def _arm_pe(file: "Pe", uses: Sequence[Use], policy: Policy) -> Findings:
+    return _instructions(file.code, uses, policy) | {"hardening": _NO_SYMBOLS}
 
 
 def _macho(path: Path, name: str, symbols: Path, own: Collection[str], policy: Policy) -> Findings:
@@ -158,21 +182,22 @@ def _instructions(code: Code, uses: Sequence[Use], policy: Policy) -> Findings:
     return findings
 
 
-def _cuda(
+def _gpu(
     path: Path, name: str, needed: Collection[str], defined: Collection[str], policy: Policy
 ) -> Findings:
     findings: Findings = {"driver stub": cuda.driver_stubs(name, defined)}
-    if policy.cuda and policy.toolkit:
-        findings["toolkit"] = cuda.other_toolkit(needed, policy.cuda, policy.platform.os)
-        findings["device code"] = _device_code(path, policy.cuda, policy.toolkit)
-    return findings
-
-
-def _device_code(module: Path, asked: Cuda, toolkit: Path) -> Iterator[str]:
+    asked = policy.code
     try:
-        yield from cuda.differences(cuda.read_device_code(module, toolkit), asked)
-    except cuda.UnreadableError as error:
-        yield f"has no device code that can be read: {error}"
+        if isinstance(asked, Rocm):
+            findings["toolkit"] = rocm.other_toolkit(needed, asked)
+            findings["device code"] = rocm.differences(rocm.read_device_code(path), asked)
+        elif asked and policy.toolkit:
+            findings["toolkit"] = cuda.other_toolkit(needed, asked, policy.platform.os)
+            found = cuda.read_device_code(path, policy.toolkit)
+            findings["device code"] = cuda.differences(found, asked)
+    except UnreadableError as error:
+        findings["device code"] = [f"has no device code that can be read: {error}"]
+    return findings
 
 
 def _closure(component: Component, core: Component) -> set[str]:

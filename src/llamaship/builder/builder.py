@@ -8,7 +8,7 @@ from pathlib import Path
 from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import write_files
-from llamaship.builder.components import build, build_shard, cuda_toolkit, open_component, try_out
+from llamaship.builder.components import build, build_shard, open_component, toolkit_of, try_out
 from llamaship.builder.jobs import Job, plan, plan_backend_ops, plan_reference, plan_tools
 from llamaship.builder.scheduler import Background
 from llamaship.builder.sdk.files import completed
@@ -160,8 +160,9 @@ class Builder:
         module = self._modules[variant.name]
         return module.with_file(module_file(variant), replacement) if replacement else module
 
-    def cuda_toolkit(self, variant: Variant) -> Path | None:
-        return cuda_toolkit(plan(self.project, self.platform, variant), self.cache)
+    def toolkit(self, variant: Variant) -> Path | None:
+        found = toolkit_of(plan(self.project, self.platform, variant), self.cache)
+        return found.folder if found else None
 
     def build_shard(self, variant: Variant, number: int, count: int) -> None:
         job = plan(self.project, self.platform, variant)

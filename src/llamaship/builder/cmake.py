@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from llamaship.artifacts.archives import EPOCH
 from llamaship.builder import shared_cache
@@ -21,6 +22,14 @@ from llamaship.toolchain import Toolchain
 NATIVE = Path(__file__).resolve().parents[1] / "native"
 
 _FALSE = {"0", "OFF", "NO", "FALSE", "N", ""}
+
+
+class Toolkit(NamedTuple):
+    """For a module with device code."""
+
+    # As CMake calls it.
+    language: str
+    folder: Path
 
 
 @dataclass(frozen=True)
@@ -40,14 +49,12 @@ class Invocation:
 
 
 def invocation(
-    toolchain: Toolchain, platform: Platform, work: Path, cache: Path, cuda: Path | None
+    toolchain: Toolchain, platform: Platform, work: Path, cache: Path, toolkit: Toolkit | None
 ) -> Invocation:
-    """`cuda` is the folder of a CUDA toolkit, for a module that needs one."""
     tools = compilers(toolchain, platform, work, cache)
     options = {**tools.options, "CMAKE_C_COMPILER": tools.c, "CMAKE_CXX_COMPILER": tools.cxx}
-    if cuda:
-        options["CMAKE_CUDA_COMPILER"] = program(cuda / "bin", "nvcc")
-        options["CMAKE_CUDA_HOST_COMPILER"] = tools.cxx
+    if toolkit:
+        options |= _device_compiler(toolkit, toolchain, tools)
     environment = {
         "PATH": str(toolchain.bin),
         **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TMP", "TEMP"), str(work)),
@@ -58,6 +65,14 @@ def invocation(
     return Invocation(tools, options, environment)
 
 
+def _device_compiler(toolkit: Toolkit, toolchain: Toolchain, host: Compilers) -> dict[str, Path]:
+    if toolkit.language == "HIP":
+        return {"CMAKE_HIP_COMPILER": toolchain.find("clang-[0-9]*"), "SHIP_ROCM": toolkit.folder}
+    nvcc = program(toolkit.folder / "bin", "nvcc")
+    options = {"CMAKE_CUDA_COMPILER": nvcc, "CMAKE_CUDA_HOST_COMPILER": host.cxx}
+    return options | ({"SHIP_WHEELS": toolchain.wheels} if toolchain.pin.wheels else {})
+
+
 class CMakeBuild:
     def __init__(
         self,
@@ -66,14 +81,14 @@ class CMakeBuild:
         platform: Platform,
         cache: Path,
         log: Path,
-        cuda: Path | None = None,
+        toolkit: Toolkit | None = None,
     ) -> None:
         self._work = work
         self._toolchain = toolchain
         self._log = log
-        self._languages = ["C", "CXX", "CUDA"] if cuda else ["C", "CXX"]
+        self._languages = ["C", "CXX", toolkit.language] if toolkit else ["C", "CXX"]
         self.statistics = work / "ccache.log"
-        self.invocation = invocation(toolchain, platform, work, cache, cuda)
+        self.invocation = invocation(toolchain, platform, work, cache, toolkit)
         # These change no product, and so are in no cache key.
         self._environment = self.invocation.environment | {
             "CCACHE_DIR": str(cache / "ccache"),
@@ -85,8 +100,8 @@ class CMakeBuild:
             "NINJA_STATUS": "[%f/%t] ",
             **shared_cache.ccache_settings(self.statistics),
         }
-        if cuda:
-            if not cuda.is_relative_to(toolchain.folder):
+        if toolkit:
+            if not toolkit.folder.is_relative_to(toolchain.folder):
                 self._environment["CCACHE_COMPILERCHECK"] = "content"
             # nvcc's preprocessor shows one of its passes, so only the files read identify a result.
             self._environment["CCACHE_DEPEND"] = "1"

@@ -101,6 +101,8 @@ def _zig(
     if platform.macos:
         # CMake insists on one, though nothing is edited.
         options["CMAKE_INSTALL_NAME_TOOL"] = "/bin/false"
+    if platform.os == "windows":
+        options["CMAKE_NM"] = toolchain.bin / "llvm-nm"
     environment = {
         # Holds its builds of libc++.
         "ZIG_GLOBAL_CACHE_DIR": str(cache / "zig" / toolchain.folder.name),

@@ -9,7 +9,7 @@ from pathlib import Path
 from llamaship.artifacts.component import Component, File
 from llamaship.artifacts.stage import write_files
 from llamaship.builder import shared_cache
-from llamaship.builder.cmake import NATIVE, CMakeBuild
+from llamaship.builder.cmake import NATIVE, CMakeBuild, Toolkit
 from llamaship.builder.jobs import HEADERS, STRIPPING, Job, without_llama_common
 from llamaship.builder.tree.facts import ask_tree
 from llamaship.builder.tree.notices import Notices
@@ -17,16 +17,16 @@ from llamaship.cache import Cache, folder_hashes
 from llamaship.config.defaults import DEFAULTS
 from llamaship.config.variants import CORE
 from llamaship.progress import Advance
-from llamaship.toolchain import install_headers, install_toolchain
-from llamaship.toolchain.nvcc import check_toolkit
+from llamaship.toolchain import hip, install_headers, install_toolchain, nvcc
 
 
-def cuda_toolkit(job: Job, cache: Cache) -> Path | None:
-    if job.cuda is None:
+def toolkit_of(job: Job, cache: Cache) -> Toolkit | None:
+    if job.code is None:
         return None
-    folder = job.cuda.folder or install_toolchain(job.toolchain, cache).cuda
-    check_toolkit(folder, job.cuda.toolkit)
-    return folder
+    folder = job.code.folder or install_toolchain(job.toolchain, cache).toolkit
+    check = {"cuda": nvcc.check_toolkit, "rocm": hip.check_toolkit}[job.code.section]
+    check(folder, job.code.toolkit)
+    return Toolkit(job.code.language, folder)
 
 
 def build(job: Job, source: Callable[[], Path], cache: Cache) -> Component:
@@ -66,8 +66,9 @@ def try_out(job: Job, source: Path, cache: Cache) -> None:
 
 def _notices(job: Job, source: Path, cache: Cache) -> Notices:
     toolchain = install_toolchain(job.toolchain, cache)
-    toolkit = cuda_toolkit(job, cache) or toolchain.prefix
-    return Notices(job.recipe.licenses, source, toolchain, toolkit, cache)
+    toolkit = toolkit_of(job, cache)
+    folder = toolkit.folder if toolkit else toolchain.prefix
+    return Notices(job.recipe.licenses, source, toolchain, folder, cache)
 
 
 def build_shard(job: Job, source: Path, cache: Cache, number: int, count: int) -> None:
@@ -89,12 +90,12 @@ def _configured(
     facts = ask_tree(source)
     wrapper = {**job.wrapper, "SHIP_HAS": ";".join(sorted(facts.has))}
     toolchain = install_toolchain(job.toolchain, cache)
-    cuda = cuda_toolkit(job, cache)
+    toolkit = toolkit_of(job, cache)
     with cache.workspace(job.label) as work, cache.progress.task(f"{verb} {job.name}") as advance:
         if job.has_core:
             headers = install_headers(cache).folder / "prefix" / "include"
             (work / "headers").symlink_to(headers, target_is_directory=True)
-        cmake = CMakeBuild(work, toolchain, job.platform, cache.root, cache.log(job.label), cuda)
+        cmake = CMakeBuild(work, toolchain, job.platform, cache.root, cache.log(job.label), toolkit)
         cmake.configure(source, job.own_files, wrapper, job.options)
         yield cmake, advance
         summary = shared_cache.summary(cmake.statistics)

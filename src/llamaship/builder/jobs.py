@@ -5,23 +5,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llamaship.artifacts.component import module_file, tools_file
-from llamaship.builder.cmake import NATIVE, invocation
+from llamaship.builder.cmake import NATIVE, Toolkit, invocation
 from llamaship.builder.tree.features import FEATURES
 from llamaship.cache import digest, file_hash
-from llamaship.config.cuda import Cuda
 from llamaship.config.defaults import DEFAULTS
 from llamaship.config.pins import ToolchainPin
 from llamaship.config.project import Project, toolchain_name
 from llamaship.config.recipes import Setting
 from llamaship.config.schema import Platform, Recipe
-from llamaship.config.variants import CORE, TOOLS, Variant
+from llamaship.config.variants import CORE, TOOLS, DeviceCode, Variant
 from llamaship.toolchain import Toolchain, own_pin, toolchain_key
 from llamaship.toolchain.nvcc import check_toolkit, without_toolkit
 
 HEADERS = ("include/*.h", "ggml/include/*.h", "tools/mtmd/mtmd.h", "tools/mtmd/mtmd-helper.h")
 REFERENCE = "reference"
 BACKEND_OPS = "backend-ops"
-# By what is built. Any other module has only the stamp.
+# By what is built. Any other module has the stamp, and its backend's file in gpu/.
 _OWN_FILES = {
     CORE: ["cpus.[ch]", "core/**/*.*"],
     TOOLS: ["cpus.[ch]", "core/**/*.*", "tools/*"],
@@ -46,7 +45,7 @@ class Job:
     wrapper: Mapping[str, str]
     # A pattern of the linker's files.
     shipped: str
-    cuda: Cuda | None = None
+    code: DeviceCode | None = None
 
     @property
     def label(self) -> str:
@@ -72,13 +71,17 @@ class Job:
     @property
     def key(self) -> str:
         """Of the inputs that shape the component's bytes. llamaship's own Python is not one."""
-        cuda = self.cuda
+        code = self.code
         # With fixed folders, since the real ones do not reach the bytes.
         toolchain = Toolchain(Path("toolchain"), self.toolchain)
-        folders = Path("work"), Path("cache"), Path("cuda") if cuda else None
+        folders = (
+            Path("work"),
+            Path("cache"),
+            Toolkit(code.language, Path("toolkit")) if code else None,
+        )
         return digest(
             self.tree,
-            cuda and (check_toolkit(cuda.folder, cuda.toolkit) if cuda.folder else cuda.toolkit),
+            code and (check_toolkit(code.folder, code.toolkit) if code.folder else code.toolkit),
             toolchain.identity,
             invocation(toolchain, self.platform, *folders).texts,
             {name: setting.value for name, setting in self.options.items()},
@@ -123,7 +126,7 @@ def _native_files(platform: Platform, what: str) -> dict[str, bytes]:
     patterns = ["CMakeLists.txt", "hardening.cmake", f"{platform.system.name}.cmake"]
     if platform.system.file_format == "elf":
         patterns.append("elf.cmake")
-    patterns += _OWN_FILES.get(what, ["stamp.c"])
+    patterns += _OWN_FILES.get(what, ["stamp.c", "gpu/linking.cmake", f"gpu/{what}.cmake"])
     paths = sorted(path for pattern in patterns for path in NATIVE.glob(pattern))
     return {path.relative_to(NATIVE).as_posix(): path.read_bytes() for path in paths}
 
@@ -131,7 +134,7 @@ def _native_files(platform: Platform, what: str) -> dict[str, bytes]:
 def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
     """The job for a variant's module or, given none, for the core."""
     toolchain = project.toolchains[str(toolchain_name(platform, variant))]
-    cuda = None
+    code = variant.code if variant else None
     wrapper = {
         "SHIP_PACKAGE": project.package,
         "SHIP_COMMIT": project.source.commit,
@@ -140,7 +143,6 @@ def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
     }
     recipe = variant.recipe if variant else project.core_recipes[platform.name]
     if variant:
-        cuda = variant.cuda
         wrapper["SHIP_TARGET"] = str(recipe.recipe.target)
         wrapper["SHIP_MODULE"] = Path(module_file(variant)).stem.removeprefix("lib")
     else:
@@ -151,12 +153,12 @@ def plan(project: Project, platform: Platform, variant: Variant | None) -> Job:
         name=variant.name if variant else CORE,
         platform=platform,
         tree=project.source.built_tree,
-        toolchain=without_toolkit(toolchain) if cuda and cuda.folder else toolchain,
+        toolchain=without_toolkit(toolchain) if code and code.folder else toolchain,
         recipe=_with_bundled(project, recipe.recipe),
         options=variant.cmake if variant else recipe.cmake,
         wrapper=wrapper,
         shipped=Path(module_file(variant)).name if variant else "*",
-        cuda=cuda,
+        code=code,
     )
 
 

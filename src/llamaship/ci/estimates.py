@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from llamaship.config.schema import Packages
-from llamaship.config.variants import Variant
+from llamaship.config.variants import DeviceCode, Variant
 
 
 class Cost(NamedTuple):
@@ -31,7 +31,8 @@ _CPU_MODULE = 1.5
 _TOOLS = 23
 _GATE = 1
 _EMULATED_GATE = 2
-_CUDA_ARCHITECTURE = 50
+# For each kind of card, by the variant's section.
+_ARCHITECTURE = {"cuda": 50, "rocm": 30}
 _OTHER_GPU_MODULE = 18
 _SOFTWARE_GPU_GATE = 91
 # For each gigabyte of archives that is read or written once.
@@ -42,12 +43,13 @@ _WHEEL_TESTS = 4
 # In gigabytes: Python's packages, the source, the compiler and the gate's models.
 _ANY_JOB = 2.5
 _PYTHON_PACKAGES = 0.6
-_CUDA_TOOLKIT = 2.0
+_GPU_TOOLKIT = 2.0
 # cibuildwheel's images, and a test's environment with NVIDIA's wheels.
 _WHEEL_TOOLS = 4.0
 # One architecture's device code in an archive, by its compression.
 _DEVICE_CODE = {"zstd": 0.023, "lz4": 0.043, "none": 0.043}
 _UNPACKED_DEVICE_CODE = {"zstd": 0.023, "lz4": 0.053, "none": 0.3}
+_ROCM_TARGET = 0.01
 _GPU_MODULE = 0.015
 _CPU_PLATFORM = 0.015
 
@@ -66,7 +68,7 @@ def build(variants: Sequence[Variant], *, tools: bool) -> Cost:
 def shard(variant: Variant) -> Cost:
     count = shard_count(variant)
     # Its objects are in the build folder and in two compiler caches.
-    disk = _ANY_JOB + _CUDA_TOOLKIT + 3 * _unpacked(variant) / count
+    disk = _ANY_JOB + _GPU_TOOLKIT + 3 * _unpacked(variant) / count
     return _cost(_compiling(variant) / count, disk)
 
 
@@ -77,7 +79,7 @@ def gpu(variant: Variant, packages: Packages) -> Cost:
     packed = 3 * _packed([variant]) + _for_clients([variant], packages)
     files = 4 * _unpacked(variant) + packed
     work = compiling + _gate(variant) + _PACKING * packed
-    return _cost(work, _ANY_JOB + (_CUDA_TOOLKIT if variant.cuda else 0) + files)
+    return _cost(work, _ANY_JOB + (_GPU_TOOLKIT if variant.code else 0) + files)
 
 
 def smoke(variants: Sequence[Variant]) -> Cost:
@@ -111,26 +113,29 @@ def _cost(work: float, gigabytes: float) -> Cost:
 
 
 def _compiling(variant: Variant) -> float:
-    if variant.cuda:
-        return _CUDA_ARCHITECTURE * len(variant.cuda.architectures)
+    if code := variant.code:
+        return _ARCHITECTURE[code.section] * len(code.architectures)
     return _OTHER_GPU_MODULE if variant.gpu else _CPU_MODULE
 
 
 def _gate(variant: Variant) -> float:
     if variant.gpu:
-        return _SOFTWARE_GPU_GATE if variant.gpu.entry.lavapipe else 0
+        return _SOFTWARE_GPU_GATE if variant.gpu.entry.lavapipe and variant.arch == "x86_64" else 0
     return _GATE + _EMULATED_GATE * len(variant.emulate.get("qemu", ()))
 
 
 def _packed(variants: Sequence[Variant]) -> float:
     """The archives of those variants, with the core's."""
-    device_code = sum(
-        _DEVICE_CODE[v.cuda.compression] * len(v.cuda.architectures) for v in variants if v.cuda
-    )
+    device_code = sum(_device_code(v.code, _DEVICE_CODE) for v in variants if v.code)
     return _CPU_PLATFORM + device_code + _GPU_MODULE * sum(bool(v.gpu) for v in variants)
 
 
 def _unpacked(variant: Variant) -> float:
-    if not (cuda := variant.cuda):
+    if not variant.code:
         return 4 * _packed([variant])
-    return 2 * _GPU_MODULE + _UNPACKED_DEVICE_CODE[cuda.compression] * len(cuda.architectures)
+    return 2 * _GPU_MODULE + _device_code(variant.code, _UNPACKED_DEVICE_CODE)
+
+
+def _device_code(code: DeviceCode, by_compression: dict[str, float]) -> float:
+    each = _ROCM_TARGET if code.section == "rocm" else by_compression[code.compression]
+    return each * len(code.architectures)

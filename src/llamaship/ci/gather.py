@@ -24,6 +24,7 @@ from llamaship.package.release import Checked, PlatformRelease
 from llamaship.pipeline.release import write_release
 from llamaship.report.summary import Summary, describe
 from llamaship.smoke.bundle import MODEL, bundled_file
+from llamaship.tables.backends import BACKENDS
 
 
 def gather(
@@ -145,11 +146,11 @@ class JobArtifacts:
             raise ShipError(
                 f"{label} in {job.folder} was built with other `needs` than the matrix's"
             )
-        cuda = (entry.model_extra or {}).get("cuda")
-        if isinstance(cuda, dict) and (cuda.get("narrowed") or not cuda.get("toolkit_pinned")):
-            raise ShipError(
-                f"{label} in {job.folder} was built with CUDA options, not the matrix's"
-            )
+        for backend in BACKENDS.values():
+            code = (entry.model_extra or {}).get(backend.section or "")
+            if isinstance(code, dict) and (code.get("narrowed") or not code.get("toolkit_pinned")):
+                cause = f"was built with {backend.title} options, not the matrix's"
+                raise ShipError(f"{label} in {job.folder} {cause}")
 
     def _add(self, entry: Entry, job: ReleaseDir) -> None:
         label = f"{entry.variant} for {entry.platform}"

@@ -14,6 +14,7 @@ from llamaship.config.defaults import MATRIX_FILE
 from llamaship.errors import InputError
 from llamaship.pipeline.steps import Pipeline
 from llamaship.report.summary import Summary
+from llamaship.tables.backends import BACKENDS
 
 
 class Building:
@@ -35,9 +36,15 @@ class Building:
         """Unlike nox, whose options serve many sessions, a command refuses those it cannot use."""
         building = cls(options, names)
         variants = [building.project.variants.get(name) for name in names]
-        unused = narrowing(options).arguments
-        if unused and all(variant and not variant.cuda for variant in variants):
-            raise InputError(f"{unused[0]} is for CUDA variants; name one with --variant")
+        local = narrowing(options)
+        sections = {variant.code.section for variant in variants if variant and variant.code}
+        used = {word for section in sections for word in local.by_section[section]}
+        unused = [word for word in local.arguments if word not in used]
+        if unused and all(variants):
+            rows = [row for row in BACKENDS.values() if row.section]
+            kinds = [row.title for row in rows if unused[0] in local.by_section[str(row.section)]]
+            cause = f"is for {' and '.join(kinds)} variants; name one with --variant"
+            raise InputError(f"{unused[0]} {cause}")
         return building
 
     def require_passes(self, verdicts: Sequence[Verdict], *arguments: str) -> Summary:

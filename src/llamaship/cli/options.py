@@ -5,8 +5,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from llamaship.cli.terminal import say
-from llamaship.config.cuda import Narrowing
 from llamaship.config.defaults import DEFAULTS, MATRIX_FILE
+from llamaship.config.narrowing import Narrowing
 from llamaship.config.project import Project, load_project
 
 
@@ -71,9 +71,10 @@ def add_build_options(parser: ArgumentParser) -> None:
     add_platform(parser)
     text = "take the core and the CPU modules from this release, and do not compile them"
     parser.add_argument("--base", type=Path, metavar="DIR", help=text)
-    group = parser.add_argument_group("CUDA variants")
+    group = parser.add_argument_group("CUDA and ROCm variants")
     text = "build only these, such as sm_86,compute_86; the manifest then says `narrowed`"
     group.add_argument("--cuda-archs", metavar="LIST", help=text)
+    group.add_argument("--rocm-targets", metavar="LIST", help="likewise, such as gfx1100,gfx1151")
     group.add_argument("--no-flash-attention", action="store_true", help="leave it out, likewise")
     text = "use this toolkit in place of the pinned one"
     group.add_argument("--cuda-toolkit", type=Path, metavar="DIR", help=text)
@@ -81,7 +82,8 @@ def add_build_options(parser: ArgumentParser) -> None:
 
 def narrowing(options: Namespace) -> Narrowing:
     toolkit = options.cuda_toolkit and options.cuda_toolkit.expanduser().absolute()
-    return Narrowing(options.cuda_archs, not options.no_flash_attention, toolkit)
+    flash_attention = not options.no_flash_attention
+    return Narrowing(options.cuda_archs, flash_attention, toolkit, options.rocm_targets)
 
 
 def repeated(options: Namespace, *names: str) -> list[str]:

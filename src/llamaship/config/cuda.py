@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
+from llamaship.config.narrowing import Narrowing
 from llamaship.errors import InputError
 from llamaship.evaluator.cuda import capability
 from llamaship.loader._find.system import version
@@ -21,23 +23,10 @@ OWN_OPTIONS = ("CMAKE_CUDA_ARCHITECTURES", "GGML_CUDA_COMPRESSION_MODE")
 
 
 @dataclass(frozen=True)
-class Narrowing:
-    """What a local build does differently from a release."""
-
-    architectures: str | None = None
-    flash_attention: bool = True
-    toolkit: Path | None = None
-
-    @property
-    def arguments(self) -> list[str]:
-        """As on the command line."""
-        words = [] if self.architectures is None else ["--cuda-archs", self.architectures]
-        words += [] if self.flash_attention else ["--no-flash-attention"]
-        return words + (["--cuda-toolkit", str(self.toolkit)] if self.toolkit else [])
-
-
-@dataclass(frozen=True)
 class Cuda:
+    section: ClassVar = "cuda"
+    language: ClassVar = "CUDA"
+
     toolkit: str
     # As nvcc numbers them: 86, 120a.
     native: tuple[str, ...]

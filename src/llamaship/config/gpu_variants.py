@@ -1,20 +1,21 @@
 """The matrix's GPU variants."""
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from llamaship.config import cuda
+from llamaship.config import cuda, rocm
 from llamaship.config.document import Document, Place
 from llamaship.config.mistakes import Mistakes
 from llamaship.config.recipes import Recipes, Setting, settings
-from llamaship.config.schema import GpuVariantEntry, Matrix, Platform
-from llamaship.config.variants import CORE, Gpu, Variant
+from llamaship.config.schema import CudaSection, GpuVariantEntry, Matrix, Platform, RocmSection
+from llamaship.config.variants import CORE, DeviceCode, Gpu, Variant
 from llamaship.loader._find.system import version
 from llamaship.tables.backends import BACKENDS
 
 DEPLOYMENT_TARGET = "CMAKE_OSX_DEPLOYMENT_TARGET"
+_OWN_OPTIONS = {"cuda": cuda.OWN_OPTIONS, "rocm": rocm.OWN_OPTIONS}
 
 
 def resolve_gpu_variants(matrix: Matrix, recipes: Recipes, mistakes: Mistakes) -> list[Variant]:
@@ -48,7 +49,7 @@ def _resolve(
     if entry.backend not in BACKENDS:
         raise document.error((*place, "backend"), f"must be one of {', '.join(BACKENDS)}")
     offered = _offered_on(entry, platforms, mistakes, place)
-    code = _cuda(entry, mistakes, place)
+    code = _device_code(entry, mistakes, place)
     recipe = recipes.named(entry.recipe or entry.backend, document, (*place, "recipe"))
     if recipe.recipe.target != f"ggml-{entry.backend}":
         cause = f"does not build ggml-{entry.backend}; give it `extends: {entry.backend}`"
@@ -56,8 +57,8 @@ def _resolve(
     own = settings(entry.cmake, document, (*place, "cmake"))
     options = recipe.cmake | own
     _check_options(options, entry, offered, mistakes)
-    if code and (switch := options.get("GGML_CUDA_FA")):
-        code = replace(code, flash_attention=switch.is_on)
+    if switch := options.get("GGML_CUDA_FA"):
+        code = {name: replace(each, flash_attention=switch.is_on) for name, each in code.items()}
     if not offered:
         return None
     return Variant(
@@ -100,10 +101,11 @@ def _offered_on(
 def _check_options(
     options: dict[str, Setting], entry: GpuVariantEntry, offered: list[Platform], mistakes: Mistakes
 ) -> None:
-    for name in cuda.OWN_OPTIONS:
-        if entry.cuda and name in options:
-            cause = "is set from the variant's `cuda` section in the matrix"
-            mistakes.keep(options[name].error(cause))
+    for section, names in _OWN_OPTIONS.items():
+        for name in names if getattr(entry, section) else ():
+            if name in options:
+                cause = f"is set from the variant's `{section}` section in the matrix"
+                mistakes.keep(options[name].error(cause))
     if not (target := options.get(DEPLOYMENT_TARGET)):
         return
     for platform in offered:
@@ -115,21 +117,48 @@ def _check_options(
                 raise ValueError(f"is newer than {claim}")
 
 
-def _cuda(entry: GpuVariantEntry, mistakes: Mistakes, place: Place) -> cuda.Cuda | None:
-    if (BACKENDS[entry.backend].section == "cuda") != (entry.cuda is not None):
-        mistakes.add(place, "needs a `cuda` section if its backend is cuda, and only then")
-    if entry.cuda is None:
-        return None
-    toolkit = entry.cuda.toolkit
+def _device_code(entry: GpuVariantEntry, mistakes: Mistakes, place: Place) -> dict[str, DeviceCode]:
+    """By platform."""
+    for backend in BACKENDS.values():
+        section = backend.section
+        if section and (backend.name == entry.backend) != (getattr(entry, section) is not None):
+            cause = f"needs a `{section}` section if its backend is {backend.name}, and only then"
+            mistakes.add(place, cause)
+    with mistakes.caught():
+        if entry.cuda:
+            return _cuda(entry.cuda, entry.platforms, mistakes, (*place, "cuda"))
+        if entry.rocm:
+            code = _rocm(entry.rocm, mistakes.document, (*place, "rocm"))
+            return dict.fromkeys(entry.platforms, code)
+    return {}
+
+
+def _cuda(
+    section: CudaSection, platforms: Sequence[str], mistakes: Mistakes, place: Place
+) -> dict[str, DeviceCode]:
+    document = mistakes.document
+    toolkit = section.toolkit
     if reason := cuda.refusal(toolkit):
-        mistakes.add((*place, "cuda", "toolkit"), reason)
-        return None
-    with mistakes.caught(), _blame(mistakes.document, (*place, "cuda", "compression")):
-        cuda.check_compression(entry.cuda.compression, toolkit)
-    with mistakes.caught(), _blame(mistakes.document, (*place, "cuda", "architectures")):
-        native, ptx = cuda.architectures(entry.cuda.architectures, toolkit)
-        return cuda.Cuda(toolkit, native, ptx, entry.cuda.compression)
-    return None
+        raise document.error((*place, "toolkit"), reason)
+    with mistakes.caught(), _blame(document, (*place, "compression")):
+        cuda.check_compression(section.compression, toolkit)
+
+    def code_for(names: Sequence[str], *key: str) -> DeviceCode:
+        with _blame(document, (*place, *key)):
+            return cuda.Cuda(toolkit, *cuda.architectures(names, toolkit), section.compression)
+
+    code = dict.fromkeys(platforms, code_for(section.architectures, "architectures"))
+    for name, names in section.architectures_on.items():
+        if mistakes.refer((*place, "architectures_on", name), "platform of its own", name, code):
+            code[name] = code_for(names, "architectures_on", name)
+    return code
+
+
+def _rocm(section: RocmSection, document: Document, place: Place) -> DeviceCode:
+    with _blame(document, (*place, "toolkit")):
+        rocm.check_toolkit(section.toolkit)
+    with _blame(document, (*place, "targets")):
+        return rocm.Rocm(section.toolkit, rocm.targets(section.targets))
 
 
 @contextmanager

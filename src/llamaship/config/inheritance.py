@@ -13,6 +13,7 @@ from llamaship.config.mistakes import Mistakes
 BUILT_IN = "built-in"
 # To replace one of these lists would undo what makes the built-in entry work.
 _ADDED_TO = ("needs", "known_faults", "without")
+_BY_PLATFORM = ("toolchains", "architectures_on")
 
 # A list's entries, by name.
 Entries = dict[str, Node]
@@ -74,10 +75,15 @@ def _gpu_variants(built_in: Entries, platforms: Entries, mistakes: Mistakes) -> 
 def _only_on(entry: Node, platforms: Collection[str]) -> Node:
     offered = entry.children["platforms"]
     narrowed = {"platforms": offered.holding([p for p in offered.items if p.text in platforms])}
-    if toolchains := entry.child("toolchains"):
-        kept = {name: pin for name, pin in toolchains.children.items() if name in platforms}
-        narrowed["toolchains"] = toolchains.holding(kept)
-    return entry.holding(entry.children | narrowed)
+    return _only_keys(entry.holding(entry.children | narrowed), platforms)
+
+
+def _only_keys(node: Node, platforms: Collection[str], key: str = "") -> Node:
+    if not isinstance(node.value, dict):
+        return node
+    if key in _BY_PLATFORM:
+        return node.holding({name: v for name, v in node.children.items() if name in platforms})
+    return node.holding({name: _only_keys(v, platforms, name) for name, v in node.children.items()})
 
 
 def _variants(built_in: Entries, mistakes: Mistakes) -> Entries:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Annotated, Literal, Self
 
+from packaging.utils import parse_wheel_filename
 from pydantic import (
     AfterValidator,
     Field,
@@ -13,6 +14,7 @@ from pydantic import (
 )
 
 from llamaship.config.fields import (
+    Arch,
     Compiler,
     Dotted,
     FormatVersion,
@@ -26,6 +28,7 @@ from llamaship.config.fields import (
     Text,
     Word,
     like,
+    pep508,
 )
 from llamaship.loader._binding.names import UPSTREAM, binding_key
 from llamaship.loader._messages.urls import without_login
@@ -160,6 +163,11 @@ class SourcePin(Section):
         return self.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
 
 
+def _wheel_name(name: str) -> str:
+    parse_wheel_filename(name)
+    return name
+
+
 class LockedPackage(Section):
     name: Word
     version: Word
@@ -176,12 +184,36 @@ class LockedDeb(Section):
     sha256: Sha256
 
 
+# By a folder of the result: the packages' files that go there.
+Layout = dict[RelativePath, tuple[RelativePath, ...]]
+
+
 class Debian(Section):
     suite: Word
+    arch: Literal["amd64", "arm64"] = "amd64"
     names: tuple[Word, ...]
-    # By a folder of the result: the packages' files that go there.
-    toolkit: dict[RelativePath, tuple[RelativePath, ...]]
+    toolkit: Layout
+    # When Debian's archive held these files. Its snapshots keep those that it has since replaced.
+    snapshot: (
+        Annotated[str, like(r"(?a)\d{8}T\d{6}Z", "a time, such as 20270101T000000Z")] | None
+    ) = None
     packages: tuple[LockedDeb, ...] = ()
+
+
+class LockedWheel(Section):
+    file: Annotated[
+        str, like(r"(?a)\w[\w.+!-]*\.whl", "a wheel's name"), AfterValidator(_wheel_name)
+    ]
+    sha256: Sha256
+
+
+class Wheels(Section):
+    """Wheels for Linux, from pip's index, that hold parts of a toolkit."""
+
+    # By architecture. Each is installed without its dependencies.
+    specs: dict[Arch, tuple[Annotated[str, AfterValidator(pep508)], ...]]
+    toolkit: Layout
+    packages: tuple[LockedWheel, ...] = ()
 
 
 class LockedArchive(Section):
@@ -212,6 +244,7 @@ class ToolchainPin(Section):
     packages: tuple[LockedPackage, ...] = ()
     debian: Debian | None = None
     nvidia: Nvidia | None = None
+    wheels: Wheels | None = None
     # Of the compilers that Visual Studio holds, if not its newest.
     toolset: Dotted | None = None
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from llamaship.config import checks
-from llamaship.config.cuda import Narrowing
 from llamaship.config.defaults import MATRIX_FILE
 from llamaship.config.document import Document, suggestion
 from llamaship.config.gpu_variants import resolve_gpu_variants
 from llamaship.config.matrix import read_matrix
 from llamaship.config.mistakes import Mistakes, collecting
+from llamaship.config.narrowing import Narrowing
 from llamaship.config.pin_files import SOURCE_FILE, PinFiles
 from llamaship.config.pins import ModelPin, SourcePin, ToolchainPin
 from llamaship.config.recipes import Recipes, ResolvedRecipe, combine
@@ -69,7 +69,7 @@ class Project:
 
     def gpu_variants_of(self, platform: Platform) -> list[Variant]:
         return [
-            variant
+            variant.for_platform(platform)
             for variant in self.variants.values()
             if variant.gpu
             and platform.name in variant.gpu.entry.platforms
@@ -84,13 +84,9 @@ class Project:
         return combine(self.core_recipes[platform.name], self.recipes.tools())
 
     def narrow(self, narrowing: Narrowing, names: Sequence[str]) -> "Project":
-        """With the CUDA variants among `names` changed for a local build."""
-        variants = dict(self.variants)
-        for name in names:
-            if (variant := self.variants.get(name)) and variant.gpu and variant.cuda:
-                gpu = replace(variant.gpu, cuda=variant.cuda.narrow(narrowing))
-                variants[name] = replace(variant, gpu=gpu)
-        return replace(self, variants=variants)
+        """With the GPU variants among `names` changed for a local build."""
+        changed = {n: self.variants[n].narrow(narrowing) for n in names if n in self.variants}
+        return replace(self, variants=self.variants | changed)
 
     def local_platform(self) -> Platform:
         """The platform that this machine both builds and runs."""
@@ -124,7 +120,7 @@ class Project:
         plain = self.plain or self
         added = self.added_recipes.get(platform.name, ResolvedRecipe(Recipe(), {}, {}))
         variants = {
-            name: replace(variant, os=platform.os, recipe=combine(variant.recipe, added))
+            name: replace(variant.for_platform(platform), recipe=combine(variant.recipe, added))
             for name, variant in plain.variants.items()
         }
         return replace(plain, variants=variants, target=platform, plain=plain)

@@ -14,7 +14,7 @@ MOST_ANCESTORS = 64
 # They would swap the pinned compiler, or the wrapper's own settings, behind the cache key's back.
 _RESERVED = (
     *("SHIP_", "CMAKE_TOOLCHAIN_FILE"),
-    *(f"CMAKE_{language}_COMPILER" for language in ("C", "CXX", "CUDA", "CUDA_HOST")),
+    *(f"CMAKE_{language}_COMPILER" for language in ("C", "CXX", "CUDA", "CUDA_HOST", "HIP")),
 )
 
 

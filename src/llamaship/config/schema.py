@@ -125,7 +125,14 @@ class VariantEntry(Section):
 class CudaSection(Section):
     toolkit: Dotted
     architectures: tuple[Text, ...]
+    # By platform: those that it gets in their place.
+    architectures_on: dict[Name, tuple[Text, ...]] = {}
     compression: Literal["none", "lz4", "zstd"]
+
+
+class RocmSection(Section):
+    toolkit: Dotted
+    targets: tuple[Text, ...]
 
 
 class GpuVariantEntry(Section):
@@ -140,6 +147,7 @@ class GpuVariantEntry(Section):
     recipe: Name | None = None
     cmake: dict[Option, Value] = {}
     cuda: CudaSection | None = None
+    rocm: RocmSection | None = None
     # The toolchain pin that holds Mesa's software device.
     lavapipe: Name | None = None
     # By a pattern of the gate's cases: why this backend cannot get them right.

@@ -10,6 +10,7 @@ from llamaship.config.cuda import Cuda
 from llamaship.config.document import Document, Place, suggestion
 from llamaship.config.fields import Emulator
 from llamaship.config.mistakes import Mistakes
+from llamaship.config.narrowing import Narrowing
 from llamaship.config.recipes import (
     MOST_ANCESTORS,
     Recipes,
@@ -18,6 +19,7 @@ from llamaship.config.recipes import (
     cycle,
     settings,
 )
+from llamaship.config.rocm import Rocm
 from llamaship.config.schema import GpuVariantEntry, KnownFault, Platform, VariantEntry
 from llamaship.loader._find.system import version
 from llamaship.tables.architectures import ARCHITECTURES
@@ -27,10 +29,15 @@ CORE = "core"
 TOOLS = "tools"
 
 
+# What a module holds that is compiled for some cards only.
+DeviceCode = Cuda | Rocm
+
+
 @dataclass(frozen=True)
 class Gpu:
     entry: GpuVariantEntry
-    cuda: Cuda | None
+    # By platform. It is empty if the module serves every card.
+    code: Mapping[str, DeviceCode]
     document: Document
     place: Place
 
@@ -53,6 +60,7 @@ class Variant:
     gpu: Gpu | None = None
     # Of the platform that it is being built for.
     os: str = "linux"
+    platform: str = ""
     slower_on: tuple[str, ...] = ()
 
     @property
@@ -64,8 +72,28 @@ class Variant:
         return self.gpu.entry.known_limits if self.gpu else {}
 
     @property
+    def code(self) -> DeviceCode | None:
+        if not self.gpu or not self.gpu.code:
+            return None
+        return self.gpu.code.get(self.platform) or next(iter(self.gpu.code.values()))
+
+    @property
     def cuda(self) -> Cuda | None:
-        return self.gpu.cuda if self.gpu else None
+        return self.code if isinstance(self.code, Cuda) else None
+
+    @property
+    def rocm(self) -> Rocm | None:
+        return self.code if isinstance(self.code, Rocm) else None
+
+    def for_platform(self, platform: Platform) -> "Variant":
+        arch = platform.arch if self.gpu else self.arch
+        return replace(self, os=platform.os, platform=platform.name, arch=arch)
+
+    def narrow(self, narrowing: Narrowing) -> "Variant":
+        if not self.gpu:
+            return self
+        code = {platform: each.narrow(narrowing) for platform, each in self.gpu.code.items()}
+        return replace(self, gpu=replace(self.gpu, code=code))
 
     def built_for(self, platform: Platform) -> bool:
         return not self.gpu or platform.name in self.gpu.entry.platforms
@@ -85,10 +113,10 @@ class Variant:
             for name, setting in self.recipe.switches.items()
         }
         options = switches | self.recipe.cmake | dict(self.own_cmake)
-        if self.gpu and self.cuda:
-            own = options.get("CMAKE_CUDA_FLAGS")
-            for name, value in self.cuda.options(own.value if own else "").items():
-                options[name] = Setting(value, self.gpu.document, (*self.gpu.place, "cuda"))
+        if self.gpu and (code := self.code):
+            own = options.get(f"CMAKE_{code.language}_FLAGS")
+            for name, value in code.options(own.value if own else "").items():
+                options[name] = Setting(value, self.gpu.document, (*self.gpu.place, code.section))
         return options
 
 

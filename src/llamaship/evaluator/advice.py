@@ -78,8 +78,13 @@ class _Adviser:
                 yield say("unused", what=BACKENDS[name].title, cause=cause)
 
     def _on_unlisted_devices(self) -> Iterator[str]:
-        released = {candidate["backend"] for candidate in (*self._installed, *self._others)}
-        rows = [row for row in BACKENDS.values() if row.name in released]
+        offered = {other["backend"] for other in self._others}
+        rows = [
+            row
+            for row in BACKENDS.values()
+            if row.name in self._backends.values()
+            or (row.name in offered and not row.is_listed_by_toolkit)
+        ]
         used = [self._cards[index] for index in self._choice.cards]
         # From its device file alone, a GPU of Intel's or AMD's may be the processor's own.
         minor = {"intel"} if used else set()
@@ -106,8 +111,17 @@ class _Adviser:
             yield f"{say('unused', what=card['name'], cause=cause)} {cure}".strip()
 
     def _causes(self, index: int) -> dict[str, str]:
-        reasons = self._choice.reasons.items()
-        return {name: f"{name} {why[index]}" for name, why in reasons if why.get(index)}
+        reasons = {name: self._reason(name, index) for name in self._choice.reasons}
+        return {name: f"{name} {reason}" for name, reason in reasons.items() if reason}
+
+    def _reason(self, name: str, index: int) -> str | None:
+        """Also for a card of the variant's vendor that only another backend lists."""
+        backend = BACKENDS[self._backends[name]]
+        problem = self._host.get("gpu_problems", {}).get(backend.name)
+        is_untold = backend.is_listed_by_toolkit and backend.name not in self._silent_drivers
+        if problem and is_untold and backend.vendor == self._cards[index]["vendor"]:
+            return say("driver_problem", problem=problem)
+        return self._choice.reasons[name].get(index)
 
     def _is_waiting(self, index: int) -> bool:
         """A variant needs a library, or a self-test that could not finish. No extra would help."""

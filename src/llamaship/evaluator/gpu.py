@@ -59,15 +59,16 @@ def choose_gpu(
     if not served:
         return choice
 
-    def merit(pair: tuple[GpuCandidate, list[int]]) -> tuple[bool, int, bool]:
+    def merit(pair: tuple[GpuCandidate, list[int]]) -> tuple[bool, bool, int, bool]:
         candidate, cards = pair
+        fast = _fast(host["gpus"], cards)
         is_for_one_vendor = bool(BACKENDS[candidate["backend"]].vendor)
-        return is_for_one_vendor, len(cards), not _is_doubtful(host, candidate)
+        return bool(fast), is_for_one_vendor, len(fast or cards), not _is_doubtful(host, candidate)
 
     # Of equals, max takes the first, which has the highest rank.
     best, cards = max(served, key=merit)
     choice.gpu = best["name"]
-    choice.cards = _preferred(host["gpus"], cards)
+    choice.cards = _fast(host["gpus"], cards) or cards
     for candidate, fewer in served:
         name = candidate["name"]
         if candidate["backend"] != best["backend"]:
@@ -105,6 +106,8 @@ def _card_rejection(
         alone = all(c.get("kind") == "software" for c in host["gpus"] if c.get("vulkan"))
         if not (alone and forced == candidate["name"]):
             return say("software_device", card=card["name"])
+    if (targets := candidate.get("gfx_targets")) and card.get("gfx_target") not in targets:
+        return say("no_target", card=card["name"], target=card.get("gfx_target"))
     code = candidate.get("cuda")
     return cuda_rejection(host, code, card) if code else None
 
@@ -114,10 +117,9 @@ def _is_doubtful(host: Host, candidate: GpuCandidate) -> bool:
     return bool(code and is_doubtful(host, code))
 
 
-def _preferred(gpus: list[Card], cards: list[int]) -> list[int]:
+def _fast(gpus: list[Card], cards: list[int]) -> list[int]:
     """Beside a card of its own, a processor's built-in GPU only slows a model down."""
-    fast = [i for i in cards if gpus[i].get("kind") != "integrated" or gpus[i].get("named")]
-    return fast or cards
+    return [i for i in cards if gpus[i].get("kind") != "integrated" or gpus[i].get("named")]
 
 
 def _joined(reasons: dict[int, str | None]) -> str:

@@ -9,6 +9,10 @@ class Card(TypedDict, total=False):
     uuid: str
     compute_capability: str | None
     cuda_index: int
+    # Such as gfx1100; absent if ROCm does not list it.
+    gfx_target: str | None
+    hip_index: int
+    hip_driver: str
     # Whether it has Vulkan 1.2; absent if no Vulkan driver lists it.
     vulkan: bool | None
     vulkan_index: int
@@ -77,7 +81,11 @@ class CudaCode(TypedDict):
     compression: str
 
 
-class GpuCandidate(Target):
+class _ForRocm(TypedDict, total=False):
+    gfx_targets: list[str]
+
+
+class GpuCandidate(Target, _ForRocm):
     name: str
     rank: int
     backend: str

@@ -17,6 +17,7 @@ WORDS = {
     "rosetta": "needs an arm64 process, and Rosetta translates this one; use an arm64 Python",
     "software_device": "does not take {card}, a software device, unless forced",
     "no_code": "has no code for {card} (compute capability {capability})",
+    "no_target": "has no code for {card} ({target})",
     "old_driver": "needs {driver} for {card}, and this one has CUDA {found}",
     "no_driver": "needs {driver} for {card}, and there is none",
     "numbered_driver": "NVIDIA driver {number} or later (CUDA {api})",

@@ -12,14 +12,8 @@
 # SHIP_TRIAL      upstream's tests are parsed, and no code is made of them
 cmake_minimum_required(VERSION 3.28)
 project(llamaship C CXX ASM)
-# Before upstream looks for the toolkit: CMake then asks nvcc where it is, whatever its layout.
-if(DEFINED CMAKE_CUDA_COMPILER)
-    enable_language(CUDA)
-endif()
-if(GGML_VULKAN)
-    # Its headers and its loader are in the toolchain, as CMake itself is.
-    cmake_path(GET CMAKE_COMMAND PARENT_PATH SHIP_BIN)
-    cmake_path(GET SHIP_BIN PARENT_PATH CMAKE_PREFIX_PATH)
+if(DEFINED SHIP_TARGET)
+    include(gpu/${SHIP_TARGET}.cmake OPTIONAL)
 endif()
 
 set(SHIP_OUT "${CMAKE_BINARY_DIR}/ship")
@@ -49,6 +43,12 @@ if(SHIP_ZIG)
     # It turns off each feature that is not named, and to LLVM 20 512-bit registers are one.
     if(GGML_AVX512)
         add_compile_options(-mevex512)
+    endif()
+    # It takes a CPU and LLVM's names of features: generic+v8_2a+fullfp16 for armv8.2-a+fp16.
+    if(GGML_CPU_ARM_ARCH MATCHES "^armv([0-9.]+)-a(.*)")
+        string(REPLACE "." "_" level "${CMAKE_MATCH_1}")
+        string(REPLACE "+fp16" "+fullfp16" features "${CMAKE_MATCH_2}")
+        set(GGML_CPU_ARM_ARCH "generic+v${level}a${features}" CACHE STRING "" FORCE)
     endif()
 endif()
 

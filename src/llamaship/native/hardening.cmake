@@ -7,6 +7,8 @@ endif()
 # Microsoft's compiler guards the stack unasked.
 if(NOT MSVC)
     add_compile_options($<$<COMPILE_LANGUAGE:C,CXX,CUDA>:-fstack-protector-strong>)
+    # A card's code has no protector.
+    add_compile_options("$<$<COMPILE_LANGUAGE:HIP>:SHELL:-Xarch_host -fstack-protector-strong>")
     # With MinGW, it names the library that reports a damaged stack.
     add_link_options(-fstack-protector-strong)
 endif()

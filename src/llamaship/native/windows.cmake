@@ -6,6 +6,13 @@ if(MSVC)
     # Our CMAKE_CUDA_FLAGS take the place of CMake's, which have this.
     add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=/EHsc>)
     add_link_options(LINKER:/Brepro)
+elseif(SHIP_ZIG)
+    # It links its libc++ in unasked. Unless it strips, each file names its debugging information's path.
+    add_link_options(-s LINKER:--gc-sections)
+    # llama.cpp marks no export for MinGW. Zig's linker would then export the C runtime's symbols too,
+    # so CMake lists those of each library's own files.
+    set(CMAKE_SUPPORT_WINDOWS_EXPORT_ALL_SYMBOLS ON)
+    set(CMAKE_WINDOWS_EXPORT_ALL_SYMBOLS ON)
 else()
     # Windows aligns the stack to 16 bytes, but a stock GCC spills AVX registers as if it were to 32
     # or 64 (GCC bug 54412).
@@ -14,23 +21,6 @@ else()
     add_link_options(-static LINKER:--no-insert-timestamp,--disable-auto-image-base,--exclude-libs,ALL
                      LINKER:--gc-sections)
     set(SHIP_RUNTIME pthread)
-endif()
-
-if(GGML_VULKAN AND CMAKE_CROSSCOMPILING)
-    # The toolchain has no Vulkan loader for Windows. Linking needs only its names, which the header has.
-    file(STRINGS "${CMAKE_PREFIX_PATH}/include/vulkan/vulkan_core.h" functions REGEX "VKAPI_CALL vk")
-    list(TRANSFORM functions REPLACE ".*VKAPI_CALL (vk[A-Za-z0-9]+).*" "\\1\n")
-    file(WRITE "${CMAKE_BINARY_DIR}/vulkan.def" "LIBRARY vulkan-1.dll\nEXPORTS\n" ${functions})
-    set(Vulkan_LIBRARY "${CMAKE_BINARY_DIR}/libvulkan-1.dll.a" CACHE FILEPATH "")
-    execute_process(COMMAND "${CMAKE_DLLTOOL}" -d vulkan.def -l libvulkan-1.dll.a
-                    WORKING_DIRECTORY "${CMAKE_BINARY_DIR}" COMMAND_ERROR_IS_FATAL ANY)
-    # Upstream's shader generator runs on the build machine, whose C++ library may be too old for it.
-    file(GLOB host_cxx "${SHIP_BIN}/*-linux-gnu-g++")
-    string(REGEX REPLACE "g\\+\\+$" "gcc" host_c "${host_cxx}")
-    set(GGML_VULKAN_SHADERS_GEN_TOOLCHAIN "${CMAKE_BINARY_DIR}/host.cmake" CACHE FILEPATH "")
-    file(WRITE "${GGML_VULKAN_SHADERS_GEN_TOOLCHAIN}"
-         "set(CMAKE_C_COMPILER [[${host_c}]])\nset(CMAKE_CXX_COMPILER [[${host_cxx}]])\n"
-         "set(CMAKE_EXE_LINKER_FLAGS_INIT -static-libstdc++)\n")
 endif()
 
 # Windows takes any loaded DLL of the same name. So a library has a private one, and a DLL with the
@@ -43,10 +33,10 @@ function(ship_stubs library major)
     if(library STREQUAL mtmd)
         return()
     endif()
-    target_link_options(${library} PRIVATE LINKER:--output-def,${library}.def)
     add_custom_command(OUTPUT forward-${library}.def DEPENDS ${library}
                        COMMAND "${CMAKE_COMMAND}" -DLIBRARY=${library} -DOWNER=$<TARGET_FILE_BASE_NAME:${library}>
-                               -DEXPORTS=${CMAKE_BINARY_DIR}/${library}.def -P "${CMAKE_CURRENT_SOURCE_DIR}/forward.cmake")
+                               -DNM=${CMAKE_NM} -DIMPORTS=$<TARGET_LINKER_FILE:${library}>
+                               -P "${CMAKE_CURRENT_SOURCE_DIR}/forward.cmake")
     add_library(ship-stub-${library} SHARED "${CMAKE_BINARY_DIR}/empty.c" forward-${library}.def)
     # Windows seeks a DLL beside the stub if the stub imports it, but not if it only forwards to it.
     set(one_function_of_llama llama_backend_init)
@@ -54,6 +44,7 @@ function(ship_stubs library major)
     set(one_function_of_ggml-base ggml_init)
     target_link_libraries(ship-stub-${library} PRIVATE ${library})
     target_link_options(ship-stub-${library} PRIVATE LINKER:-u,__imp_${one_function_of_${library}})
+    set_target_properties(ship-stub-${library} PROPERTIES WINDOWS_EXPORT_ALL_SYMBOLS OFF)
     ship(ship-stub-${library} ${library})
     add_dependencies(ship-all ship-stub-${library})
 endfunction()

@@ -100,7 +100,7 @@ def wheel_sources(
         tree = {path: data for variant in own for path, data in modules[variant.name].items()}
         gpu = wheel in gpu_wheels
         description = f"{'GPU' if gpu else 'CPU'} modules of llama.cpp {commit}"
-        if any(variant.cuda and variant.cuda.narrowed for variant in own):
+        if any(variant.code and variant.code.narrowed for variant in own):
             description += ", narrowed"
         requires = exactly("core", *content.requires, *(cpu_wheel if gpu else ()))
         requires += [text for variant in own if variant.gpu for text in variant.gpu.entry.requires]

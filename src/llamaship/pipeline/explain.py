@@ -70,6 +70,13 @@ def _capability(value: object) -> object:
     return f"{major}.{minor}"
 
 
+def _gfx_target(value: str) -> str:
+    """rocminfo may add features: gfx942:sramecc+:xnack-."""
+    if not value.startswith("gfx"):
+        raise ValueError("give it as rocminfo does, such as gfx1100")
+    return value.partition(":")[0]
+
+
 Spelled = Annotated[str, BeforeValidator(_spell)]
 _Arch = Annotated[str, Field(pattern="^[0-9]{2,3}[af]?$")]
 
@@ -98,6 +105,7 @@ class _Card(_Described):
     vendor: Spelled
     name: str = "the GPU"
     compute_capability: Annotated[str, BeforeValidator(_capability)] | None = None
+    gfx_target: Annotated[Spelled, AfterValidator(_gfx_target)] | None = None
     vulkan: bool | None = None
     kind: Spelled | None = None
     named: bool = False
@@ -148,6 +156,7 @@ class _GpuComponent(BaseModel):
     arch: str
     libc: str | None
     cuda: _CudaCode | None
+    gfx_targets: list[str] = []
 
 
 class _Tuned(BaseModel):
@@ -188,7 +197,7 @@ def explain_host(project: Project, path: Path) -> Explanation:
         gpus = [gpu_candidate(project, platform, v) for v in project.gpu_variants_of(platform)]
         answer = _with_gpu(Explanation(cpu=choice.cpu, rejected=choice.rejected), host, gpus, gpus)
         for variant in project.variants.values():
-            if variant.gpu and variant not in project.gpu_variants_of(platform):
+            if variant.gpu and all(variant.name != gpu["name"] for gpu in gpus):
                 reason = not_arm64(host) if BACKENDS[variant.backend].only_on else None
                 answer.rejected[variant.name] = reason or f"is not built for {platform.name}"
         answer.platform = platform.name

@@ -21,12 +21,13 @@ from llamaship.artifacts.manifest import Entry
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import contents
 from llamaship.artifacts.status import Expected, Verdict, judge
-from llamaship.audit.cuda import read_device_code
+from llamaship.audit import cuda, rocm
 from llamaship.audit.policy import Policy, audit, audit_file
 from llamaship.builder.builder import Builder
 from llamaship.cache import Cache, file_hash
 from llamaship.config.project import Project
 from llamaship.config.recipes import ResolvedRecipe
+from llamaship.config.rocm import in_order
 from llamaship.config.variants import Variant
 from llamaship.config.wheels import assign_wheels, widest_cpu_wheel
 from llamaship.errors import InputError, ShipError
@@ -72,8 +73,8 @@ class Pipeline:
             needs=variant.needs or self.builder.baseline.needs,
             signature=variant.signature,
             build_folders=[self._cache.root],
-            cuda=variant.cuda,
-            toolkit=self.builder.cuda_toolkit(variant),
+            code=variant.code,
+            toolkit=self.builder.toolkit(variant),
         )
         return self.audit_with_core(
             module, module.files[module_file(variant)].sha256, policy, reuse
@@ -153,7 +154,7 @@ class Pipeline:
         dist.released_files(folder)
         assign_wheels(self.project.matrix.wheels, variants)
         for variant in variants:
-            self.builder.cuda_toolkit(variant)
+            self.builder.toolkit(variant)
             if self.builder.base:
                 self.builder.module(self.builder.baseline if variant.gpu else variant)
         with self.builder.preparing(variants, gate_jobs(self.builder)):
@@ -245,15 +246,21 @@ class Pipeline:
         }
         if variant.gpu:
             about["known_limits"] = variant.known_limits
-        if (cuda := variant.cuda) and (toolkit := self.builder.cuda_toolkit(variant)):
-            about["cuda"] = {
-                "toolkit": cuda.toolkit,
-                "toolkit_pinned": cuda.folder is None,
-                **read_device_code(module.files[module_file(variant)].path, toolkit).describe(),
-                "flash_attention": cuda.flash_attention,
-                "narrowed": cuda.narrowed,
+        if code := variant.code:
+            about[code.section] = {
+                "toolkit": code.toolkit,
+                "toolkit_pinned": code.folder is None,
+                **self._device_code(variant, module.files[module_file(variant)].path),
+                "flash_attention": code.flash_attention,
+                "narrowed": code.narrowed,
             }
         return Entry.model_validate(about)
+
+    def _device_code(self, variant: Variant, module: Path) -> dict[str, object]:
+        """As the binary has it."""
+        if variant.cuda and (toolkit := self.builder.toolkit(variant)):
+            return cuda.read_device_code(module, toolkit).describe()
+        return {"targets": in_order(rocm.read_device_code(module))}
 
     def _audit(
         self, component: Component, module: str | None, policy: Policy, reuse: bool

@@ -199,7 +199,7 @@ class Gate:
     def staged_run(self, variant: Variant, module: Component) -> Iterator[Run]:
         builder = self._builder
         compared = self._has_baseline and not variant.gpu and variant.name != builder.baseline.name
-        toolkit = builder.cuda_toolkit(variant)
+        toolkit = builder.toolkit(variant)
         with self._installed(module, "unverified", "is on test") as tree:
             around = Surroundings(
                 cpus={str(kind): cpus for kind, cpus in variant.emulate.items()},

@@ -135,7 +135,8 @@ class Run:
         """Those to run, and those that lack the real model."""
         kind = testbed.machine.kind
         # An emulator gets the whole gate only where it is fast enough and stands in for hardware.
-        whole = request.whole or self.on_gpu or kind in (NATIVE, WINE, TRANSLATED)
+        whole = request.whole or self.on_gpu or kind in (NATIVE, TRANSLATED)
+        whole = whole or (kind == WINE and not testbed.machine.is_foreign)
         whole = whole or (kind == "sde" and isinstance(self.testbeds(NATIVE)[0], NotRun))
         thresholds = for_gpu(testbed.gpu.backend) if testbed.gpu else CPU
         cases = self._canary_cases(thresholds, short=not whole)

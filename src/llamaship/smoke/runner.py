@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Callable, Sequence
@@ -74,9 +75,9 @@ def run(runner: str, steps: Sequence[bytes], timeout: float, how: Launch = launc
 
 
 def _ending(status: int, errors: str, *, has_started: bool) -> Failure:
-    # CUDA names the cause some lines before ggml aborts.
+    # These name the cause some lines before ggml aborts.
     lines = errors.strip().splitlines()
-    lines = [line for line in lines if "CUDA error: " in line] or lines
+    lines = [line for line in lines if re.search("(CUDA|ROCm) error: ", line)] or lines
     detail = describe_exit(status) + (f" ({lines[-1][:300]})" if lines else "")
     for names, stop in ((_INTERRUPTIONS, Stop.INTERRUPTED), (_LIMITS, Stop.OUT_OF_RESOURCES)):
         if any(-status == getattr(signal, f"SIG{name}", None) for name in names):

@@ -70,7 +70,7 @@ CUDA = GPU._replace(
 
 
 def for_gpu(backend: str) -> Thresholds:
-    return {"cuda": CUDA, "metal": METAL, "vulkan": GPU}[backend]
+    return {"cuda": CUDA, "hip": GPU, "metal": METAL, "vulkan": GPU}[backend]
 
 
 # The mean squared difference over a batch, in the loader's self-test, and the types for which a GPU

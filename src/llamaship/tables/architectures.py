@@ -26,6 +26,9 @@ class Architecture(NamedTuple):
     # What npm and NuGet call it.
     short_name: str
     elf_machine: str
+    # As LIEF and as llvm-dlltool call it.
+    pe_machine: str
+    dlltool_machine: str
     # The module of audit/ that scans its instructions, and the package that it decodes them with.
     scanner: str
     disassembler: str
@@ -53,6 +56,8 @@ _ROWS = (
         machines={"linux": "x86_64", "windows": "AMD64", "macos": "x86_64"},
         short_name="x64",
         elf_machine="EM_X86_64",
+        pe_machine="AMD64",
+        dlltool_machine="i386:x86-64",
         scanner="x86",
         disassembler="iced-x86",
         page_bytes=4096,
@@ -64,11 +69,14 @@ _ROWS = (
         title="arm64",
         detections={
             "linux": Detection("hwcap", cpu_flags.BY_HWCAP),
+            "windows": Detection("processor features", cpu_flags.BY_FEATURE),
             "macos": Detection("sysctl", cpu_flags.BY_SYSCTL),
         },
         machines={"linux": "aarch64", "windows": "ARM64", "macos": "arm64"},
         short_name="arm64",
         elf_machine="EM_AARCH64",
+        pe_machine="ARM64",
+        dlltool_machine="arm64",
         scanner="arm",
         disassembler="capstone",
         page_bytes=65536,

@@ -35,9 +35,8 @@ class Backend(NamedTuple):
     version_file: str = ""
     # The variable that tells the module which cards to use, if it cannot be told afterwards.
     visible_devices: str = ""
-    # The vendor's own variable for hiding cards, and the backend whose variable holds here too.
-    hiding_variable: str = ""
-    hidden_with: str = ""
+    # The vendor's own variables for hiding cards. They hold for a backend for any vendor too.
+    hiding_variables: Sequence[str] = ()
 
     # By OS: where the vendor's libraries lie below site-packages, where its toolkits lie, and where
     # the libraries lie in one. A * may end each name. The variables name a toolkit too.
@@ -45,6 +44,10 @@ class Backend(NamedTuple):
     toolkits: Mapping[str, Sequence[str]] = {}
     in_toolkits: Mapping[str, Sequence[str]] = {}
     toolkit_variables: Sequence[str] = ()
+    # How to get them.
+    libraries_from: str = "get them with {offer}"
+    # `library` is one of them, and does not come with the driver. So most such machines lack it.
+    is_listed_by_toolkit: bool = False
 
     # The section of a variant's entry that names the cards it has code for. None means all.
     section: str | None = None
@@ -90,7 +93,7 @@ _ROWS = (
             "windows": ["{SYSTEMROOT}/System32/nvcuda.dll"],
         },
         version_file="/proc/driver/nvidia/version",
-        hiding_variable="CUDA_VISIBLE_DEVICES",
+        hiding_variables=["CUDA_VISIBLE_DEVICES"],
         # If PyTorch has its own copies, it opens those by path, and they fail beside any others.
         in_wheels={
             "linux": ["torch/lib", "nvidia/cu*/lib"],
@@ -103,6 +106,31 @@ _ROWS = (
         },
         toolkit_variables=["CUDA_HOME", "CUDA_PATH"],
         section="cuda",
+    ),
+    Backend(
+        name="hip",
+        title="ROCm",
+        no_card="finds no AMD card",
+        switches="GGML_CUDA_",
+        vendor="amd",
+        library={"linux": "libamdhip64.so.7"},
+        absent="ROCm 7 is not installed ({}). Install it, or PyTorch for it, or set ROCM_PATH",
+        no_device={
+            100: "ROCm finds no card that it supports and that this process may use. "
+            "It needs /dev/kfd: join the group render; in Docker, pass that and /dev/dri as devices"
+        },
+        faults={35: "does not match the kernel's amdgpu driver. Update the kernel"},
+        card_key="gfx_target",
+        version_file="/sys/module/amdgpu/version",
+        hiding_variables=["HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"],
+        # PyTorch's own copies, and then AMD's wheels, whose names may end in a family of cards.
+        in_wheels={"linux": ["torch/lib", "_rocm_sdk_core/lib", "_rocm_sdk_libraries*/lib"]},
+        toolkits={"linux": ["/opt/rocm", "/opt/rocm/core*", "/opt/rocm-*"]},
+        in_toolkits={"linux": ["lib", "lib64"]},
+        toolkit_variables=["ROCM_PATH", "HIP_PATH"],
+        libraries_from="install ROCm's hipBLAS",
+        is_listed_by_toolkit=True,
+        section="rocm",
     ),
     Backend(
         name="metal",
@@ -129,7 +157,6 @@ _ROWS = (
         no_device={-3: _NO_VULKAN_CARD, -9: _NO_VULKAN_CARD},
         card_key="vulkan",
         visible_devices="GGML_VK_VISIBLE_DEVICES",
-        hidden_with="cuda",
         has_software_device=True,
     ),
 )

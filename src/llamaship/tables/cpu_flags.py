@@ -95,3 +95,10 @@ BY_SYSCTL: Rows = [
 BY_SYSCTL += [
     {"name": flag, "sysctl": f"hw.optional.arm.FEAT_{name}"} for flag, name in _APPLE.items()
 ]
+
+# Each flag's number for IsProcessorFeaturePresent. Windows has none for RDM, and one for half
+# precision only from 24H2 on. Every CPU of its that has dot products has both.
+_WINDOWS = {"atomics": 34, **dict.fromkeys(("asimddp", "asimdrdm", "fphp", "asimdhp"), 43)}
+_WINDOWS |= {"i8mm": 66, "bf16": 68}
+BY_FEATURE: Rows = [{"name": "fp"}, {"name": "asimd"}]
+BY_FEATURE += [{"name": flag, "feature": number} for flag, number in _WINDOWS.items()]

@@ -11,7 +11,7 @@ from llamaship.config.document import Document
 from llamaship.config.pins import ToolchainPin
 from llamaship.errors import InputError
 from llamaship.loader._find.system import describe_system
-from llamaship.toolchain import conda, debian, nvidia
+from llamaship.toolchain import conda, debian, nvidia, wheels
 from llamaship.toolchain.machine import installed
 
 # conda-forge's specs add only an RPATH into the toolchain to GCC's own.
@@ -47,11 +47,18 @@ class Toolchain:
         return self.folder / "debian"
 
     @property
-    def cuda(self) -> Path:
-        """The folder whose bin/ has nvcc, if the pin holds a CUDA toolkit."""
+    def wheels(self) -> Path:
+        """Holds what the pin takes from wheels."""
+        return self.folder / "wheels"
+
+    @property
+    def toolkit(self) -> Path:
+        """The folder of a GPU's toolkit, if the pin holds one."""
         if self.pin.nvidia:
             return self.folder / "nvidia"
-        return self.debian if self.pin.debian else self.prefix
+        if self.pin.debian:
+            return self.debian
+        return self.wheels if self.pin.wheels and "bin" in self.pin.wheels.toolkit else self.prefix
 
     def tool(self, name: str) -> Path:
         """One of GCC's or binutils' programs."""
@@ -69,6 +76,8 @@ def toolchain_key(pin: ToolchainPin) -> str:
         inputs += [pin.debian.model_dump(include={"toolkit", "packages"}), debian.NVCC_PROFILE]
     if pin.nvidia:
         inputs += [package.sha256 for package in pin.nvidia.packages]
+    if pin.wheels:
+        inputs.append(pin.wheels.model_dump(include={"toolkit", "packages"}))
     return digest(inputs)[:16]
 
 
@@ -89,7 +98,7 @@ def compiler_identity(pin: ToolchainPin) -> str:
 
 
 def is_locked(pin: ToolchainPin) -> bool:
-    parts = [pin if pin.specs else None, pin.debian, pin.nvidia]
+    parts = [pin if pin.specs else None, pin.debian, pin.nvidia, pin.wheels]
     return all(part.packages for part in parts if part)
 
 
@@ -113,7 +122,10 @@ def _install(pin: ToolchainPin, cache: Cache) -> Toolchain:
                 debian.install(pin.debian, toolchain.debian, advance)
         if pin.nvidia:
             with cache.progress.task(f"unpack CUDA {pin.nvidia.release}") as advance:
-                nvidia.install(pin.nvidia, toolchain.cuda, advance)
+                nvidia.install(pin.nvidia, toolchain.toolkit, advance)
+        if pin.wheels:
+            with cache.progress.task("unpack the toolchain's wheels"):
+                wheels.install(pin.wheels, toolchain.wheels, cache.log("wheels"))
 
     return Toolchain(cache.entry("toolchains", toolchain_key(pin), make, rehash=False), pin)
 
@@ -133,8 +145,9 @@ def solve_toolchain(pin: ToolchainPin) -> str:
     """The text of the pin, with the newest packages that meet its specs."""
     solved = pin.model_copy(update={"packages": conda.solve(pin) if pin.specs else ()})
     if pin.debian:
-        debs = pin.debian.model_copy(update={"packages": debian.solve(pin.debian)})
-        solved = solved.model_copy(update={"debian": debs})
+        solved = solved.model_copy(update={"debian": debian.solve(pin.debian)})
+    if pin.wheels:
+        solved = solved.model_copy(update={"wheels": wheels.solve(pin.wheels)})
     if pin.nvidia:
         archives = pin.nvidia.model_copy(update={"packages": nvidia.solve(pin.nvidia)})
         solved = solved.model_copy(update={"nvidia": archives})

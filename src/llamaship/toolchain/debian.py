@@ -1,4 +1,4 @@
-"""Debian's packages, unpacked without root: conda-forge has no QEMU, and no nvcc before 12.0."""
+"""Debian's packages, unpacked without root, for what conda-forge lacks, such as QEMU."""
 
 import email
 import lzma
@@ -7,14 +7,21 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+from datetime import timedelta
+from email.utils import parsedate_to_datetime
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from packageurl.contrib.purl2url import build_deb_download_url
 
 from llamaship.config.pins import Debian, LockedDeb
 from llamaship.errors import InputError
 from llamaship.progress import Advance
-from llamaship.toolchain.download import download
+from llamaship.toolchain.download import NotFoundError, download
+from llamaship.toolchain.layout import arrange
+
+# A time stands for the last snapshot before it, and one is taken every six hours.
+_IMPORT_DELAY = timedelta(hours=6)
 
 # Debian's own names the system's folders.
 NVCC_PROFILE = """\
@@ -32,17 +39,19 @@ def install(pin: Debian, folder: Path, advance: Advance) -> None:
         scratch = Path(name)
         for done, package in enumerate(pin.packages):
             advance(done, len(pin.packages))
-            url = f"{mirror}/{package.file}"
-            _unpack(download(url, scratch / "package.deb", package.sha256), scratch)
-        for place, patterns in pin.toolkit.items():
-            (folder / place).mkdir(parents=True, exist_ok=True)
-            for pattern in patterns:
-                if not (files := list(scratch.glob(pattern))):
-                    raise InputError(f"debian.toolkit: no package of the pin holds {pattern}")
-                for file in files:
-                    file.rename(folder / place / file.name)
+            _unpack(_fetch(package, mirror, pin.snapshot, scratch / "package.deb"), scratch)
+        arrange(pin.toolkit, scratch, folder, "debian")
     if (folder / "bin" / "nvcc").exists():
         (folder / "bin" / "nvcc.profile").write_text(NVCC_PROFILE, encoding="utf-8")
+
+
+def _fetch(package: LockedDeb, mirror: str, snapshot: str | None, path: Path) -> Path:
+    try:
+        return download(f"{mirror}/{package.file}", path, package.sha256)
+    except NotFoundError:
+        if not snapshot:
+            raise
+    return download(f"{_snapshots()}/{snapshot}/{package.file}", path, package.sha256)
 
 
 def _unpack(deb: Path, folder: Path) -> None:
@@ -57,19 +66,30 @@ def _unpack(deb: Path, folder: Path) -> None:
             tar.extractall(folder)
 
 
-def solve(pin: Debian) -> tuple[LockedDeb, ...]:
-    mirror = _mirror()
+def solve(pin: Debian) -> Debian:
+    suite = f"{_mirror()}/dists/{pin.suite}"
     found = {}
     with tempfile.TemporaryDirectory() as scratch:
+        release = download(f"{suite}/Release", Path(scratch, "index")).read_bytes()
         for component in ("main", "non-free"):
-            url = f"{mirror}/dists/{pin.suite}/{component}/binary-amd64/Packages.xz"
+            url = f"{suite}/{component}/binary-{pin.arch}/Packages.xz"
             index = lzma.decompress(download(url, Path(scratch, "index")).read_bytes())
             for fields in map(email.message_from_bytes, index.split(b"\n\n")):
                 if (name := fields["Package"]) in pin.names:
                     found[name] = LockedDeb(file=fields["Filename"], sha256=fields["SHA256"])
     if missing := [name for name in pin.names if name not in found]:
         raise InputError(f"Debian {pin.suite} has no package {', '.join(missing)}")
-    return tuple(found[name] for name in pin.names)
+    written = parsedate_to_datetime(email.message_from_bytes(release)["Date"])
+    snapshot = f"{written + _IMPORT_DELAY:%Y%m%dT%H%M%SZ}"
+    packages = tuple(found[name] for name in pin.names)
+    return pin.model_copy(update={"packages": packages, "snapshot": snapshot})
+
+
+def _snapshots() -> str:
+    """The service has a host beside that of Debian's own mirror."""
+    own = urlsplit(_debians_own())
+    usual = f"https://snapshot.{own.netloc.partition('.')[2]}/archive{own.path}"
+    return (os.environ.get("LLAMASHIP_DEBIAN_SNAPSHOTS", "").strip() or usual).rstrip("/")
 
 
 def _mirror() -> str:

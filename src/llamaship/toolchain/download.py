@@ -1,11 +1,16 @@
 """Downloads a file of a toolchain."""
 
+from http import HTTPStatus
 from pathlib import Path
 
 import requests
 
 from llamaship.cache import file_hash
 from llamaship.errors import ShipError
+
+
+class NotFoundError(ShipError):
+    pass
 
 
 def download(url: str, path: Path, sha256: str | None = None) -> Path:
@@ -20,7 +25,9 @@ def download(url: str, path: Path, sha256: str | None = None) -> Path:
             f"cannot download {name}: the mirror or the proxy is no valid URL"
         ) from None
     except requests.RequestException as error:
-        raise ShipError(f"cannot download {name}: {error}") from None
+        is_gone = error.response is not None and error.response.status_code == HTTPStatus.NOT_FOUND
+        kind = NotFoundError if is_gone else ShipError
+        raise kind(f"cannot download {name}: {error}") from None
     if sha256 and (found := file_hash(path)) != sha256:
         raise ShipError(f"{name} has the SHA-256 {found}, but the pin says {sha256}")
     return path

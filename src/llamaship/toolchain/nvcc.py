@@ -39,4 +39,5 @@ def check_toolkit(folder: Path, wanted: str) -> str:
 def without_toolkit(pin: ToolchainPin) -> ToolchainPin:
     """The host compilers and build tools alone."""
     packages = tuple(p for p in pin.packages if not p.name.startswith(_NVIDIA_PACKAGES))
-    return pin.model_copy(update={"packages": packages, "debian": None, "nvidia": None})
+    others = dict.fromkeys(("debian", "nvidia", "wheels"))
+    return pin.model_copy(update={"packages": packages, **others})

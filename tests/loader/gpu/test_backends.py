@@ -10,14 +10,14 @@ import pytest
 import llamaship
 from llamaship.builder.sdk.rules import rules
 from llamaship.config.defaults import DEFAULTS
-from llamaship.errors import ShipError
+from llamaship.errors import SsyclError
 from llamaship.evaluator.advice import advice
 from llamaship.evaluator.gpu import choose_gpu
 from llamaship.tables.backends import BACKENDS, Backend
 
 LINUX = {"os": "linux", "arch": "x86_64", "libc": "glibc 2.36"}
-RADEON = {"vendor": "amd", "name": "Radeon", "vulkan": True}
-HOST = LINUX | {"cpu_flags": ["sse2"], "gpus": [RADEON], "gpu_signs": ["amd"]}
+ARC = {"vendor": "intel", "name": "Arc", "vulkan": True}
+HOST = LINUX | {"cpu_flags": ["sse2"], "gpus": [ARC], "gpu_signs": ["intel"]}
 
 
 def candidate(backend):
@@ -25,49 +25,52 @@ def candidate(backend):
 
 
 @pytest.fixture
-def hip(monkeypatch):
-    row = Backend("hip", "HIP", no_card="finds no AMD card", switches="GGML_HIP_", vendor="amd")
-    monkeypatch.setitem(BACKENDS, "hip", row)
+def sycl(monkeypatch):
+    row = Backend(
+        "sycl", "SYCL", no_card="finds no Intel card", switches="GGML_SYCL_", vendor="intel"
+    )
+    monkeypatch.setitem(BACKENDS, "sycl", row)
 
 
 @pytest.fixture
-def rocm(folder, edit):
-    recipe = "format_version: 1\nextends: common\ntarget: ggml-hip\ncmake: {GGML_HIP: ON}\n"
-    (folder / "recipes" / "hip.yaml").write_text(recipe)
+def oneapi(folder, edit):
+    recipe = "format_version: 1\nextends: common\ntarget: ggml-sycl\ncmake: {GGML_SYCL: ON}\n"
+    (folder / "recipes" / "sycl.yaml").write_text(recipe)
     where = "platforms: [linux-x86_64], toolchains: {linux-x86_64: linux-x86_64}"
-    entry = f"{{name: rocm, backend: hip, {where}}}"
+    entry = f"{{name: oneapi, backend: sycl, {where}}}"
     edit("gpu_variants:\n", f"gpu_variants:\n  - {entry}\n")
     edit(
-        "  - {name: cu11, variants", "  - {name: rocm, variants: [rocm]}\n  - {name: cu11, variants"
+        "  - {name: cu11, variants",
+        "  - {name: oneapi, variants: [oneapi]}\n  - {name: cu11, variants",
     )
 
 
-def test_a_new_backend_is_planned_and_chosen(hip, rocm, ship, explain):
-    assert "build(rocm)" in json.loads(ship("plan", "--set", "full")[1])["build"][0]["sessions"]
-    assert explain(HOST)["gpu"] == "rocm"
-    assert explain(HOST | {"gpus": []})["rejected"]["rocm"] == "finds no AMD card"
+def test_a_new_backend_is_planned_and_chosen(sycl, oneapi, ship, explain):
+    assert "build(oneapi)" in json.loads(ship("plan", "--set", "full")[1])["build"][0]["sessions"]
+    assert explain(HOST)["gpu"] == "oneapi"
+    assert explain(HOST | {"gpus": []})["rejected"]["oneapi"] == "finds no Intel card"
 
 
-def test_a_row_whose_cards_nothing_lists_stops_the_build(hip, project):
-    with pytest.raises(ShipError, match="nothing lists the cards of the backend hip"):
+def test_a_row_whose_cards_nothing_lists_stops_the_build(sycl, project):
+    with pytest.raises(SsyclError, match="nothing lists the cards of the backend sycl"):
         rules(project.platform)
 
 
 ADDITIONS = {
     "tables/backends.py": """
 # The stand-in for its module is Vulkan's, and reads that variable.
-own = {"vendor": "amd", "visible_devices": "GGML_VK_VISIBLE_DEVICES"}
-BACKENDS["hip"] = Backend("hip", "HIP", "finds no AMD card", "GGML_HIP_", **own)
+own = {"vendor": "intel", "visible_devices": "GGML_VK_VISIBLE_DEVICES"}
+BACKENDS["sycl"] = Backend("sycl", "SYCL", "finds no Intel card", "GGML_SYCL_", **own)
 """,
     "smoke/thresholds.py": """
 of_the_others = for_gpu
 def for_gpu(backend):
-    return GPU if backend == "hip" else of_the_others(backend)
+    return GPU if backend == "sycl" else of_the_others(backend)
 """,
-    "native/core/runner/backends/hip.cpp": """
+    "native/core/runner/backends/sycl.cpp": """
 #include "../cards.hpp"
-static const choice::Lister HIP("hip", [](choice::Listing &listing) {
-    listing.add_card("amd", "Radeon", "").indices["hip"] = 0;
+static const choice::Lister SYCL("sycl", [](choice::Listing &listing) {
+    listing.add_card("intel", "Arc", "").indices["sycl"] = 0;
 });
 """,
 }
@@ -83,13 +86,13 @@ def module(builder, variant, *rest):
         return Component(variant.name, {module_file(variant): File.at(path)}, path.parent)
     return real(builder, variant, *rest)
 Builder.module = module
-sys.exit(main(["release", "--variant=avx2", "--variant=rocm", *sys.argv[2:]]))
+sys.exit(main(["release", "--variant=avx2", "--variant=oneapi", *sys.argv[2:]]))
 """
 
 
 @pytest.mark.long
 def test_a_row_a_recipe_thresholds_and_a_lister_are_all_that_a_backend_takes(
-    rocm, folder, user, answers, library, drivers, pipeline, cache, uv_install, tmp_path
+    oneapi, folder, user, answers, library, drivers, pipeline, cache, uv_install, tmp_path
 ):
     """A copy of llamaship gets them, and releases a stand-in for the module, which is then used."""
     copy = shutil.copytree(
@@ -100,10 +103,10 @@ def test_a_row_a_recipe_thresholds_and_a_lister_are_all_that_a_backend_takes(
     for name, text in ADDITIONS.items():
         with (copy / name).open("a") as file:
             file.write(text)
-    recipe = folder / "recipes" / "hip.yaml"
+    recipe = folder / "recipes" / "sycl.yaml"
     recipe.write_text(recipe.read_text() + "driver_libraries: [libvulkan.so.1]\n")
     matrix = f"--matrix={folder}/build_matrix.yaml"
-    machine = {"LD_LIBRARY_PATH": drivers, "STAND_IN_VULKAN": "2:1002:Radeon"}
+    machine = {"LD_LIBRARY_PATH": drivers, "STAND_IN_VULKAN": "2:8086:Arc"}
     places = {"LLAMASHIP_CACHE": cache.root, "LLAMASHIP_EVIDENCE": tmp_path / "evidence"}
     settings = {"program": sys.executable, "PYTHONPATH": copy.parent, **machine, **places}
 
@@ -113,36 +116,36 @@ def test_a_row_a_recipe_thresholds_and_a_lister_are_all_that_a_backend_takes(
     source = (Path(__file__).parents[2] / "support" / "stand_ins" / "module.c").read_text()
     options = f"-I{ggml}/include", f"-I{ggml}/src", "-DVULKAN", "-Wl,-rpath,$ORIGIN"
     needs = *tmp_path.glob("core/lib/*-ggml*.so"), drivers / "libvulkan.so.1"
-    module = library(tmp_path / "libggml-hip-rocm.so", source, *options, *needs)
+    module = library(tmp_path / "libggml-sycl-oneapi.so", source, *options, *needs)
     user(["-c", RELEASE, module, matrix], **settings)
 
     entry = json.loads((folder / "dist" / "manifest.json").read_bytes())["variants"][-1]
-    assert (entry["variant"], entry["status"]) == ("rocm", "passed")
+    assert (entry["variant"], entry["status"]) == ("oneapi", "passed")
     python = uv_install(
-        tmp_path / "venv", "--no-index", "-f", folder / "dist", "llama-runtime[rocm]"
+        tmp_path / "venv", "--no-index", "-f", folder / "dist", "llama-runtime[oneapi]"
     )
     code = f"{answers}print(llama_runtime.load().gpu_devices)"
-    assert user(code, program=python, **machine).stdout == "avx2\n('Radeon',)\n"
+    assert user(code, program=python, **machine).stdout == "avx2\n('Arc',)\n"
 
 
 def test_the_matrix_refuses_a_backend_that_has_no_row(edit, ship):
-    edit("backend: vulkan", "backend: hip")
+    edit("backend: vulkan", "backend: sycl")
     status, _, errors = ship("list")
-    assert (status, "backend: must be one of cuda, metal, vulkan" in errors) == (2, True)
+    assert (status, "backend: must be one of cuda, hip, metal, vulkan" in errors) == (2, True)
 
 
 def test_a_descriptor_of_an_unknown_backend_is_passed_over_with_a_reason():
-    unknown = candidate("hip")
+    unknown = candidate("sycl")
     choice = choose_gpu(HOST, [unknown, candidate("vulkan")])
     assert choice.gpu == "vulkan"
-    assert choice.rejected == {"hip": "is for hip, which this loader does not know; upgrade it"}
-    assert "Radeon is not used" in advice(HOST, [unknown], [unknown])
+    assert choice.rejected == {"sycl": "is for sycl, which this loader does not know; upgrade it"}
+    assert "Arc is not used" in advice(HOST, [unknown], [unknown])
 
 
 def test_the_installed_loader_passes_over_an_unknown_backend(machine, add, stand_in, tree):
     add(stand_in("vulkan"))
     path = tree / "components" / "gpu-vulkan.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"backend": "hip"}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"backend": "sycl"}))
     report = json.loads(machine(["-m", "llama_runtime", "doctor", "--json"]).stdout)
     assert (report["cpu"], report["gpu"], report["error"]) == ("avx2", None, None)
     assert "this loader does not know" in report["rejected"]["vulkan"]

@@ -30,6 +30,9 @@ static const struct arithmetic {
 } arithmetics[] = {
     {"CUDA tensor cores", tf32, half, 16, true},
     {"CUDA halves", exact, half, 2, false},
+    /* CDNA 3 has such a type as TF32, and RDNA 3's matrix cores sum in halves. Earlier cards have neither. */
+    {"ROCm matrix cores", tf32, half, 16, true},
+    {"ROCm halves", exact, half, 2, true},
     {"Vulkan integers", cut_half, cut_half, 2, true},
     {"Vulkan halves", half, half, 2, false},
     {"Metal", half, half, 0, false},

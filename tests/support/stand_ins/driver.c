@@ -1,4 +1,6 @@
-/* A stand-in for NVIDIA's driver or, with -DVULKAN, for the Vulkan loader. It lists cards, and no more.
+/* A stand-in for NVIDIA's driver, for the Vulkan loader with -DVULKAN, or for HIP's runtime with -DHIP.
+ * It lists cards, and no more.
+ *   STAND_IN_HIP                     cards, as "gfx1100:Name@BUS,...". One named Graphics is integrated.
  *   STAND_IN_CUDA, STAND_IN_VULKAN   cards, as "8.6:Name,..." and "KIND:VENDOR:Name,..."; or a fault
  *                                    With a card named leaving, each runner crashes as it ends.
  *   STAND_IN_DRIVER                  the driver's version number
@@ -40,10 +42,44 @@ const char *stand_in_card(int index) { return index < count ? strrchr(cards[inde
 /* Names that are equal up to a bracket are one card. */
 static void identify(int index, unsigned char uuid[16]) {
     memset(uuid, 0, 16);
+    /* Mesa's ac_compute_device_uuid: the PCI domain, bus, device and function, in 32 bits each. */
+    if (strchr(cards[index], '@')) return (void)(uuid[4] = atoi(strchr(cards[index], '@') + 1));
     for (const char *c = stand_in_card(index); *c && *c != '('; c++) uuid[strcspn(c, "(") % 16] += (unsigned char)*c;
 }
 
-#ifndef VULKAN
+#if defined(HIP)
+#include <hip/hip_runtime_api.h>
+
+/* As in AMD's "GPU isolation techniques": the list ends at the first index that is no card's. */
+int stand_in_start(void) {
+    const int code = start("STAND_IN_HIP", hipErrorNoDevice);
+    const char *visible = getenv("HIP_VISIBLE_DEVICES");
+    if (code || !visible) return code;
+    char *all[8];
+    const int known = count;
+    memcpy(all, cards, sizeof all);
+    for (count = 0; *visible >= '0' && *visible < '0' + known; visible += 1 + (visible[1] == ',')) cards[count++] = all[*visible - '0'];
+    return count ? hipSuccess : hipErrorNoDevice;
+}
+hipError_t hipRuntimeGetVersion(int *out) { return *out = version(), hipSuccess; }
+hipError_t hipGetDeviceCount(int *out) {
+    const int code = stand_in_start();
+    return *out = count, code;
+}
+hipError_t hipDeviceGetPCIBusId(char *out, int size, int index) {
+    return snprintf(out, size, "0000:%02x:00.0", atoi(strchr(cards[index], '@') + 1)), hipSuccess;
+}
+hipError_t hipGetDeviceProperties(hipDeviceProp_t *out, int index) {
+    const char *name = stand_in_card(index), *other = getenv("HSA_OVERRIDE_GFX_VERSION");
+    memset(out, 0x55, sizeof *out);
+    strcpy(out->name, name);
+    out->integrated = strstr(name, "Graphics") != NULL;
+    sprintf(out->gcnArchName, "%.*s", (int)(name - 1 - cards[index]), cards[index]);
+    int major, minor, step;
+    if (other && sscanf(other, "%d.%d.%d", &major, &minor, &step) == 3) sprintf(out->gcnArchName, "gfx%d%x%x", major, minor, step);
+    return hipSuccess;
+}
+#elif !defined(VULKAN)
 int cuInit(unsigned flags) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     return visible && !*visible ? 100 : start("STAND_IN_CUDA", 100);

@@ -25,7 +25,8 @@ def completed(
 ) -> Component:
     files = linking_files(project) | {RULES: rules(project.platform)}
     if project.platform.os == "windows":
-        files |= import_libraries(core, [*PLAIN_NAMES, f"{project.package}-shim"], cache)
+        names = [*PLAIN_NAMES, f"{project.package}-shim"]
+        files |= import_libraries(core, names, project.platform.architecture, cache)
     if binding := binding_source(source()):
         files[PINNED] = fingerprint(binding)
     key = digest({name: data.hex() for name, data in files.items()})[:16]

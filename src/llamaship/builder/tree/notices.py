@@ -71,7 +71,9 @@ class Notices:
         if notice.package:
             files = list(self._toolchain.licenses.glob(f"{notice.package}/**/{notice.file}"))
         elif notice.in_toolkit:
-            files = list(self._toolkit.glob(notice.file))
+            # A late CCCL's headers only name their licence, so the toolchain holds an earlier one.
+            files = list(self._toolchain.prefix.glob(notice.file))
+            files = files or list(self._toolkit.glob(notice.file))
         else:
             files = list(self._source.glob(notice.file))
             # A binding's package may hold a library without its licence file.

@@ -40,14 +40,14 @@ def run(options: Namespace) -> None:
                 "quick": variant.quick,
                 "buildable": buildable,
             }
-            cuda = variant.cuda
-            rows.append(row | ({"architectures": cuda.architectures} if cuda else {}))
+            code = variant.code
+            rows.append(row | ({"architectures": code.architectures} if code else {}))
             command = "release" if variant.quick else "release --all"
             if variant.gpu:
                 command = f"release --variant {variant.name}"
             if platform is not local:
                 command += f" --platform {platform.name}"
-            needs = " ".join(cuda.architectures if cuda else variant.needs)
+            needs = " ".join(code.architectures if code else variant.needs)
             lines.append((platform.name, variant.name, command if buildable else "-", needs))
     if options.json:
         print(json.dumps(rows, indent=2))

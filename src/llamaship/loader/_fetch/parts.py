@@ -192,7 +192,7 @@ def _needed(options: FetchOptions, parts: dict[str, Json], tree: str) -> list[st
         say(f"This machine cannot load the result: {cpu[0]} {report['rejected'][cpu[0]]}")
     for name in gpu:
         if libraries := ", ".join(gpus[name]["libraries"]):
-            say(f"{name} also needs {libraries}, from NVIDIA's wheels or a CUDA toolkit")
+            say(f"{name} also needs {libraries}, from its card's maker's wheels or toolkit")
     tools = ["tools"] if options.tools else []
     return [*(f"cpu-{name}" for name in cpu), *(f"gpu-{name}" for name in gpu), *tools]
 

@@ -33,6 +33,11 @@ class Machine:
     # By how much time limits are stretched.
     slowness: float = 1
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it has another architecture than this one."""
+        return self.host.get("arch") not in (None, describe_system()["arch"])
+
     def path_here(self, path: str) -> str:
         """Of a file as the runner names it."""
         return path.removeprefix("Z:").replace("\\", "/") if self.kind == WINE else path
@@ -91,7 +96,7 @@ def find_launch(kind: str, cpu: str, target: Target, around: Surroundings) -> La
     if (kind == WINE) != (target["os"] == "windows") and kind != NATIVE:
         return f"{kind} does not run programs for {target['os']}"
     if kind == WINE:
-        return _wine(around.wine_prefix)
+        return _wine(around.wine_prefix, target["arch"])
     foreign = why_not_native(target)
     if foreign and not (kind == "qemu" and around.sysroot):
         return f"cannot run on {around.name}: it {foreign}"
@@ -114,9 +119,14 @@ def find_launch(kind: str, cpu: str, target: Target, around: Surroundings) -> La
     return _behind([str(program), *options]) if program else absent
 
 
-def wine_command(prefix: Path) -> list[str] | None:
+def wine_command(prefix: Path, arch: str = "x86_64") -> list[str] | None:
     """What goes before a Windows program. Wine is made ready first."""
-    if not (wine := shutil.which("wine") or shutil.which("wine64")):
+    if arch == describe_system()["arch"]:
+        wine = shutil.which("wine") or shutil.which("wine64")
+    else:
+        wine = shutil.which(f"wine-{arch}")
+        prefix = prefix.with_name(f"{prefix.name}-{arch}")
+    if not wine:
         return None
     # It would offer to download .NET and a browser, and start a debugger after a crash.
     without = "WINEDLLOVERRIDES=mscoree,mshtml,winedbg.exe,winemenubuilder.exe="
@@ -129,9 +139,12 @@ def wine_command(prefix: Path) -> list[str] | None:
     return command
 
 
-def _wine(prefix: Path | None) -> Launch | str:
-    command = wine_command(prefix) if prefix else None
-    return _behind(command) if command else "Wine is not installed (Debian: wine and wine64)"
+def _wine(prefix: Path | None, arch: str) -> Launch | str:
+    if command := wine_command(prefix, arch) if prefix else None:
+        return _behind(command)
+    if arch == describe_system()["arch"]:
+        return "Wine is not installed (Debian: wine and wine64)"
+    return f"there is no wine-{arch}, a command that starts such a Wine under an emulator"
 
 
 def _behind(prefix: Sequence[str]) -> Launch:

@@ -29,7 +29,7 @@ std::string hex_of(const uint8_t (&bytes)[16]) {
 }
 
 bool Listing::open_driver(const char *symbol) {
-    std::vector<std::string> names = {backend.library};
+    std::vector<std::string> names = {driver_file.empty() ? backend.library : driver_file};
     for (const std::string &folder : rules.driver_folders) names.push_back(folder + "/" + backend.library);
     std::string first_error;
     for (const std::string &name : names) {
@@ -41,7 +41,11 @@ bool Listing::open_driver(const char *symbol) {
         }
         if (first_error.empty()) first_error = library_error();
     }
-    host.gpu_problems[backend.name] = fill(backend.absent, {{"", as_text(first_error)}});
+    if (driver_file.empty()) {
+        host.gpu_problems[backend.name] = fill(backend.absent, {{"", as_text(first_error)}});
+    } else {
+        note(driver_file + " cannot be opened: " + first_error);
+    }
     return false;
 }
 
@@ -79,8 +83,8 @@ Card *Listing::twin(const std::string &uuid) {
 
 }  // namespace choice
 
-// Data: JSON with `backend` and `host`. Replies with that `host` and the backend's cards in it, and with
-// the file of its `driver`.
+// Data: JSON with `backend`, `host`, and perhaps `library` and `hiding_vendors`. Replies with that `host`
+// and the backend's cards in it, and with the file of its `driver`.
 int32_t list_cards(const request *request) {
     using namespace choice;
     return answer(request, [](const std::string &data) {
@@ -92,6 +96,8 @@ int32_t list_cards(const request *request) {
         const Backend *backend = named(own_rules().backends, name);
         if (!backend || !listers().count(name)) throw Error("this runtime's core does not know that backend");
         Listing listing(own_rules(), *backend, host);
+        accept(asked, "library", listing.driver_file);
+        accept(asked, "hiding_vendors", listing.hiding_vendors);
         listers().at(name)(listing);
         std::string release = kernel_release();
         for (const Backend &any : own_rules().backends) release += read_file(any.version_file).value_or("");

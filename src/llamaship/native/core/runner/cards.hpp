@@ -30,7 +30,10 @@ class Listing {
     const Rules &rules;
     const Backend &backend;
     Host &host;
+    // The driver's file, if it is not where the dynamic linker looks.
     std::string driver_file;
+    // A card of theirs is hidden, unless their own backend has listed it.
+    std::vector<std::string> hiding_vendors;
 
    private:
     void *library = nullptr;

@@ -12,10 +12,12 @@ using namespace choice;
 Probe described_probe(const Json &json) {
     std::map<std::string, std::array<uint32_t, 4>> leaves;
     std::map<std::string, std::string> sysctl;
+    std::vector<uint32_t> features;
     bool allows_amx = false;
     Probe probe;
     accept(json, "cpuid", leaves);
     accept(json, "sysctl", sysctl);
+    accept(json, "features", features);
     accept(json, "amx", allows_amx);
     accept(json, "xcr0", probe.xcr0);
     accept(json, "hwcap", probe.hwcap);
@@ -23,6 +25,7 @@ Probe described_probe(const Json &json) {
         return value_in(leaves, std::to_string(leaf) + " " + std::to_string(subleaf));
     };
     probe.sysctl = [sysctl](const std::string &name) { return value_in(sysctl, name); };
+    probe.has_feature = [features](uint32_t feature) { return contains(features, feature); };
     probe.request_amx = [allows_amx] { return allows_amx; };
     return probe;
 }

@@ -99,13 +99,19 @@ void ask_sysctl(const Rules &rules, const Probe &probe, Host &host) {
     host.cpu_model = probe.sysctl("machdep.cpu.brand_string");
 }
 
+void ask_processor_features(const Rules &rules, const Probe &probe, Host &host) {
+    for (const Flag &flag : rules.flags) {
+        if (!flag.feature || probe.has_feature(flag.feature)) host.cpu_flags.push_back(flag.name);
+    }
+    host.cpu_model = find_variable("PROCESSOR_IDENTIFIER").value_or("arm64");
+}
+
 }  // namespace
 
 Host describe_host(const Rules &rules, const Probe &probe) {
     const std::map<std::string, void (*)(const Rules &, const Probe &, Host &)> detections = {
-        {"cpuid", ask_cpuid},
-        {"cpuid on a Mac", ask_cpuid_on_a_mac},
-        {"hwcap", ask_hwcap},
+        {"cpuid", ask_cpuid},   {"cpuid on a Mac", ask_cpuid_on_a_mac},
+        {"hwcap", ask_hwcap},   {"processor features", ask_processor_features},
         {"sysctl", ask_sysctl},
     };
     if (!detections.count(rules.detection)) throw Misshapen("detection");

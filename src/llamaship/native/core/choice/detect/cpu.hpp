@@ -20,6 +20,8 @@ struct Probe {
     // AT_HWCAP, AT_HWCAP2 and the bits in an SVE vector, or 0.
     std::array<uint64_t, 3> hwcap = {};
     std::function<std::string(const std::string &name)> sysctl;
+    // IsProcessorFeaturePresent
+    std::function<bool(uint32_t feature)> has_feature;
 };
 
 // Each architecture's folder defines it.

@@ -8,12 +8,6 @@ namespace choice {
 
 namespace {
 
-bool hides_all_cards(const Backend &backend) {
-    if (backend.hiding_variable.empty()) return false;
-    const std::string visible = trimmed(find_variable(backend.hiding_variable).value_or("0"));
-    return visible.empty() || visible == "-1";
-}
-
 std::vector<std::string> not_hidden(const Rules &rules, std::set<std::string> vendors) {
     for (const Backend &backend : rules.backends) {
         if (hides_all_cards(backend)) vendors.erase(backend.vendor);
@@ -46,6 +40,19 @@ std::set<std::string> vendors_with_files(const Rules &rules) {
 }
 
 }  // namespace
+
+bool hides_cards(const Backend &backend) {
+    const std::vector<std::string> &names = backend.hiding_variables;
+    return std::any_of(names.begin(), names.end(), [](const std::string &name) { return bool(find_variable(name)); });
+}
+
+bool hides_all_cards(const Backend &backend) {
+    const std::vector<std::string> &names = backend.hiding_variables;
+    return std::any_of(names.begin(), names.end(), [](const std::string &name) {
+        const std::string visible = trimmed(find_variable(name).value_or("0"));
+        return visible.empty() || visible == "-1";
+    });
+}
 
 std::vector<std::string> gpu_signs(const Rules &rules) { return not_hidden(rules, vendors_with_files(rules)); }
 

@@ -64,6 +64,7 @@ class Adviser {
             if (!backend.vendor.empty() && backend.vendor != vendor) continue;
             auto uses_it = [&](const GpuVariant &variant) { return variant.backend == backend.name; };
             if (std::any_of(question.variants.begin(), question.variants.end(), uses_it)) return backend.name;
+            if (backend.is_listed_by_toolkit) continue;
             if (std::any_of(others.begin(), others.end(), uses_it)) return backend.name;
         }
         return "";
@@ -104,16 +105,27 @@ class Adviser {
     void on_second_best(size_t index) {
         const std::string &backend_in_use = named(choice.fits, choice.gpu)->backend;
         for (const Fit &fit : choice.fits) {
-            const std::string reason = value_in(fit.reasons, index);
+            const std::string reason = reason_of(fit, index);
             if (reason.empty() || (!question.failed.count(fit.name) && fit.backend == backend_in_use)) continue;
             tell("second_best", {{"best", choice.gpu}, {"cause", fit.name + " " + reason}});
         }
     }
 
+    // Also for a card of the variant's vendor that only another backend lists.
+    std::string reason_of(const Fit &fit, size_t index) const {
+        const Backend &backend = *named(rules.backends, fit.backend);
+        const std::string problem = value_in(host.gpu_problems, backend.name);
+        const bool is_untold = backend.is_listed_by_toolkit && !contains(silent_drivers(), backend.name);
+        if (!problem.empty() && is_untold && backend.vendor == host.gpus[index].vendor) {
+            return rules.say("driver_problem", {{"problem", problem}});
+        }
+        return value_in(fit.reasons, index);
+    }
+
     std::vector<std::string> causes_for(size_t index) const {
         std::vector<std::string> causes;
         for (const Fit &fit : choice.fits) {
-            const std::string reason = value_in(fit.reasons, index);
+            const std::string reason = reason_of(fit, index);
             if (!reason.empty()) causes.push_back(fit.name + " " + reason);
         }
         return causes;
@@ -189,6 +201,7 @@ class Adviser {
 int breadth(const Rules &rules, const std::vector<std::string> &signs, int release, const GpuVariant &variant) {
     const Backend *backend = named(rules.backends, variant.backend);
     if (!backend || (!backend->vendor.empty() && !contains(signs, backend->vendor))) return -1;
+    if (backend->is_listed_by_toolkit) return -1;
     if (!variant.cuda) return 0;
     if (release > 0 && release < driver_release(rules, oldest_driver(rules, *variant.cuda))) return -1;
     return static_cast<int>(variant.cuda->native.size()) + 1;

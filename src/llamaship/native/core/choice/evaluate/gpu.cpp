@@ -33,6 +33,9 @@ std::string card_rejection(const Rules &rules, const Host &host, const GpuVarian
         const bool is_alone = std::none_of(host.gpus.begin(), host.gpus.end(), is_real);
         if (!is_alone || variant.name != forced) return rules.say("software_device", {{"card", card.name}});
     }
+    if (!variant.gfx_targets.empty() && !contains(variant.gfx_targets, card.gfx_target)) {
+        return rules.say("no_target", {{"card", card.name}, {"target", card.gfx_target}});
+    }
     return variant.cuda ? cuda_rejection(rules, host, *variant.cuda, card) : "";
 }
 
@@ -50,22 +53,24 @@ std::string why_no_card(const Rules &rules, const Host &host, const Backend &bac
 }
 
 // Beside a card of its own, a processor's built-in GPU only slows a model down.
-std::vector<size_t> preferred(const Host &host, const std::vector<size_t> &cards) {
+std::vector<size_t> fast_cards(const Host &host, const std::vector<size_t> &cards) {
     std::vector<size_t> fast;
     for (const size_t index : cards) {
         if (!host.gpus[index].is_integrated() || host.gpus[index].is_named) fast.push_back(index);
     }
-    return fast.empty() ? cards : fast;
+    return fast;
 }
 
 // A variant that can use at least one card.
 struct Serving {
     Fit fit;
     std::vector<size_t> cards;
+    std::vector<size_t> fast;
     bool is_for_one_vendor;
     bool is_doubtful;
 
-    std::tuple<bool, size_t, bool> merit() const { return {is_for_one_vendor, cards.size(), !is_doubtful}; }
+    const std::vector<size_t> &preferred() const { return fast.empty() ? cards : fast; }
+    auto merit() const { return std::tuple(!fast.empty(), is_for_one_vendor, preferred().size(), !is_doubtful); }
 };
 
 std::vector<GpuVariant> ranked(std::vector<GpuVariant> variants) {
@@ -104,7 +109,8 @@ std::optional<Serving> try_variant(const Rules &rules, const Host &host, const G
     }
     choice.fits.push_back(fit);
     if (!cards.empty()) {
-        return Serving{fit, cards, !backend->vendor.empty(), variant.cuda && is_doubtful(rules, host, *variant.cuda)};
+        const bool has_doubt = variant.cuda && is_doubtful(rules, host, *variant.cuda);
+        return Serving{fit, cards, fast_cards(host, cards), !backend->vendor.empty(), has_doubt};
     }
     if (for_all.empty()) for_all = fit.reasons.empty() ? why_no_card(rules, host, *backend) : joined(fit);
     choice.rejected[variant.name] = for_all;
@@ -132,7 +138,7 @@ GpuChoice choose_gpu(const Rules &rules, const Host &host, const GpuQuestion &qu
     auto is_worse = [](const Serving &first, const Serving &second) { return first.merit() < second.merit(); };
     const Serving &best = *std::max_element(serving.begin(), serving.end(), is_worse);
     choice.gpu = best.fit.name;
-    choice.cards = preferred(host, best.cards);
+    choice.cards = best.preferred();
     for (const Serving &other : serving) {
         if (other.fit.backend != best.fit.backend) continue;
         const std::map<std::string, std::string> values = {{"best", choice.gpu}, {"reason", joined(other.fit)}};

@@ -20,16 +20,16 @@ void add_matches(std::vector<std::string> &folders, const std::string &home, con
     }
 }
 
-std::vector<std::string> folders_to_search(const Backend &backend, const Options &options, const GpuVariant &variant) {
+std::vector<std::string> folders_to_search(const Backend &backend, const Options &options, const Folder &own,
+                                           const std::vector<std::string> &names) {
     std::vector<std::string> folders;
-    folders.reserve(variant.libraries.size());
+    folders.reserve(names.size());
     // The dynamic linker takes a loaded library whatever we ask for, and cuBLAS works only with the
     // cuBLASLt beside it.
-    for (const std::string &name : variant.libraries) folders.push_back(folder_of(loaded_library(name)));
+    for (const std::string &name : names) folders.push_back(folder_of(loaded_library(name)));
     append(folders, options.library_folders);
 
     // pip's copies come next, because PyTorch, imported later, expects those.
-    const Folder &own = variant.module.folder;
     std::vector<std::string> packages = options.packages;
     if (!own.is_flat) packages.push_back(folder_of(own.root));
     for (const std::string &pattern : backend.in_wheels) {
@@ -53,7 +53,10 @@ std::vector<std::string> folders_to_search(const Backend &backend, const Options
 std::string find_library(const std::string &name, const std::vector<std::string> &folders) {
     std::vector<std::string> paths = {loaded_library(name)};
     for (const std::string &folder : folders) {
-        if (!folder.empty()) paths.push_back(folder + "/" + name);
+        if (folder.empty()) continue;
+        paths.push_back(folder + "/" + name);
+        const std::string plain = folder + "/" + without_version(name);
+        if (soname_of(plain) == name) paths.push_back(plain);
     }
     // What ldconfig knows.
     for (const std::string &text : split(read_file("/etc/ld.so.cache").value_or(""), '\0')) {
@@ -68,20 +71,28 @@ std::string find_library(const std::string &name, const std::vector<std::string>
 
 }  // namespace
 
-std::vector<std::string> find_libraries(const Rules &rules, const Options &options, const GpuVariant &variant) {
+std::vector<std::string> find_libraries(const Backend &backend, const Options &options, const Folder &own,
+                                        const std::vector<std::string> &names) {
+    const std::vector<std::string> folders = folders_to_search(backend, options, own, names);
+    std::vector<std::string> found;
+    found.reserve(names.size());
+    for (const std::string &name : names) found.push_back(find_library(name, folders));
+    return found;
+}
+
+std::vector<std::string> require_libraries(const Rules &rules, const Options &options, const GpuVariant &variant) {
     if (variant.libraries.empty()) return {};
     const Backend &backend = *named(rules.backends, variant.backend);
-    const std::vector<std::string> folders = folders_to_search(backend, options, variant);
-    std::vector<std::string> found;
+    const std::vector<std::string> found = find_libraries(backend, options, variant.module.folder, variant.libraries);
     std::vector<std::string> missing;
-    for (const std::string &name : variant.libraries) {
-        found.push_back(find_library(name, folders));
-        if (found.back().empty()) missing.push_back(name);
+    for (size_t index = 0; index < found.size(); index++) {
+        if (found[index].empty()) missing.push_back(variant.libraries[index]);
     }
     if (missing.empty()) return found;
     std::string words = "needs " + join(missing, ", ") + ", which no wheel or " + backend.title + " toolkit here has; ";
     if (!backend.toolkit_variables.empty()) words += "set " + backend.toolkit_variables[0] + ", or ";
-    throw LacksLibraries(words + "get them with " + rules.say("offer", {{"extra", variant.extra}}));
+    const std::string offer = rules.say("offer", {{"extra", variant.extra}});
+    throw LacksLibraries(words + fill(backend.libraries_from, {{"offer", offer}}));
 }
 
 }  // namespace choice

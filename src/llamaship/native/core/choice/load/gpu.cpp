@@ -22,17 +22,42 @@ void note_silent_driver(Host &host, const Backend &backend, const Outcome &outco
     }
 }
 
+void ask_driver(Session &session, const Backend &backend);
+
+// The vendors of whose cards the user wants only those that their own backend lists.
+std::vector<std::string> hiding_vendors(Session &session) {
+    std::vector<std::string> vendors;
+    for (const Backend &backend : session.rules.backends) {
+        if (!hides_cards(backend)) continue;
+        ask_driver(session, backend);
+        // Without its toolkit, nothing says which cards the variable's numbers mean.
+        const bool is_unknown = backend.is_listed_by_toolkit && session.drivers[backend.name].empty();
+        if (!is_unknown || hides_all_cards(backend)) vendors.push_back(backend.vendor);
+    }
+    return vendors;
+}
+
 // In a child process, since a driver can crash or hang. Cards keep their places in the host's list.
 void ask_driver(Session &session, const Backend &backend) {
     if (!session.drivers.insert({backend.name, ""}).second) return;
-    const Backend *other = named(session.rules.backends, backend.hidden_with);
-    if (other && find_variable(other->hiding_variable)) ask_driver(session, *other);
+    Json question = {{"backend", backend.name}};
+    if (backend.vendor.empty()) question["hiding_vendors"] = hiding_vendors(session);
+    if (backend.is_listed_by_toolkit) {
+        const Folder &folder = session.installation.core.folder;
+        const std::string library = find_libraries(backend, session.options, folder, {backend.library}).at(0);
+        if (library.empty()) {
+            session.host.gpu_problems[backend.name] = fill(backend.absent, {{"", "there is no " + backend.library}});
+            return;
+        }
+        question["library"] = session.drivers[backend.name] = library;
+    }
+    question["host"] = session.host;
 
     std::vector<std::string> steps = session.options.setup;
     if (const auto visible = backend.visible_devices.empty() ? std::nullopt : find_variable(backend.visible_devices)) {
         steps.push_back(step("variable", backend.visible_devices + "=" + *visible));
     }
-    steps.push_back(step("cards", dump({{"backend", backend.name}, {"host", session.host}})));
+    steps.push_back(step("cards", dump(question)));
     const Outcome outcome = session.runner.run(steps, session.settings.listing_seconds);
     if (outcome.stop != Stop::none) return note_silent_driver(session.host, backend, outcome);
     const Json reply = parse(outcome.replies.back());

@@ -25,7 +25,7 @@ Opening plan_opening(const Session &session, const GpuVariant &variant, const st
     Opening opening;
     const std::string driver = value_in(session.drivers, backend.name);
     if (!driver.empty()) opening.libraries = {driver};
-    append(opening.libraries, find_libraries(session.rules, session.options, variant));
+    append(opening.libraries, require_libraries(session.rules, session.options, variant));
     opening.module = whole_module(variant.module);
     opening.switches = users_switches(backend);
 

@@ -55,6 +55,8 @@ Trial Trial::of_card(Session &session, const GpuVariant &variant, size_t card_in
         {"files", stamps},
         {"card", card.name},
         {"uuid", card.uuid},
+        // HSA_OVERRIDE_GFX_VERSION changes it, and with it the code that runs.
+        {"target", card.gfx_target},
         {"driver", has_own_version ? card.drivers.at(variant.backend) : session.host.cuda_driver},
         {"system", session.host.system_release},
         {"switches", opening.switches},

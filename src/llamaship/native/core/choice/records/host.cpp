@@ -13,6 +13,7 @@ void from_json(const Json &json, Card &card) {
     require(json, "name", card.name);
     accept(json, "uuid", card.uuid);
     accept(json, "compute_capability", card.compute_capability);
+    accept(json, "gfx_target", card.gfx_target);
     if (has(json, "vulkan")) require(json, "vulkan", card.vulkan.emplace());
     accept(json, "kind", card.kind);
     accept(json, "named", card.is_named);
@@ -27,6 +28,7 @@ void from_json(const Json &json, Card &card) {
 void to_json(Json &json, const Card &card) {
     json = {{"vendor", card.vendor}, {"name", card.name}, {"uuid", card.uuid}};
     if (!card.compute_capability.empty()) json["compute_capability"] = card.compute_capability;
+    if (!card.gfx_target.empty()) json["gfx_target"] = card.gfx_target;
     if (card.vulkan) json["vulkan"] = *card.vulkan;
     if (!card.kind.empty()) {
         json["kind"] = card.kind;

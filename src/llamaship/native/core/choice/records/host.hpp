@@ -19,6 +19,8 @@ struct Card {
     std::string name;
     std::string uuid;
     std::string compute_capability;
+    // Such as gfx1100, if ROCm lists it.
+    std::string gfx_target;
     // Whether it has Vulkan 1.2, if a Vulkan driver lists it.
     std::optional<bool> vulkan;
     // discrete, integrated, software or other; empty if no driver says.

@@ -22,6 +22,7 @@ void from_json(const Json &json, Flag &flag) {
     accept(json, "word", flag.word);
     accept(json, "bit", flag.bit);
     accept(json, "sysctl", flag.sysctl);
+    accept(json, "feature", flag.feature);
     if (flag.bit >= 64) throw Misshapen("bit");
 }
 
@@ -40,14 +41,15 @@ void from_json(const Json &json, Backend &backend) {
     accept(json, "signs", backend.signs);
     accept(json, "version_file", backend.version_file);
     accept(json, "visible_devices", backend.visible_devices);
-    accept(json, "hiding_variable", backend.hiding_variable);
-    accept(json, "hidden_with", backend.hidden_with);
+    accept(json, "hiding_variables", backend.hiding_variables);
     accept(json, "full_precision", backend.full_precision);
     accept(json, "old_sdk_switches", backend.old_sdk_switches);
     accept(json, "in_wheels", backend.in_wheels);
     accept(json, "toolkit_variables", backend.toolkit_variables);
     accept(json, "toolkits", backend.toolkits);
     accept(json, "in_toolkits", backend.in_toolkits);
+    accept(json, "libraries_from", backend.libraries_from);
+    accept(json, "is_listed_by_toolkit", backend.is_listed_by_toolkit);
 }
 
 void from_json(const Json &json, Rules &rules) {

@@ -21,6 +21,8 @@ struct Flag {
     unsigned bit = 0;
     // Empty for a flag that every Mac has.
     std::string sysctl;
+    // For IsProcessorFeaturePresent. 0 for a flag that Windows always has.
+    uint32_t feature = 0;
 };
 
 // llamaship/tables/backends.py describes each field.
@@ -39,14 +41,15 @@ struct Backend {
     std::vector<std::string> signs;
     std::string version_file;
     std::string visible_devices;
-    std::string hiding_variable;
-    std::string hidden_with;
+    std::vector<std::string> hiding_variables;
     std::string full_precision;
     std::map<std::string, int> old_sdk_switches;
     std::vector<std::string> in_wheels;
     std::vector<std::string> toolkit_variables;
     std::vector<std::string> toolkits;
     std::vector<std::string> in_toolkits;
+    std::string libraries_from;
+    bool is_listed_by_toolkit = false;
 };
 
 struct Rules {

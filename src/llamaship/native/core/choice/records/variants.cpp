@@ -49,6 +49,7 @@ void from_json(const Json &json, GpuVariant &variant) {
     require(json, "backend", variant.backend);
     require(json, "extra", variant.extra);
     if (has(json, "cuda")) require(json, "cuda", variant.cuda.emplace());
+    accept(json, "gfx_targets", variant.gfx_targets);
     accept(json, "libraries", variant.libraries);
 }
 

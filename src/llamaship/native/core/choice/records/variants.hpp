@@ -70,6 +70,8 @@ struct GpuVariant {
     // The extra that installs it.
     std::string extra;
     std::optional<CudaCode> cuda;
+    // Of a ROCm module.
+    std::vector<std::string> gfx_targets;
     // Those that do not ship, each after those that it needs.
     std::vector<std::string> libraries;
     // Empty unless it is installed.

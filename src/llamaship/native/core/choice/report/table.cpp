@@ -13,6 +13,7 @@ std::string describe_card(const Card &card) {
     std::vector<std::string> facts = {card.name};
     if (!card.kind.empty()) facts.push_back(card.kind);
     if (!card.compute_capability.empty()) facts.push_back("compute capability " + card.compute_capability);
+    if (!card.gfx_target.empty()) facts.push_back(card.gfx_target);
     if (card.vulkan == true) facts.emplace_back("Vulkan");
     return join(facts, ", ");
 }

@@ -11,6 +11,11 @@ fs::path path_of(const std::string &path) {
 
 std::string folder_of(const std::string &path) { return path_of(path).parent_path().u8string(); }
 
+std::string without_version(const std::string &library) {
+    const size_t suffix = library.find(".so.");
+    return suffix == std::string::npos ? library : library.substr(0, suffix) + ".so";
+}
+
 bool is_file(const std::string &path) {
     uint64_t size = 0;
     bool is_regular = false;

@@ -17,6 +17,8 @@ using OpenFile = std::unique_ptr<FILE, int (*)(FILE *)>;
 
 fs::path path_of(const std::string &path);
 std::string folder_of(const std::string &path);
+// PyTorch for ROCm has libhipblas.so.3 in the file libhipblas.so.
+std::string without_version(const std::string &library);
 bool is_file(const std::string &path);
 bool exists(const std::string &path);
 // 0 if there is no such file.

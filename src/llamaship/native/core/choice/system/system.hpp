@@ -29,6 +29,8 @@ std::optional<int> program_sdk();
 std::vector<std::string> library_path();
 // The path of the library of that name in this process, or nothing.
 std::string loaded_library(const std::string &name);
+// The name by which other libraries ask for the one in that file. Empty outside Linux.
+std::string soname_of(const std::string &path);
 // As library_open, but no other package's ggml in this process captures the module's calls.
 void *open_module_file(const std::string &path, bool is_lasting);
 

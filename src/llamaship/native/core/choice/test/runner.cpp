@@ -46,8 +46,8 @@ std::string last_words(const std::string &errors) {
     std::string last;
     std::string cause;
     for (const std::string &line : split(errors, '\n')) {
-        // CUDA names the cause some lines before ggml aborts.
-        if (mentions(line, "CUDA error: ")) {
+        // These name the cause some lines before ggml aborts.
+        if (mentions(line, "CUDA error: ") || mentions(line, "ROCm error: ")) {
             cause = line;
         } else {
             last = line;

@@ -79,12 +79,6 @@ VkResult ask_driver(const Listing &listing, std::vector<Device> &devices) {
     return VK_SUCCESS;
 }
 
-// A card that the user hides from its vendor's own backend is hidden here too.
-bool is_hidden(const Listing &listing, const std::string &vendor) {
-    const Backend *other = named(listing.rules.backends, listing.backend.hidden_with);
-    return other && other->vendor == vendor && find_variable(other->hiding_variable);
-}
-
 void add_device(Listing &listing, const Device &device, int index, bool is_named) {
     const VkPhysicalDeviceProperties &properties = device.basic.properties;
     std::string vendor = value_in(listing.rules.vendors, "0x" + hexadecimal(properties.vendorID));
@@ -93,7 +87,7 @@ void add_device(Listing &listing, const Device &device, int index, bool is_named
     Card *card = listing.twin(uuid);
     // Of two drivers that list one card, the better came first.
     if (card && card->vulkan == true) return;
-    if (!card && !is_named && is_hidden(listing, vendor)) return;
+    if (!card && !is_named && contains(listing.hiding_vendors, vendor)) return;
     if (!card) card = &listing.add_card(vendor, properties.deviceName, uuid);
     card->vulkan = device.is_new_enough();
     card->indices["vulkan"] = index;

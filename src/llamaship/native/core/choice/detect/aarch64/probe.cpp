@@ -1,6 +1,8 @@
 #ifdef __linux__
 #include <sys/auxv.h>
 #include <sys/prctl.h>
+#elif defined(_WIN32)
+#include "system/windows/wide.hpp"
 #endif
 
 #include "detect/cpu.hpp"
@@ -19,6 +21,8 @@ Probe own_probe() {
     const int length = prctl(get_vector_length, 0, 0, 0, 0);
     const uint64_t sve_bits = length < 0 ? 0 : 8 * (length & length_in_bytes);
     probe.hwcap = {getauxval(AT_HWCAP), getauxval(second_hwcap), sve_bits};
+#elif defined(_WIN32)
+    probe.has_feature = IsProcessorFeaturePresent;
 #endif
     return probe;
 }

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstring>
+
 #include "system/files.hpp"
 
 namespace choice {
@@ -58,6 +60,32 @@ std::string loaded_library(const std::string &name) {
     for (const std::string &path : loaded_files()) {
         const std::string file = path.substr(path.rfind('/') + 1);
         if (file == stem || starts_with(file, stem + ".")) return path;
+        if (file == without_version(name) && soname_of(path) == name) return path;
+    }
+    return "";
+}
+
+std::string soname_of(const std::string &path) {
+    const OpenFile file = open_file(path, "rb");
+    auto read_at = [&](uint64_t offset, auto &value) {
+        return fseek(file.get(), static_cast<long>(offset), SEEK_SET) == 0 &&
+               fread(&value, sizeof value, 1, file.get()) == 1;
+    };
+    Elf64_Ehdr header = {};
+    if (!file || !read_at(0, header) || header.e_ident[EI_CLASS] != ELFCLASS64) return "";
+    Elf64_Shdr dynamic = {};
+    for (size_t index = 0; index < header.e_shnum && dynamic.sh_type != SHT_DYNAMIC; index++) {
+        if (!read_at(header.e_shoff + index * sizeof dynamic, dynamic)) return "";
+    }
+    Elf64_Shdr strings = {};
+    if (dynamic.sh_type != SHT_DYNAMIC || !read_at(header.e_shoff + dynamic.sh_link * sizeof strings, strings))
+        return "";
+    Elf64_Dyn entry = {};
+    for (uint64_t at = dynamic.sh_offset; read_at(at, entry) && entry.d_tag != DT_NULL; at += sizeof entry) {
+        char name[64] = "";
+        if (entry.d_tag == DT_SONAME && read_at(strings.sh_offset + entry.d_un.d_val, name)) {
+            return {name, strnlen(name, sizeof name)};
+        }
     }
     return "";
 }

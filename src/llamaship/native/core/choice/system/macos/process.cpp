@@ -33,6 +33,8 @@ std::string loaded_library(const std::string &) { return ""; }
 // dyld binds each call to the library that was linked.
 void *open_module_file(const std::string &path, bool is_lasting) { return library_open(path.c_str(), is_lasting); }
 
+std::string soname_of(const std::string &) { return ""; }
+
 std::string user_caches() { return variable("HOME").empty() ? "" : variable("HOME") + "/Library/Caches"; }
 
 int64_t modified(const std::string &path) {

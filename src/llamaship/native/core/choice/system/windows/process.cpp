@@ -46,6 +46,8 @@ std::string loaded_library(const std::string &name) {
 // Windows binds each call to the library that was linked.
 void *open_module_file(const std::string &path, bool is_lasting) { return library_open(path.c_str(), is_lasting); }
 
+std::string soname_of(const std::string &) { return ""; }
+
 std::string user_caches() { return variable("LOCALAPPDATA"); }
 
 std::string private_folder(const std::string &, bool) { return ""; }
