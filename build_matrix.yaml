@@ -187,8 +187,8 @@ gpu_variants:
     cuda:
       toolkit: "13.0"
       architectures: [sm_75, sm_80, sm_86, sm_89, sm_90, sm_100, sm_103, sm_120a]
-      # Cards in arm64 servers, Jetson Orin, GH200, GB200, GB300, Jetson Thor, RTX 50 and DGX Spark.
-      architectures_on: {linux-aarch64: [sm_80, sm_87, sm_89, sm_90, sm_100, sm_103, sm_110, sm_120a, sm_121a]}
+      # Ampere and Ada, Jetson Orin, GH200, GB200 and GB300, Jetson Thor, RTX 50, and DGX Spark.
+      architectures_on: {linux-aarch64: [sm_80, sm_87, sm_90, sm_100, sm_110, sm_120a, sm_121a]}
       compression: zstd
     known_limits: *half-precision
   - name: metal

@@ -8,7 +8,7 @@
 #     "filelock>=3.20",
 #     "gguf>=0.19",
 #     "huggingface_hub>=1.0",
-#     "iced-x86>=1.21,<2; platform_machine not in 'aarch64 arm64'",
+#     "iced-x86>=1.21,<2; platform_machine not in 'aarch64 arm64 ARM64'",
 #     "jinja2>=3.1",
 #     "lief>=1,<2",
 #     "numpy>=2.0",
@@ -90,7 +90,7 @@ PYPROJECT = nox.project.load_toml("pyproject.toml")
 TWO_WORKERS = ("-n", "2", "--dist", "loadfile")
 RUNNERS = (
     *("x86_64-manylinux_2_39", "aarch64-manylinux_2_39", "x86_64-pc-windows-msvc"),
-    *("aarch64-apple-darwin", "x86_64-apple-darwin"),
+    *("aarch64-pc-windows-msvc", "aarch64-apple-darwin", "x86_64-apple-darwin"),
 )
 VARIANTS = project().buildable(project().platform)
 each_variant = nox.parametrize(

@@ -354,7 +354,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.plan.outputs.wheels) }}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 120
+    timeout-minutes: 150
     steps:
       - *project
       - *llamaship
@@ -386,6 +386,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 180
     steps:
+      - name: Make room for every GPU module
+        if: inputs.set == 'full' && runner.environment == 'github-hosted' && !env.ACT
+        run: sudo rm -rf /usr/local/lib/android
       - *project
       - *llamaship
       - uses: ./.llamaship/.github/actions/setup

@@ -42,10 +42,11 @@ def test_where_each_job_runs(project):
         "linux-aarch64": "ubuntu-24.04-arm",
         "linux-musl-x86_64": "ubuntu-24.04",
         "windows-x86_64": "windows-2022",
+        "windows-arm64": "windows-11-arm",
         "macos-arm64": "macos-15",
         "macos-x86_64": "macos-15-intel",
     }
-    on_gpu = [f"linux-x86_64.{name}" for name in ("vulkan", "cu11", "cu12", "cu13")]
+    on_gpu = [f"linux-x86_64.{name}" for name in ("vulkan", "rocm7", "cu11", "cu12", "cu13")]
     assert runners["smoke"] == runners["wheels"] | dict.fromkeys(on_gpu, "big-gpu")
     assert runners["build"]["windows-x86_64"] == runners["build"]["linux-aarch64"] == "ubuntu-24.04"
     assert runners["gpu"]["windows-x86_64.cu12"] == "windows-2022"
@@ -66,6 +67,10 @@ def test_no_cuda_job_has_more_than_its_share(project):
         f"{system}-x86_64.{name}": [f"{number + 1}/{count}" for number in range(count)]
         for system in ("linux", "windows")
         for name, count in (("cu11", 5), ("cu12", 6), ("cu13", 4))
+    } | {
+        # Seven architectures; and 23 targets of 90 minutes.
+        name: [f"{number + 1}/{count}" for number in range(count)]
+        for name, count in (("linux-aarch64.cu13", 4), ("linux-x86_64.rocm7", 10))
     }
 
 
@@ -84,8 +89,8 @@ def test_each_job_leaves_a_third_of_its_time_and_disk(folder, ship, edit, reposi
 def test_the_plan_ends_with_its_totals(folder, ship):
     *_, last = lines = ship("plan", "--set", "full")[2].splitlines()
     jobs, minutes = re.fullmatch(r"In all: (\d+) jobs and about ([\d,]+) minutes", last).groups()
-    # Three for each of six platforms, eight GPU modules with 30 shards, and gather.
-    assert int(jobs) == 3 * 6 + 8 + 30 + 1
+    # Three for each of seven platforms, 11 GPU modules with 44 shards, and gather.
+    assert int(jobs) == 3 * 7 + 11 + 44 + 1
     listed = sum(int(line.split()[-2]) for line in lines[2:-1])
     assert int(minutes.replace(",", "")) == pytest.approx(listed, abs=int(jobs) / 2)
 

@@ -71,7 +71,7 @@ def test_the_name_the_platforms_and_the_gpus(ship):
         (["--name", ""], "is not a name"),
         (["--platform", "linux-x86-64"], "did you mean 'linux-x86_64'?"),
         (["--platform", "]\nsite: [b"], "there is no platform"),
-        (["--gpu", "nvidia"], "there are vulkan, cu11"),
+        (["--gpu", "nvidia"], "there are vulkan, rocm7, cu11"),
         (["--gpu", "metal"], "metal needs --platform macos-arm64"),
         (["--git", "../fork"], "--git needs --pin"),
         (["--pin", "b7", "--branch", "main"], "either a target or --branch"),

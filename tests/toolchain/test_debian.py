@@ -6,7 +6,7 @@ import http.server
 import lzma
 import os
 import shutil
-import subprocess
+import tarfile
 import threading
 from urllib.parse import urlsplit
 
@@ -48,12 +48,11 @@ def test_debians_packages_are_locked_and_checked_by_hash(mirror, tmp_path):
 
 
 def test_a_file_that_debian_has_replaced_comes_from_its_snapshots(mirror, tmp_path, monkeypatch):
-    (tmp_path / "tool/DEBIAN").mkdir(parents=True)
-    control = "Package: tool\nVersion: 1\nArchitecture: all\nMaintainer: a\nDescription: a\n"
-    (tmp_path / "tool/DEBIAN/control").write_text(control)
-    (tmp_path / "tool/tool.h").write_text("old")
+    (tmp_path / "tool.h").write_text("old")
+    with tarfile.open(tmp_path / "data.tar", "w") as data:
+        data.add(tmp_path / "tool.h", "tool.h")
     (kept := mirror / "archive/20260101T000000Z/pool/tool.deb").parent.mkdir(parents=True)
-    subprocess.run(["dpkg-deb", "-Zxz", "--build", tmp_path / "tool", kept], check=True)
+    kept.write_bytes(b"!<arch>\n" + b"data.tar".ljust(60) + (tmp_path / "data.tar").read_bytes())
     package = LockedDeb(file="pool/tool.deb", sha256=hashlib.sha256(kept.read_bytes()).hexdigest())
     pin = Debian(suite="x", names=("tool",), toolkit={"include": ("*.h",)}, packages=(package,))
     monkeypatch.setenv(

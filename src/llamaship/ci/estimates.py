@@ -32,7 +32,7 @@ _TOOLS = 23
 _GATE = 1
 _EMULATED_GATE = 2
 # For each kind of card, by the variant's section.
-_ARCHITECTURE = {"cuda": 50, "rocm": 30}
+_ARCHITECTURE = {"cuda": 50, "rocm": 45}
 _OTHER_GPU_MODULE = 18
 _SOFTWARE_GPU_GATE = 91
 # For each gigabyte of archives that is read or written once.
@@ -44,6 +44,8 @@ _WHEEL_TESTS = 4
 _ANY_JOB = 2.5
 _PYTHON_PACKAGES = 0.6
 _GPU_TOOLKIT = 2.0
+# gather removes the runner's Android SDK, which takes 12 GB (actions/runner-images issue 10386).
+_FREED = 4.0
 # cibuildwheel's images, and a test's environment with NVIDIA's wheels.
 _WHEEL_TOOLS = 4.0
 # One architecture's device code in an archive, by its compression.
@@ -100,7 +102,7 @@ def gather(platforms: Sequence[Sequence[Variant]], packages: Packages) -> Cost:
     size = sum(map(_packed, platforms))
     # The tested wheels, the archives and the flat ones. The jobs' archives are gone by then.
     written = 3 * size + sum(_for_clients(variants, packages) for variants in platforms)
-    return _cost(_PACKING * (size + written), _PYTHON_PACKAGES + written)
+    return _cost(_PACKING * (size + written), _PYTHON_PACKAGES + max(written - _FREED, 0))
 
 
 def _for_clients(variants: Sequence[Variant], packages: Packages) -> float:

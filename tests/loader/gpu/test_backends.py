@@ -10,7 +10,7 @@ import pytest
 import llamaship
 from llamaship.builder.sdk.rules import rules
 from llamaship.config.defaults import DEFAULTS
-from llamaship.errors import SsyclError
+from llamaship.errors import ShipError
 from llamaship.evaluator.advice import advice
 from llamaship.evaluator.gpu import choose_gpu
 from llamaship.tables.backends import BACKENDS, Backend
@@ -52,7 +52,7 @@ def test_a_new_backend_is_planned_and_chosen(sycl, oneapi, ship, explain):
 
 
 def test_a_row_whose_cards_nothing_lists_stops_the_build(sycl, project):
-    with pytest.raises(SsyclError, match="nothing lists the cards of the backend sycl"):
+    with pytest.raises(ShipError, match="nothing lists the cards of the backend sycl"):
         rules(project.platform)
 
 

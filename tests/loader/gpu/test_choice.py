@@ -47,9 +47,12 @@ def offered(project):
 
 @pytest.mark.parametrize("host", HOSTS, ids=lambda host: host["name"])
 def test_each_recorded_machine(explain, host):
-    answer = explain(host)
-    assert answer["gpu"] in host["expect"]["gpu"]
-    assert bool(answer["advice"]) == bool(host["gpus"] and not answer["gpu"])
+    answer, expected = explain(host), host["expect"]
+    assert answer["gpu"] in expected["gpu"]
+    assert bool(answer["advice"]) == bool(
+        host["gpus"] and not answer["gpu"] or "advice" in expected
+    )
+    assert expected.get("advice", "") in (answer["advice"] or "")
 
 
 @pytest.mark.parametrize(
