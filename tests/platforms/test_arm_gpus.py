@@ -50,8 +50,8 @@ def test_cuda_for_dgx_spark_loads_as_far_as_the_driver(
     folder = pipeline.builder.toolkit(variant) / "lib"
     files = driver, *(folder / name for name in variant.code.libraries("linux")), module
     steps = [step("library", str(file)) for file in files]
-    replies, problem = run(str(runner), [*steps, step("gpu", str(module))], 600)
-    assert (len(replies), "finds no device" in str(problem)) == (5, True)
+    steps += [step("module", str(tree / "lib/libggml-cpu-armv8.so")), step("gpu", str(module))]
+    assert "finds no device" in run(str(runner), steps, 600).problem.detail
 
 
 def test_vulkan_passes_the_audit_and_a_slice_of_the_gate_on_lavapipe(

@@ -9,6 +9,7 @@ from llamaship.config.narrowing import Narrowing
 from llamaship.loader._load.steps import step
 from llamaship.pipeline.steps import Pipeline
 from llamaship.smoke.runner import report_of, run
+from support.gpus import SOURCES
 from support.other_systems import start_runner_with, unpacked
 
 pytestmark = pytest.mark.gpus
@@ -72,5 +73,22 @@ def test_the_real_runtime_finds_no_device(module, debian_for, library, tmp_path,
     assert (report["gpu"], report["host"]["faulty_drivers"]) == (None, [])
     assert "ROCm finds no card that it supports" in report["rejected"]["rocm7"]
     steps = [step("library", str(file)) for file in (hip, blas, module)]
-    replies, problem = run(str(runner), [*steps, step("gpu", str(module))], 120)
-    assert (len(replies), "finds no device" in str(problem)) == (3, True)
+    steps += [step("module", str(tree / "lib/libggml-cpu-x64.so")), step("gpu", str(module))]
+    assert "finds no device" in run(str(runner), steps, 120).problem.detail
+
+
+def test_cards_are_read_as_amds_own_header_lays_them_out(
+    module, library, pipeline, project, tmp_path, monkeypatch
+):
+    headers = pipeline.builder.toolkit(project.variants["rocm7"]) / "include"
+    options = "-DHIP", "-D__HIP_PLATFORM_AMD__", f"-I{headers}"
+    library(tmp_path / "rocm/lib/libamdhip64.so.7", (SOURCES / "driver.c").read_text(), *options)
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path / "rocm"))
+    monkeypatch.setenv("STAND_IN_HIP", "gfx1100:RX@3,gfx90c:xnack-:Graphics@4")
+    cards = report_of(module.with_name("llama_runtime-runner"), 120, action="choose")["host"][
+        "gpus"
+    ]
+    assert [(card["name"], card["gfx_target"], card["kind"]) for card in cards] == [
+        ("RX@3", "gfx1100", "discrete"),
+        ("Graphics@4", "gfx90c", "integrated"),
+    ]

@@ -19,7 +19,7 @@ def arm_dist(arm_system, release_for, tmp_path_factory):
     libraries = usr / "lib/aarch64-linux-gnu"
     settings = {
         "QEMU_EXECVE": qemu,
-        "QEMU_LD_PREFIX": usr.parent,
+        "QEMU_LD_PREFIX": usr,
         "QEMU_CPU": "neoverse-n1",
         "LD_LIBRARY_PATH": libraries,
         "WINELOADER": usr / "lib/wine/wine64",

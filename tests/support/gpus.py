@@ -10,7 +10,6 @@ from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.descriptors import describe_module
 from llamaship.artifacts.stage import contents, write_files
 from llamaship.toolchain import install_toolchain
-from support.programs import read_pin
 
 SOURCES = Path(__file__).parent / "stand_ins"
 
@@ -54,11 +53,9 @@ def nvidia(scratch, library, project):
 
 
 @pytest.fixture(scope="session")
-def rocm(scratch, library, cache):
-    """A folder for ROCM_PATH. The stand-in takes its structs from AMD's own header."""
-    headers = install_toolchain(read_pin("toolchain-hip"), cache).prefix / "include"
-    options = "-DHIP", "-D__HIP_PLATFORM_AMD__", f"-I{headers}"
-    library(scratch / "rocm/lib/libamdhip64.so.7", (SOURCES / "driver.c").read_text(), *options)
+def rocm(scratch, library):
+    """A folder for ROCM_PATH."""
+    library(scratch / "rocm/lib/libamdhip64.so.7", (SOURCES / "driver.c").read_text(), "-DHIP")
     library(scratch / "rocm/lib/libhipblas.so.3", "int stand_in;")
     return scratch / "rocm"
 

@@ -10,7 +10,7 @@ _SURELY_SHOWS = 20_000
 _GUARD = "__stack_chk_fail"
 
 
-def of_elf(elf: Elf, name: str, system: str) -> Iterator[str]:
+def of_elf(elf: Elf, name: str, *, can_fortify: bool) -> Iterator[str]:
     if not (elf.binds_now and elf.has_relro):
         yield "leaves its table of imports writable: it is linked without -z now or -z relro"
     # The C++ library comes compiled with the toolchain.
@@ -21,8 +21,7 @@ def of_elf(elf: Elf, name: str, system: str) -> Iterator[str]:
     is_fortified = any(
         symbol.startswith("__") and symbol.endswith("_chk") for symbol in elf.symbols
     )
-    # musl has no checked functions.
-    if system == "glibc" and _is_large(elf.code) and not is_fortified:
+    if can_fortify and _is_large(elf.code) and not is_fortified:
         yield "calls no checked function: it is compiled without _FORTIFY_SOURCE"
 
 

@@ -105,6 +105,8 @@ def _elf(path: Path, name: str, symbols: Path, own: Collection[str], policy: Pol
     # musl is one library, and a musllinux wheel may count on no other.
     musl = policy.platform.system.name == "musl"
     system = ("libc.so",) if musl else policy.recipe.system_libraries + policy.external
+    # musl has no checked functions, and an old glibc offers none to Clang's C++.
+    can_fortify = not musl and not isinstance(policy.code, Rocm)
     return {
         **_instructions(elf.code, _scan(elf.code, policy.platform), policy),
         "dependencies": [*linking.dependencies(elf, own, system), *linking.c_library(elf, libc)],
@@ -112,7 +114,7 @@ def _elf(path: Path, name: str, symbols: Path, own: Collection[str], policy: Pol
         "symbol versions": linking.symbol_versions(elf, own, libc),
         "RPATH": linking.search_paths(elf),
         "isolation": linking.isolation(elf),
-        "hardening": hardening.of_elf(elf, name, policy.platform.system.name),
+        "hardening": hardening.of_elf(elf, name, can_fortify=can_fortify),
         "page size": linking.pages(elf, policy.platform.architecture.page_bytes),
         **_gpu(path, name, elf.needed, elf.defined, policy),
     }

@@ -81,7 +81,7 @@ def test_a_built_in_gpu_never_takes_the_place_of_a_card(amd):
 
 
 def test_a_module_that_fails_its_self_test_gives_way_to_vulkan(amd):
-    gpu, _, warning = amd("gfx1100:dying@3")
+    gpu, _, warning = amd("gfx1100:dying@3", "2:1002:RX@4")
     assert (gpu, "rocm7 failed its self-test" in warning) == ("vulkan", True)
 
 
@@ -110,7 +110,7 @@ def test_pytorch_for_another_rocm_is_passed_over(amd, library, tree, tmp_path):
 
 def test_a_missing_hipblas_is_named(amd, rocm, tmp_path):
     part = shutil.copytree(rocm, tmp_path / "part", ignore=shutil.ignore_patterns("*blas*"))
-    gpu, _, warning = amd(RADEON, ROCM_PATH=part)
+    gpu, _, warning = amd(RADEON, "2:1002:RX 7900@3", ROCM_PATH=part)
     assert gpu == "vulkan"
     assert "needs libhipblas.so.3" in warning and "install ROCm's hipBLAS" in warning
 

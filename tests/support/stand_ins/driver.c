@@ -48,7 +48,18 @@ static void identify(int index, unsigned char uuid[16]) {
 }
 
 #if defined(HIP)
+#if __has_include(<hip/hip_runtime_api.h>)
 #include <hip/hip_runtime_api.h>
+#else
+/* What offsetof and sizeof give for that header. `nox -s gpus` has the header itself. */
+typedef enum { hipSuccess, hipErrorNoDevice = 100 } hipError_t;
+typedef union {
+    char name[256], whole[1472];
+    struct { char at_396[396]; int integrated; };
+    struct { char at_1160[1160], gcnArchName[256]; };
+} hipDeviceProp_t;
+#define hipGetDeviceProperties hipGetDevicePropertiesR0600
+#endif
 
 /* As in AMD's "GPU isolation techniques": the list ends at the first index that is no card's. */
 int stand_in_start(void) {

@@ -11,6 +11,10 @@ string(APPEND CMAKE_HIP_FLAGS " --no-default-config --target=${dumpmachine}"
        " --sysroot=\"${print-sysroot}\" --gcc-install-dir=\"${gcc}\" --rocm-path=\"${SHIP_ROCM}\""
        # It would name symbols after a hash of each source's whole path.
        " -fuse-cuid=none")
+# Each file then defines the same byte, __hip_cuid_, which nothing reads.
+add_link_options(LINKER:-z,muldefs)
+# Clang converts to half precision by a function that the shared libgcc has only from GCC 12 on.
+link_libraries("${print-libgcc-file-name}")
 set(CMAKE_HIP_RUNTIME_LIBRARY None)
 # A program could not be linked here: the toolkit's libraries need a later glibc than ours.
 set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
