@@ -2,8 +2,10 @@
 
 import json
 import os
+import tarfile
 import zipfile
 
+import lief
 import pytest
 
 from support.other_systems import write_command
@@ -17,13 +19,17 @@ PLATFORM = "windows-arm64"
 def arm_dist(arm_system, release_for, tmp_path_factory):
     usr, qemu = arm_system
     libraries = usr / "lib/aarch64-linux-gnu"
+    # With a prefix for the dynamic linker, QEMU would give Wine another / than its drive Z: has. And
+    # Debian's wineserver is a script, which this QEMU would take for a program of the guest's.
+    for name, program in (("wine64", "wine64"), ("wineserver", "wineserver64")):
+        binary = lief.ELF.parse(usr / "lib/wine" / program)
+        binary.interpreter = str(libraries / "ld-linux-aarch64.so.1")
+        binary.write(usr / "lib/wine" / name)
     settings = {
         "QEMU_EXECVE": qemu,
-        "QEMU_LD_PREFIX": usr,
         "QEMU_CPU": "neoverse-n1",
         "LD_LIBRARY_PATH": libraries,
         "WINELOADER": usr / "lib/wine/wine64",
-        "WINESERVER": usr / "lib/wine/wineserver64",
         "WINEDLLPATH": libraries / "wine",
     }
     words = [f"{name}={value}" for name, value in settings.items()]
@@ -48,7 +54,9 @@ def test_it_is_packaged_for_pip_nuget_and_npm(arm_dist, install_for, tmp_path):
         name for file in arm_dist.rglob("*.nupkg") for name in zipfile.ZipFile(file).namelist()
     ]
     assert "runtimes/win-arm64/native/llama.dll" in packed
-    assert any(arm_dist.rglob("*win32-arm64*.tgz"))
+    with tarfile.open(next(arm_dist.glob("npm/*.tgz"))) as package:
+        about = json.load(package.extractfile("package/package.json"))
+    assert (about["os"], about["cpu"]) == (["win32"], ["arm64"])
 
 
 def test_the_audit_finds_a_later_variants_instructions(arm_dist, folder, ship):
