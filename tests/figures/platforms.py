@@ -1,6 +1,6 @@
 """Writes the manual's table of what has been built and run, from the releases in the given folders.
 
-Each status there was derived from that release's evidence.
+Each status there was derived from that release's evidence. Other platforms keep their rows.
 """
 
 import itertools
@@ -29,17 +29,21 @@ def outcomes(folders):
     return found
 
 
-def rows(project, found):
+def rows(project, found, old_table):
     for platform in project.matrix.platforms:
         variants = [*project.variants_of(platform), *project.gpu_variants_of(platform)]
         groups = {}
         for variant in variants:
-            outcome = found.get((platform.name, variant.name), ("none", ""))
-            groups.setdefault(outcome, []).append(f"`{variant.name}`")
+            if outcome := found.get((platform.name, variant.name)):
+                groups.setdefault(outcome, []).append(f"`{variant.name}`")
+        if not groups:
+            yield from re.findall(rf"^\| `{platform.name}` .*\n(?:\|  \|.*\n)*", old_table, re.M)
         labels = itertools.chain([f"`{platform.name}`"], itertools.repeat(""))
         for label, ((status, places), names) in zip(labels, groups.items(), strict=False):
             yield f"| {label} | {', '.join(names)} | {status} | {places} |\n"
 
 
-table = HEADING + "".join(rows(load_project(ROOT / "build_matrix.yaml"), outcomes(sys.argv[1:])))
-PAGE.write_text(re.sub(r"\| Platform \| Variants .*\n(\|.*\n)+", table, PAGE.read_text(), count=1))
+page = PAGE.read_text()
+old = re.search(r"\| Platform \| Variants .*\n(\|.*\n)+", page)[0]
+new = rows(load_project(ROOT / "build_matrix.yaml"), outcomes(sys.argv[1:]), old)
+PAGE.write_text(page.replace(old, HEADING + "".join(new)))

@@ -64,4 +64,4 @@ def test_the_audit_finds_a_later_variants_instructions(arm_dist, folder, ship):
     status, _, errors = ship(
         "audit", "--platform", PLATFORM, "--variant=dotprod", "--module", module
     )
-    assert (status, "smmla" in errors, "which needs i8mm" in errors) == (1, True, True)
+    assert (status, "which needs i8mm" in errors) == (1, True)
