@@ -89,3 +89,35 @@ def test_a_project_from_before_gpu_variants_opens(tmp_path):
     project = load_project(tmp_path / "build_matrix.yaml")
     assert [variant.name for variant in project.select()] == ["x64", "avx", "avx2", "avx512"]
     assert project.gpu_variants_of(project.local_platform()) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("gfx908,", "navi31,", "'navi31' is not a target"),
+        ("gfx908,", "'gfx90a:xnack+',", "is not a target"),
+        ('toolkit: "7.2"', 'toolkit: "6.4"', "knows ROCm 7, not 6.4"),
+        ("backend: hip", "backend: vulkan", "needs a `rocm` section if its backend is hip"),
+        ("architectures_on: {linux-aarch64", "architectures_on: {macos-arm64", "macos-arm64"),
+        ("[sm_80, sm_87", "[sm_61, sm_87", "sm_61 is outside what CUDA 13.0 builds"),
+    ],
+)
+def test_a_mistake_in_the_cards_of_a_variant_is_named(edit, ship, old, new, words):
+    edit(old, new)
+    status, _, errors = ship("list")
+    assert (status, words in errors) == (2, True)
+
+
+def test_each_platform_gets_its_own_architectures(project):
+    def built(platform):
+        return project.for_platform(platform).variants["cu13"].cmake["CMAKE_CUDA_ARCHITECTURES"]
+
+    assert "121a-real" in built("linux-aarch64").value
+    assert "121a-real" not in built("linux-x86_64").value
+
+
+def test_an_option_for_other_cards_is_refused(folder, ship):
+    status, _, errors = ship("build", "--variant=rocm7", "--cuda-archs=sm_86")
+    assert (status, "--cuda-archs is for CUDA variants" in errors) == (2, True)
+    status, _, errors = ship("build", "--variant=cu13", "--rocm-targets=gfx1100")
+    assert (status, "--rocm-targets is for ROCm variants" in errors) == (2, True)

@@ -1,5 +1,6 @@
 """uv picks the variant wheel that the loader would pick."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -86,3 +87,18 @@ def test_an_installer_that_knows_no_variants_takes_the_plain_wheel(site, serve, 
     installer = Installer(client, tmp_path / "venv")
     installer.install(f"{serve(site)}/simple/", "llama-runtime")
     assert installer.versions == {"llama_runtime": "0.1.0"}
+
+
+def test_a_label_stands_for_the_same_cards_on_every_platform(tmp_path):
+    platforms = {
+        "linux-x86_64": {"x64": "passed", "cu13": "unverified"},
+        "linux-aarch64": {"armv8": "emulated", "cu13": "unverified"},
+    }
+    dist = write_placeholder_release(tmp_path, platforms=platforms)
+    labels = json.loads(next(dist.glob("variants/llama_runtime-*.json")).read_bytes())["variants"]
+    serves_spark = [name for name in labels if "121_real" in json.dumps(labels[name])]
+    assert (serves_spark, "75_real" in labels["cu13"]["nvidia"]["sm_arch"]) == (
+        ["cu13_linarm64"],
+        True,
+    )
+    assert any(dist.glob("variants/*aarch64-cu13_linarm64.whl"))

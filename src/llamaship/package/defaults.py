@@ -6,6 +6,8 @@ from pathlib import Path
 
 from llamaship.artifacts.release_dir import WHEEL_PREFIX
 from llamaship.config.project import Project
+from llamaship.config.schema import Platform
+from llamaship.config.variants import Variant
 from llamaship.config.wheels import widest_cpu_wheel
 from llamaship.evaluator.records import GpuModule
 from llamaship.package.amending import amend
@@ -31,8 +33,10 @@ def add_defaults(project: Project, releases: Sequence[PlatformRelease], folder: 
         if BACKENDS[module["backend"]].is_default:
             metal.append(f"{exactly(module['extra'])}; {_APPLE_SILICON}")
         if code := module["cuda"]:
-            tag = platform_tag(project.variants[module["name"]].on(release.platform))
-            cuda.append(CudaWheel(module["name"], exactly(module["extra"]), tag, code))
+            variant = project.variants[module["name"]]
+            tag = platform_tag(variant.on(release.platform))
+            distinction = _distinction(variant, release.platform)
+            cuda.append(CudaWheel(variant.name, distinction, exactly(module["extra"]), tag, code))
     for wheel in folder.glob("*-py3-none-any.whl"):
         if metal and wheel.name.startswith(WHEEL_PREFIX):
             amend(wheel, wheel, metal[-1:])
@@ -41,6 +45,13 @@ def add_defaults(project: Project, releases: Sequence[PlatformRelease], folder: 
             amend(wheel, wheel, [f'{metal[-1]} and extra == "{extra}"' for extra in cpu])
         if cuda:
             write_variants(wheel, [*map(exactly, cpu), *metal[-1:]], cuda)
+
+
+def _distinction(variant: Variant, platform: Platform) -> str:
+    section = variant.gpu.entry.cuda if variant.gpu else None
+    if not section or platform.name not in section.architectures_on:
+        return ""
+    return f"{platform.os[:3]}{platform.architecture.short_name}"
 
 
 def _gpu_modules(

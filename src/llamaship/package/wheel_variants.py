@@ -30,6 +30,8 @@ class CudaWheel(NamedTuple):
     """One platform's wheel of a CUDA variant."""
 
     variant: str
+    # Not empty if the module has other code here than on the variant's other platforms.
+    distinction: str
     requirement: str
     platform_tag: str
     code: CudaCode
@@ -49,7 +51,9 @@ def write_variants(plain: Path, cpu: Sequence[str], wheels: Sequence[CudaWheel])
 
     write(_NULL, "any", cpu, {})
     for wheel in wheels:
-        label = wheel.variant.replace("-", "_")[:16]
+        # A label has 16 characters at most, and stands for the same cards on every platform.
+        end = f"_{wheel.distinction}" if wheel.distinction else ""
+        label = wheel.variant.replace("-", "_")[: 16 - len(end)] + end
         write(label, wheel.platform_tag, [wheel.requirement], {"nvidia": _properties(wheel.code)})
     (folder / f"{stem}{INDEX_SUFFIX}").write_bytes(_document(variants))
 
