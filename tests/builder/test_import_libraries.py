@@ -6,6 +6,7 @@ import lief
 import pytest
 
 from llamaship.builder.sdk.import_libraries import import_library
+from llamaship.tables.architectures import ARCHITECTURES
 
 FUNCTIONS = ["llama_backend_init", "odd"]
 
@@ -15,7 +16,8 @@ def test_a_program_links_with_it(zig, cache, tmp_path, name):
     def run(*arguments):
         subprocess.run([*zig[:-1], *arguments], cwd=tmp_path, check=True)
 
-    (tmp_path / "ours.lib").write_bytes(import_library(name, FUNCTIONS, cache))
+    library = import_library(name, FUNCTIONS, ARCHITECTURES["x86_64"], cache)
+    (tmp_path / "ours.lib").write_bytes(library)
     (tmp_path / "a.c").write_text("void odd(void); void start(void) { odd(); }")
     run("cc", "-target", "x86_64-windows-gnu", "-O1", "-c", "a.c", "-o", "a.obj")
     run("lld-link", "-entry:start", "-subsystem:console", "-opt:ref", "a.obj", "ours.lib")

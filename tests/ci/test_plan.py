@@ -112,6 +112,7 @@ def test_nox_has_each_session_of_the_plan(project, repository, platform):
 def test_each_step_of_the_workflow_is_one_command_of_ours(repository):
     jobs = yaml.safe_load((repository / ".github/workflows/matrix.yml").read_text())["jobs"]
     scripts = [step["run"] for job in jobs.values() for step in job["steps"] if "run" in step]
+    scripts.remove("sudo rm -rf /usr/local/lib/android")
     # `plan` also checks the caller's workflows.
     assert len(scripts) == len(jobs) + 1
     for script in scripts:

@@ -29,7 +29,14 @@ def test_list(folder, ship):
     rows = [row for row in json.loads(ship("list", "--json")[1]) if row["buildable"]]
     assert len({row["platform"] for row in rows}) == 7
     rows = [row for row in rows if row["platform"] == "linux-x86_64"]
-    assert [row["variant"] for row in rows] == [*X86.split(), "vulkan", "cu11", "cu12", "cu13"]
+    assert [row["variant"] for row in rows] == [
+        *X86.split(),
+        "vulkan",
+        "rocm7",
+        "cu11",
+        "cu12",
+        "cu13",
+    ]
     assert [row["variant"] for row in rows if row["quick"]] == ["x64", "avx", "avx2", "avx512"]
 
 

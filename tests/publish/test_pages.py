@@ -70,13 +70,14 @@ def test_each_machine_gets_its_own_wheel_or_none(release, bound, project):
         ("1.0", "linux", "aarch64", "manylinux_2_17_aarch64"),
         ("1.0-musl", "linux", "x86_64", "musllinux_1_2_x86_64"),
         ("1.0", "win32", "AMD64", "win_amd64"),
+        ("1.0", "win32", "ARM64", "win_arm64"),
         ("1.0", "darwin", "arm64", "macosx_14_0_arm64"),
         ("1.0", "darwin", "x86_64", "macosx_14_0_x86_64"),
     ]:
         assert bound(label, system, machine)["acme-llm-cpu"].endswith(f"{tag}.whl")
-    for elsewhere in [("1.0", "win32", "ARM64"), ("1.0-musl", "linux", "aarch64")]:
+    for elsewhere in [("1.0", "linux", "riscv64"), ("1.0-musl", "linux", "aarch64")]:
         # An installer refuses that file, and asks no index.
-        assert not re.search("win_arm64|musllinux.*aarch64", bound(*elsewhere)["acme-llm-cpu"])
+        assert not re.search("riscv64|musllinux.*aarch64", bound(*elsewhere)["acme-llm-cpu"])
         assert bound(*elsewhere)["acme-llm-cpu"].endswith(".whl")
 
 

@@ -66,8 +66,8 @@ def write_caller(folder, whole):
     write_project(folder)
     text = (folder / "build_matrix.yaml").read_text()
     text = re.sub(r", toolchain: (linux-musl|windows|macos)[\w-]+", "", text)
-    text = re.sub(r"    (toolchains: .*(cu1|macos)|lavapipe: ).*\n", "", text)
-    text = text.replace(", windows-x86_64: windows-x86_64-vulkan", "")
+    text = re.sub(r"    (toolchains: .*(cu1|rocm|macos)|lavapipe: ).*\n", "", text)
+    text = re.sub(r", (linux-aarch64|windows-x86_64): \1-vulkan", "", text)
     others = "sse42, avx, avx-f16c, avx-fma, avx2-vnni, avx512, avx512-vnni, avx512-vbmi"
     changes = {
         # The tools take too long to build.
