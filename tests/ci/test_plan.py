@@ -68,9 +68,9 @@ def test_no_cuda_job_has_more_than_its_share(project):
         for system in ("linux", "windows")
         for name, count in (("cu11", 5), ("cu12", 6), ("cu13", 4))
     } | {
-        # Seven architectures; and 23 targets of 90 minutes.
+        # Seven architectures; and 23 targets of 120 minutes.
         name: [f"{number + 1}/{count}" for number in range(count)]
-        for name, count in (("linux-aarch64.cu13", 4), ("linux-x86_64.rocm7", 10))
+        for name, count in (("linux-aarch64.cu13", 4), ("linux-x86_64.rocm7", 13))
     }
 
 
@@ -89,8 +89,8 @@ def test_each_job_leaves_a_third_of_its_time_and_disk(folder, ship, edit, reposi
 def test_the_plan_ends_with_its_totals(folder, ship):
     *_, last = lines = ship("plan", "--set", "full")[2].splitlines()
     jobs, minutes = re.fullmatch(r"In all: (\d+) jobs and about ([\d,]+) minutes", last).groups()
-    # Three for each of seven platforms, 11 GPU modules with 44 shards, and gather.
-    assert int(jobs) == 3 * 7 + 11 + 44 + 1
+    # Three for each of seven platforms, 11 GPU modules with 47 shards, and gather.
+    assert int(jobs) == 3 * 7 + 11 + 47 + 1
     listed = sum(int(line.split()[-2]) for line in lines[2:-1])
     assert int(minutes.replace(",", "")) == pytest.approx(listed, abs=int(jobs) / 2)
 

@@ -68,7 +68,7 @@ def test_vulkan_passes_the_audit_and_a_slice_of_the_gate_on_lavapipe(
     monkeypatch.setattr(gpu, "platform_mismatch", lambda *_: None)
     with Gate(builder).staged_run(variant, builder.module(variant)) as gate:
         emulated(gate.tree)
-        for cases in ("llama-q4_0/11tokens-repack*",):
-            records, not_run = gate.on_each(["lavapipe"], Request(only=cases, patience=20))
-            assert not not_run
-            assert (records[0].failures, bool(records[0].judged)) == ([], True)
+        request = Request(only="llama-q4_0/11tokens-repack*", patience=20)
+        records, not_run = gate.on_each(["lavapipe"], request)
+    assert not not_run
+    assert (records[0].failures, bool(records[0].judged)) == ([], True)

@@ -32,7 +32,7 @@ _TOOLS = 23
 _GATE = 1
 _EMULATED_GATE = 2
 # For each kind of card, by the variant's section.
-_ARCHITECTURE = {"cuda": 50, "rocm": 45}
+_ARCHITECTURE = {"cuda": 50, "rocm": 60}
 _OTHER_GPU_MODULE = 18
 _SOFTWARE_GPU_GATE = 91
 # For each gigabyte of archives that is read or written once.
