@@ -19,7 +19,7 @@ PLATFORM = "windows-arm64"
 def arm_dist(arm_system, release_for, tmp_path_factory):
     usr, qemu = arm_system
     libraries = usr / "lib/aarch64-linux-gnu"
-    # With a prefix for the dynamic linker, QEMU would give Wine another / than its drive Z: has. And
+    # With a prefix for the dynamic linker, QEMU would give Wine another / than its drive Z: has.
     # Debian's wineserver is a script, which this QEMU would take for a program of the guest's.
     for name, program in (("wine64", "wine64"), ("wineserver", "wineserver64")):
         binary = lief.ELF.parse(usr / "lib/wine" / program)

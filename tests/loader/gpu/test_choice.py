@@ -50,7 +50,7 @@ def test_each_recorded_machine(explain, host):
     answer, expected = explain(host), host["expect"]
     assert answer["gpu"] in expected["gpu"]
     assert bool(answer["advice"]) == bool(
-        host["gpus"] and not answer["gpu"] or "advice" in expected
+        (host["gpus"] and not answer["gpu"]) or "advice" in expected
     )
     assert expected.get("advice", "") in (answer["advice"] or "")
 
