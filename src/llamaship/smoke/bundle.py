@@ -10,6 +10,7 @@ from llamaship.cache import Cache, digest, write_atomically
 from llamaship.errors import InputError
 from llamaship.smoke.architectures.models import Architectures, load
 from llamaship.smoke.canaries.models import TestModels, models_from_pools
+from llamaship.smoke.canaries.packed_pools import pack
 from llamaship.smoke.commit.plain import Answer, load_answers, save_answers
 from llamaship.smoke.rules import Rules, gate_code
 
@@ -41,11 +42,11 @@ class TestBundle:
     def write(self, dist: Path) -> None:
         """The canaries are made anew from the pools."""
         write_atomically(dist / RULES, self.rules.model_dump_json())
+        pack(self.models.pools, dist / POOLS)
         self.architectures.save(dist / ARCHITECTURES)
         if self.answers:
             save_answers(dist / ANSWERS, self.answers)
         for name, file in {
-            POOLS: self.models.pools,
             operation_tests_file(self.platform): self.operation_tests,
             TOKENISERS: self.tokenisers,
             MODEL: self.real_model,

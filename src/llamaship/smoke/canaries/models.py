@@ -1,7 +1,6 @@
 """All canaries with their expected output, made once for each core and kept in the cache."""
 
 import json
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,6 +17,7 @@ from llamaship.smoke.canaries.arithmetic import Arithmetic
 from llamaship.smoke.canaries.catalogue import LONGEST, WEIGHT_TYPES, Canary, WeightType, canaries
 from llamaship.smoke.canaries.conformer import write_conformer
 from llamaship.smoke.canaries.forward import Expected, forward
+from llamaship.smoke.canaries.packed_pools import unpack
 from llamaship.smoke.canaries.quantisation import list_types, make_pools
 from llamaship.smoke.canaries.selftest_data import write_selftest
 from llamaship.smoke.canaries.vision import write_text_model, write_vision
@@ -111,9 +111,9 @@ def make_models(
     return _make_all(digest(tree, quantiser, code), quantise, cache)
 
 
-def models_from_pools(pools: Path, key: str, cache: Cache) -> TestModels:
-    """From another models's `pools`, where the pinned source is not at hand."""
-    return _make_all(key, lambda file: shutil.copyfile(pools, file), cache)
+def models_from_pools(packed: Path, key: str, cache: Cache) -> TestModels:
+    """From a test bundle's pools, where the pinned source is not at hand."""
+    return _make_all(key, lambda file: unpack(packed, file), cache)
 
 
 def _make_all(key: str, write_pools: Callable[[Path], object], cache: Cache) -> TestModels:
