@@ -20,8 +20,8 @@ KINDS = {
     "plain twins of x86 kernels": r"_generic$",
     "layouts for other CPUs": (
         r"gem[mv]_\w+_(4x4|4x8|8x4|16x1)_|block_\w+, (4l?, 4|8l?, 4|4l?, 8)|_4_bl|_4x4$|mat_t<4l"
-        # Upstream repacks Q5_K and Q6_K only for ARM, and Q2_K only for AVX-512.
-        r"|block_q[256]_K, 8l|gem[mv]_q[256]_K_|repack_q[256]_K"
+        # Upstream repacks Q5_K and Q6_K only for ARM, and Q2_K only for AVX-512. We leave Q4_K.
+        r"|block_q[2456]_K, 8l|gem[mv]_q[2456]_K_|repack_q[2456]_K"
     ),
     "calls for programs, not for models": (
         r"ggml_(new|[gs]et)_[if]32|numa|graph_plan_|_with_ctx|set_use_ref|threadpool_(pause|resume)"

@@ -31,6 +31,8 @@ SWAPS = {
     r"PDPWSSD": "PDPBUSD",
 }
 CODES = {number: name for name, number in vars(iced_x86.Code).items() if isinstance(number, int)}
+# The functions of batches.cpp and k_quants.cpp.
+OUR_KERNELS = re.compile(r"\(anonymous namespace\)::(multiply_|Kernel<|round_activations|lay_out)")
 NOP = b"\x90"
 CAUGHT = "caught"
 SAME = "run, and no figure of any case changes"
@@ -87,6 +89,10 @@ def catch_random_faults(builder, variant, count, seed):
         good = {group: bench.results(group) for group in bench.groups}
         # A case that never runs the instruction cannot notice it.
         groups = bench.reached([mutant.address for mutant in places])
+        ours = [mutant for mutant in places if OUR_KERNELS.search(mutant.function)]
+        assert ours or variant.name != "avx2", "our kernels have other names"
+        unrun = Counter(mutant.function for mutant in ours if not groups[mutant.address])
+        assert not unrun, f"the gate runs only a part of our kernels: {unrun}"
         outcomes = []
         for number, mutant in enumerate(mutants, 1):
             if groups[mutant.address]:

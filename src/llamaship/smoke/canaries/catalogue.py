@@ -70,12 +70,19 @@ class Canary:
         return self.width // HEAD_SIZE
 
 
+def _longest_row(kind: WeightType) -> int:
+    """An odd number of blocks reaches the tail of an unrolled loop."""
+    # Our kernel for these takes four blocks at a time, and adds the rest to that.
+    if kind.name in ("q4_K", "q5_K", "q6_K", "iq4_xs"):
+        return 5 * kind.block_values
+    return 768 + kind.block_values % 256
+
+
 def canaries(types: dict[str, WeightType]) -> list[Canary]:
     found = []
     for name in WEIGHT_TYPES:
         if name in types:
-            # An odd number of blocks a row reaches the tail of an unrolled loop.
-            found.append(Canary("llama", name, hidden=768 + types[name].block_values % 256))
+            found.append(Canary("llama", name, hidden=_longest_row(types[name])))
             found.append(Canary("experts", name, hidden=256, experts=4))
     found.append(Canary("deep", "f32", layers=3, hidden=256))
     # Its RoPE pairs a head's two halves, as that of most recent models does.
