@@ -9,10 +9,14 @@ from llamaship.builder.builder import Builder
 from llamaship.config.narrowing import Narrowing
 from llamaship.loader._load.steps import step
 from llamaship.pipeline.steps import Pipeline
+from llamaship.smoke.architectures.cases import architecture_cases
+from llamaship.smoke.canaries.catalogue import GPU_TYPES
 from llamaship.smoke.gate import Gate
 from llamaship.smoke.request import Request
+from llamaship.smoke.run import Run
 from llamaship.smoke.runner import report_of, run
 from llamaship.smoke.testbeds import gpu
+from llamaship.smoke.thresholds import for_gpu
 from support.other_systems import start_runner_with, unpacked
 
 pytestmark = pytest.mark.gpus
@@ -54,7 +58,15 @@ def test_cuda_for_dgx_spark_loads_as_far_as_the_driver(
     assert "finds no device" in run(str(runner), steps, 600).problem.detail
 
 
-def test_vulkan_passes_the_audit_and_a_slice_of_the_gate_on_lavapipe(
+def short_set(gate, *_):
+    """A GPU usually gets the whole gate, which would take a day under QEMU."""
+    thresholds = for_gpu("vulkan")
+    limits = thresholds.limits["architectures"]
+    architectures = architecture_cases(gate.architectures, limits, gate.tree, short=True)
+    return [*gate._canary_cases(thresholds, short=True), *architectures], []
+
+
+def test_vulkan_passes_the_audit_and_the_short_set_on_lavapipe(
     project, cache, arm_system, emulated, monkeypatch
 ):
     target = project.for_platform(ARM)
@@ -64,11 +76,14 @@ def test_vulkan_passes_the_audit_and_a_slice_of_the_gate_on_lavapipe(
 
     usr, _ = arm_system
     setup = gpu.lavapipe_setup(usr, cache.root / "shaders")[:2]
+    # Emulated, LLVM's optimiser would take nine tenths of the time.
+    setup.append(step("variable", "GALLIVM_PERF=nopt"))
+    monkeypatch.setattr(Run, "cases", short_set)
     monkeypatch.setattr(Gate, "_software_gpu", lambda *_: setup)
     monkeypatch.setattr(gpu, "platform_mismatch", lambda *_: None)
     with Gate(builder).staged_run(variant, builder.module(variant)) as gate:
         emulated(gate.tree)
-        request = Request(only="llama-q4_0/11tokens-repack*", patience=20)
-        records, not_run = gate.on_each(["lavapipe"], request)
-    assert not not_run
-    assert (records[0].failures, bool(records[0].judged)) == ([], True)
+        (record,), not_run = gate.on_each(["lavapipe"], Request(patience=20))
+    print(f"{len(record.judged)} cases in {record.seconds:.0f} s")
+    assert (record.failures, not_run) == ([], {})
+    assert {case.partition("/")[0] for case in record.judged} >= {f"llama-{t}" for t in GPU_TYPES}
