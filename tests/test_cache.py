@@ -96,6 +96,7 @@ def test_the_least_recently_used_go_first_but_nothing_in_use(cache, monkeypatch)
 
 def test_the_command_shows_and_prunes(cache, ship, monkeypatch):
     monkeypatch.setenv("LLAMASHIP_CACHE", str(cache.root))
+    monkeypatch.delenv("LLAMASHIP_CACHE_LIMIT", raising=False)
     assert in_processes(lambda: cache.entry("kind", "key", fill)) == [0]
     assert "their limit is 30.00 GB" in ship("cache")[1]
     assert (ship("cache", "--prune")[0], kept(cache)) == (0, ["key"])

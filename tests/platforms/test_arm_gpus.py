@@ -59,7 +59,7 @@ def test_cuda_for_dgx_spark_loads_as_far_as_the_driver(
 
 
 def short_set(gate, *_):
-    """A GPU usually gets the whole gate, which would take a day under QEMU."""
+    """A GPU usually gets the whole gate, which is too slow under QEMU."""
     thresholds = for_gpu("vulkan")
     limits = thresholds.limits["architectures"]
     architectures = architecture_cases(gate.architectures, limits, gate.tree, short=True)
@@ -76,7 +76,7 @@ def test_vulkan_passes_the_audit_and_the_short_set_on_lavapipe(
 
     usr, _ = arm_system
     setup = gpu.lavapipe_setup(usr, cache.root / "shaders")[:2]
-    # Emulated, LLVM's optimiser would take nine tenths of the time.
+    # Emulated, LLVM's optimiser would take most of the time.
     setup.append(step("variable", "GALLIVM_PERF=nopt"))
     monkeypatch.setattr(Run, "cases", short_set)
     monkeypatch.setattr(Gate, "_software_gpu", lambda *_: setup)
