@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from llamaship.artifacts.evidence import BACKEND_OPS, NATIVE, WINE, Result, Skip
+from llamaship.artifacts.evidence import BACKEND_OPS, LAVAPIPE, NATIVE, WINE, Result, Skip
 from llamaship.errors import ShipError
 from llamaship.loader._load.steps import Outcome, Stop, step
 from llamaship.process import compile_jobs
@@ -181,7 +181,8 @@ def execute(testbed: Testbed, cases: Sequence[Case], advance: Advance) -> list[R
     execution = _Execution(testbed)
     batches = _batches(testbed, cases)
     # A card, Wine's server and Bochs's disk are each for one process at a time.
-    alone = testbed.gpu or testbed.machine.kind in (WINE, "bochs")
+    kind = testbed.machine.kind
+    alone = (testbed.gpu and kind != LAVAPIPE) or kind in (WINE, "bochs")
     results = []
     with ThreadPoolExecutor(1 if alone else compile_jobs()) as pool:
         try:
