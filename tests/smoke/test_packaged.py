@@ -8,8 +8,11 @@ import sys
 
 import pytest
 
+from llamaship.artifacts.archives import write_tar, write_wheel
+from llamaship.artifacts.descriptors import describe_module
+from llamaship.artifacts.stage import contents
 from llamaship.builder.builder import Builder
-from llamaship.cache import folder_hashes
+from llamaship.cache import file_hash, folder_hashes
 from llamaship.cli.main import main
 from support.projects import write_project
 
@@ -64,16 +67,16 @@ def gate(drivers, home):
     """The machine keeps its canaries from test to test, but not its records of wrong output."""
     shutil.rmtree(home / ".local", ignore_errors=True)
 
-    def run(dist, cards, *arguments):
+    def run(dist, cards, *arguments, **settings):
         """With no program on PATH, no project, and a cache that has no source or toolchain."""
         env = {"HOME": str(home), "PATH": "", "HF_HUB_OFFLINE": "1", "STAND_IN_VULKAN": cards}
         command = [sys.executable, "-m", "llamaship", "gate", "--dist", dist, *arguments]
-        env["LD_LIBRARY_PATH"] = str(drivers)
+        env |= {"LD_LIBRARY_PATH": str(drivers), "PIP_NO_INDEX": "1", **settings}
         done = subprocess.run(
             command, env=env, cwd=home, capture_output=True, text=True, check=False
         )
         kinds = {path.name for path in home.glob(".cache/llamaship/*")}
-        assert kinds <= {"canaries", "stages", "users"}
+        assert kinds <= {"canaries", "libraries", "logs", "stages", "users"}
         return done.returncode, done.stdout + done.stderr
 
     return run
@@ -149,6 +152,42 @@ def test_no_hardware_is_no_pass(gate, carried, cards):
     status, output = gate(carried, cards)
     assert (status, "nothing was run" in output) == (1, True)
     assert not list(carried.glob("evidence/vulkan-smoke-*"))
+
+
+@pytest.fixture
+def with_cuda(carried, stand_in, project, pipeline):
+    """A stand-in would fail CUDA's audit, so it is added to the finished release."""
+    platform, module = pipeline.builder.platform, stand_in("cu13")
+    (described,) = describe_module(project, platform, pipeline.gate.core, module, "", "").values()
+    descriptor = json.loads(described)
+    # A real toolkit on this machine has no such library.
+    descriptor["libraries"].append("libmade-up.so.13")
+    archive = "archives/llama-runtime-0.1.0-linux-x86_64-gpu-cu13.tar.gz"
+    own = {"components/gpu-cu13.json": json.dumps(descriptor).encode()}
+    write_tar(carried / archive, contents(module) | own)
+    manifest = json.loads((carried / "manifest.json").read_bytes())
+    entry = {"variant": "cu13", "backend": "cuda", "requires": ["stand-in-cublas>=13,<14"]}
+    manifest["variants"][-1] |= entry
+    manifest["files"].append({"name": archive, "sha256": file_hash(carried / archive)})
+    (carried / "manifest.json").write_text(json.dumps(manifest))
+    return carried
+
+
+def test_a_machine_with_only_a_driver_gets_the_makers_libraries(gate, with_cuda, nvidia, tmp_path):
+    def run(**settings):
+        return gate(with_cuda, "", "--case", "llama-q4_0/11tokens-repack*", **settings)
+
+    status, output = run(STAND_IN_CUDA="")
+    assert (status, "nothing was run" in output, "pip" in output) == (1, True, False)
+    status, output = run(STAND_IN_CUDA="8.6:A10")
+    assert (status, "This machine lacks stand-in-cublas" in output) == (1, True), output
+
+    files = {f"nvidia/cu13/lib/{f.name}": f.read_bytes() for f in nvidia.glob("nvidia/cu13/lib/*")}
+    files["nvidia/cu13/lib/libmade-up.so.13"] = files["nvidia/cu13/lib/libcublas.so.13"]
+    about = {"METADATA": b"Metadata-Version: 2.1\nName: stand-in-cublas\nVersion: 13.0\n"}
+    write_wheel(tmp_path / "stand_in_cublas-13.0-py3-none-any.whl", files, about)
+    status, output = run(STAND_IN_CUDA="8.6:A10", PIP_FIND_LINKS=str(tmp_path))
+    assert (status, "cu13 on A10: 1 ok" in output) == (0, True), output
 
 
 def test_files_that_are_not_the_releases(gate, carried, tmp_path):

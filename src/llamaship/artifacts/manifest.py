@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from llamaship.artifacts.evidence import Subject
-from llamaship.config.fields import Name, ObjectId, Pep440
+from llamaship.config.fields import Name, ObjectId, Pep440, pep508
 from llamaship.config.variants import TOOLS
 
 MANIFEST = "manifest.json"
@@ -38,6 +38,8 @@ class Entry(BaseModel):
     module: str
     gate_rules: str = ""
     known_limits: dict[str, str] = {}
+    # The makers' wheels that a GPU variant needs. Older releases do not say.
+    requires: tuple[Annotated[str, AfterValidator(pep508)], ...] = ()
 
     @property
     def part(self) -> str:

@@ -246,6 +246,7 @@ class Pipeline:
         }
         if variant.gpu:
             about["known_limits"] = variant.known_limits
+            about["requires"] = variant.gpu.entry.requires
         if code := variant.code:
             about[code.section] = {
                 "toolkit": code.toolkit,

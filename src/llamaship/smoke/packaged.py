@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from llamaship.artifacts.evidence import EvidenceStore, Record, evidence_file, read_records
+from llamaship.artifacts.evidence import NATIVE, EvidenceStore, Record, evidence_file, read_records
 from llamaship.artifacts.manifest import Entry
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import scratch_folder, write_files
@@ -26,6 +26,7 @@ from llamaship.smoke.bundle import (
 from llamaship.smoke.request import NotRun, Request, nothing_ran
 from llamaship.smoke.rules import Rules, gate_code
 from llamaship.smoke.run import Run
+from llamaship.smoke.testbeds.libraries import fetch_libraries
 from llamaship.smoke.testbeds.machines import Surroundings, why_not_native
 
 
@@ -40,6 +41,10 @@ def native_platform(release: ReleaseDir, wanted: str | None = None) -> str:
             reasons.append(f"{name} {reason}")
     cause = "; ".join(reasons) or f"it has no platform {wanted}"
     raise InputError(f"the release in {release.folder} does not run on this machine: {cause}")
+
+
+def _names_one_of(cause: NotRun | None, libraries: Sequence[str]) -> bool:
+    return cause is not None and any(library in cause.reason for library in libraries)
 
 
 class PackagedGate:
@@ -146,6 +151,9 @@ class PackagedGate:
                 plain_answer=lambda case: answers.get(case.name),
             )
             records, not_run = run.on_each(request.machines, request)
+            if entry.requires and _names_one_of(not_run.get(NATIVE), descriptor["libraries"]):
+                fetch_libraries(entry.requires, self._cache)
+                records, not_run = run.on_each(request.machines, request)
         expected = Expected(
             subject=subject,
             required_cases=release.manifest.required_cases(entry),
