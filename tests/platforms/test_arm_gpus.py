@@ -25,8 +25,14 @@ ARM = "linux-aarch64"
 
 
 @pytest.fixture
-def emulated(arm_system):
-    usr, qemu = arm_system
+def usr(debian_for):
+    """Debian 13's own Mesa, 25.0, crashes on a shader with more than 80 nested conditions."""
+    return debian_for("arm64-mesa").debian / "usr"
+
+
+@pytest.fixture
+def emulated(usr, arm_system):
+    _, qemu = arm_system
     path = f"LD_LIBRARY_PATH={usr}/lib/aarch64-linux-gnu"
     return lambda tree: start_runner_with(tree, qemu, "-cpu", "neoverse-n1", "-L", usr, "-E", path)
 
@@ -39,6 +45,7 @@ def test_cuda_for_dgx_spark_loads_as_far_as_the_driver(
     pipeline.release(spark.select(["armv8", "cu13"]), dist)
     entry = json.loads((dist / "manifest.json").read_bytes())["variants"][-1]
     assert (entry["status"], entry["cuda"]["native"]) == ("unverified", ["121a"])
+    assert entry["requires"] == ["nvidia-cublas<14,>=13", "nvidia-cuda-runtime<14,>=13"]
     assert any(dist.glob("llama_runtime_cu13-*-manylinux_2_27_aarch64.whl"))
 
     runner = emulated(tree := unpacked(dist, tmp_path / "tree"))
@@ -67,14 +74,13 @@ def short_set(gate, *_):
 
 
 def test_vulkan_passes_the_audit_and_the_short_set_on_lavapipe(
-    project, cache, arm_system, emulated, monkeypatch
+    project, cache, usr, emulated, monkeypatch
 ):
     target = project.for_platform(ARM)
     variant, builder = target.variants["vulkan"], Builder(target, cache)
     verdict = Pipeline(target, cache).audit(variant)
     assert [failure for record in verdict.records for failure in record.failures] == []
 
-    usr, _ = arm_system
     setup = gpu.lavapipe_setup(usr, cache.root / "shaders")[:2]
     # Emulated, LLVM's optimiser would take most of the time.
     setup.append(step("variable", "GALLIVM_PERF=nopt"))
@@ -85,5 +91,6 @@ def test_vulkan_passes_the_audit_and_the_short_set_on_lavapipe(
         emulated(gate.tree)
         (record,), not_run = gate.on_each(["lavapipe"], Request(patience=20))
     print(f"{len(record.judged)} cases in {record.seconds:.0f} s")
-    assert (record.failures, not_run) == ([], {})
+    assert not_run == {}
+    assert not record.failures, "\n".join(f"{r.case}: {r.problem}" for r in record.failures)
     assert {case.partition("/")[0] for case in record.judged} >= {f"llama-{t}" for t in GPU_TYPES}

@@ -10,6 +10,7 @@ import pytest
 
 from llamaship.artifacts.component import Component, File, module_file
 from llamaship.artifacts.descriptors import describe_module
+from llamaship.artifacts.evidence import Record
 from llamaship.artifacts.release_dir import ReleaseDir
 from llamaship.artifacts.stage import contents, write_files
 from llamaship.builder.builder import Builder
@@ -166,14 +167,19 @@ __attribute__((constructor)) static void note(void) {
 
 
 @pytest.fixture
-def nvidias_driver(cross_compile, cache):
-    """Only the system's own folder is searched for it."""
-    source = (SOURCES / "driver.c").read_text()
-    link = cache.root / "wine" / "drive_c" / "windows" / "system32" / "nvcuda.dll"
-    link.unlink(missing_ok=True)
-    link.symlink_to(cross_compile(WINDOWS, link.name, source, "-Dpause=getchar"))
-    yield
-    link.unlink()
+def system_dll(windows_dist, cross_compile, cache):
+    """For a stand-in that is looked for only in the system's own folder."""
+    links = []
+
+    def add(name, source, *options):
+        link = cache.root / "wine" / "drive_c" / "windows" / "system32" / name
+        link.unlink(missing_ok=True)
+        link.symlink_to(cross_compile(WINDOWS, name, source, *options))
+        links.append(link)
+
+    yield add
+    for link in links:
+        link.unlink()
 
 
 @pytest.mark.parametrize(
@@ -181,9 +187,10 @@ def nvidias_driver(cross_compile, cache):
     [("absent", "nvidia/cublas/bin"), ("later", "torch/lib"), ("open already", "elsewhere/lib")],
 )
 def test_one_cublas_serves_pytorch_too(
-    wine_python, nvidias_driver, cross_compile, project, cache, home, tmp_path, torch_is, expected
+    wine_python, system_dll, cross_compile, project, cache, home, tmp_path, torch_is, expected
 ):
     """The driver and cuBLAS are stand-ins. The module is empty, so it fails once they are open."""
+    system_dll("nvcuda.dll", (SOURCES / "driver.c").read_text(), "-Dpause=getchar")
     windows = Builder(project.for_platform(WINDOWS), cache)
     variant = windows.project.variants["cu12"]
     names = variant.cuda.libraries("windows")
@@ -208,3 +215,31 @@ def test_one_cublas_serves_pytorch_too(
     settings = {"STAND_IN_CUDA": "8.6:A10", "CUBLAS_LOG": f"Z:{tmp_path}/log"}
     wine_python("-c", code, LLAMA_RUNTIME_DIR=f"Z:{tree}", **settings)
     assert set((tmp_path / "log").read_text().split()) == {expected}
+
+
+# A stand-in, after Microsoft's pages for ProcessPrng and for RtlGenRandom, its other name.
+RANDOM_BYTES = """
+char SystemFunction036(void *, unsigned long);
+int ProcessPrng(void *bytes, unsigned long long size) { return SystemFunction036(bytes, size); }
+"""
+
+
+def test_a_kit_runs_the_gate_with_a_python_for_windows(
+    windows_dist, foreign_python, system_dll, cache, ship, tmp_path
+):
+    options = "--dist", windows_dist, "--variant=avx2", "--python=3.11"
+    assert ship("kit", *options, "--to", tmp_path / "kit.pyz")[0] == 0
+    # Wine 8 lacks this DLL, which pydantic needs.
+    system_dll("bcryptprimitives.dll", RANDOM_BYTES, "-ladvapi32")
+    # NumPy needs Microsoft's C runtime, which lies beside that Python.
+    *settings, wine = wine_command(cache.root / "wine")
+    settings.append("WINEDLLOVERRIDES=winedbg.exe=;ucrtbase=n,b")
+    command = [*settings, wine, foreign_python("windows") / "python.exe", "kit.pyz"]
+    done = subprocess.run(command, cwd=tmp_path, input=b"", capture_output=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+    shutil.unpack_archive(tmp_path / "gate-results.zip", tmp_path / "results")
+    (file,) = tmp_path.glob("results/evidence/*.json")
+    record = Record.model_validate_json(file.read_bytes())
+    assert (record.machine, record.failures) == ("translated", [])
+    assert {"conformer", "vision", "backend-ops/MUL_MAT", "coverage"} <= record.judged
