@@ -206,6 +206,7 @@ def test_one_cublas_serves_pytorch_too(
     code = f"""if True:
         import ctypes, os, sys, llama_runtime
         sys.path.append("Z:{tmp_path}")
+        sys.stderr = sys.stdout
         for name in {list(names) if torch_is == "open already" else []}:
             # As PyTorch's __init__.py does, by path.
             ctypes.CDLL("Z:{tmp_path}/{expected}/" + name)
@@ -213,8 +214,8 @@ def test_one_cublas_serves_pytorch_too(
         llama_runtime.load()
     """
     settings = {"STAND_IN_CUDA": "8.6:A10", "CUBLAS_LOG": f"Z:{tmp_path}/log"}
-    wine_python("-c", code, LLAMA_RUNTIME_DIR=f"Z:{tree}", **settings)
-    assert set((tmp_path / "log").read_text().split()) == {expected}
+    warning = wine_python("-c", code, LLAMA_RUNTIME_DIR=f"Z:{tree}", **settings)
+    assert set((tmp_path / "log").read_text().split()) == {expected}, warning
 
 
 # A stand-in, after Microsoft's pages for ProcessPrng and for RtlGenRandom, its other name.
